@@ -1,0 +1,51 @@
+"""Find, count and measure cone photoreceptors in adaptive-optics images of the retina."""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from aocones.core.detection import Detection, Status
+    from aocones.core.errors import AOConesError
+    from aocones.core.image import Image
+    from aocones.core.points import Points
+    from aocones.core.scale import Scale
+    from aocones.detection.detect import detect
+    from aocones.detection.model import load_model
+    from aocones.io.images import read_image
+
+__version__ = version("aocones")
+__all__ = [
+    "AOConesError",
+    "Detection",
+    "Image",
+    "Points",
+    "Scale",
+    "Status",
+    "detect",
+    "load_model",
+    "read_image",
+]
+
+# Loaded on first use, so that `aocones --help` does not wait for onnxruntime.
+_HOMES = {
+    "AOConesError": "core.errors",
+    "Detection": "core.detection",
+    "Image": "core.image",
+    "Points": "core.points",
+    "Scale": "core.scale",
+    "Status": "core.detection",
+    "detect": "detection.detect",
+    "load_model": "detection.model",
+    "read_image": "io.images",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'aocones' has no attribute {name!r}")
+    return getattr(import_module(f"aocones.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The frozen types and errors that every layer shares."""

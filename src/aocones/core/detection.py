@@ -1,0 +1,86 @@
+"""What detection finds in one image."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from aocones.core.points import Points
+from aocones.core.scale import area_mm2
+from aocones.core.types import Array, Mask
+
+
+class Status(StrEnum):
+    """Only `ok` means that the figures can be used as they stand."""
+
+    OK = "ok"
+    LOSS_OR_BLUR = "loss_or_blur"
+    UNGRADABLE = "ungradable"
+    NO_CONES = "no_cones"
+    IMPLAUSIBLE_SCALE = "implausible_scale"
+    ERROR = "error"
+
+
+@dataclass(frozen=True, eq=False)
+class Areas:
+    """Which pixels were imaged, and which of those can be graded, whether or not cones remain there."""
+
+    imaged: Mask
+    gradable: Mask
+
+    @property
+    def imaged_px(self) -> int:
+        return int(np.count_nonzero(self.imaged))
+
+    @property
+    def gradable_px(self) -> int:
+        return int(np.count_nonzero(self.gradable))
+
+    @property
+    def gradable_fraction(self) -> float:
+        return self.gradable_px / max(self.imaged_px, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    points: Points
+    """The cones in the gradable area."""
+    scores: Array
+    """Per cone, from the model's threshold (doubtful) to 1 (clear)."""
+    sizes: Array
+    """Per cone, in pixels, the spacing at which cones like it would pack."""
+    count_interval: tuple[int, int] | None
+    """95% limits for a grader's count of the gradable area; None if the model was not calibrated."""
+    areas: Areas
+    status: Status
+    reason: str
+    """Why the status is not `ok`; empty if it is."""
+
+    @property
+    def count(self) -> int:
+        return len(self.points)
+
+    @property
+    def gradable_fraction(self) -> float:
+        return self.areas.gradable_fraction
+
+    @property
+    def density_per_mm2(self) -> float | None:
+        """Over the gradable area. None without a scale or a gradable area."""
+        return self._density(self.count, self.areas.gradable_px)
+
+    @property
+    def density_interval_per_mm2(self) -> tuple[float, float] | None:
+        if self.count_interval is None or (per_cone := self._density(1, self.areas.gradable_px)) is None:
+            return None
+        return self.count_interval[0] * per_cone, self.count_interval[1] * per_cone
+
+    @property
+    def imaged_density_per_mm2(self) -> float | None:
+        """Over all imaged retina: the density if the ungradable part holds no cones."""
+        return self._density(self.count, self.areas.imaged_px)
+
+    def _density(self, count: int, area_px: int) -> float | None:
+        if self.points.um_per_px is None or not area_px:
+            return None
+        return count / area_mm2(area_px, self.points.um_per_px)

@@ -1,0 +1,46 @@
+"""Cone positions in an image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aocones.core.errors import InputError
+from aocones.core.scale import require_positive
+from aocones.core.types import Array, Mask, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """(N, 2) positions as x, y: 0-based, with pixel centres on integers."""
+
+    xy: Array
+    shape: Shape
+    um_per_px: float | None = None
+
+    def __post_init__(self) -> None:
+        xy = np.array(self.xy, dtype=np.float64)
+        if xy.size == 0:
+            xy = xy.reshape(0, 2)
+        if xy.ndim != 2 or xy.shape[1] != 2 or not np.isfinite(xy).all():
+            raise InputError(f"points must be an (N, 2) array of finite x, y; got shape {xy.shape}")
+        require_positive(self.um_per_px, "µm per pixel")
+        xy.flags.writeable = False
+        object.__setattr__(self, "xy", xy)
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+
+def inside(xy: Array, shape: Shape, border: float = 0) -> Mask:
+    """Which positions lie more than `border` pixels inside the image's outer edge."""
+    x, y = xy.T
+    low = border - 0.5
+    within: Mask = (x > low) & (y > low) & (x < shape[1] - 1 - low) & (y < shape[0] - 1 - low)
+    return within
+
+
+def values_at(grid: Array, xy: Array, cell: int = 1) -> Array:
+    """The value under each position, in a grid whose cells are `cell` pixels wide."""
+    columns, rows = np.floor((xy + 0.5) / cell).astype(np.intp).T
+    values: Array = grid[rows.clip(0, grid.shape[0] - 1), columns.clip(0, grid.shape[1] - 1)]
+    return values

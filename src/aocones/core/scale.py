@@ -1,0 +1,54 @@
+"""The size of a pixel on the retina."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from aocones.core.errors import InputError, SettingsError
+
+UM_PER_DEGREE = 291.0
+REFERENCE_AXIAL_LENGTH_MM = 24.0
+AXIAL_LENGTH_RANGE_MM = (12.0, 40.0)
+
+
+def require_positive(value: float | None, what: str) -> None:
+    if value is not None and not (math.isfinite(value) and value > 0):
+        raise SettingsError(f"{what} must be a number above zero, not {value:g}")
+
+
+def area_mm2(area_px: float, um_per_px: float) -> float:
+    return area_px * (um_per_px / 1000) ** 2
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Micrometres per pixel, and where the figure came from."""
+
+    um_per_px: float
+    source: str = "given"
+
+    def __post_init__(self) -> None:
+        require_positive(self.um_per_px, "µm per pixel")
+
+    @classmethod
+    def from_degrees(cls, px_per_degree: float, axial_length_mm: float, source: str = "given") -> Self:
+        require_positive(px_per_degree, "pixels per degree")
+        shortest, longest = AXIAL_LENGTH_RANGE_MM
+        if not shortest <= axial_length_mm <= longest:
+            raise SettingsError(
+                f"an axial length of {axial_length_mm:g} mm is not that of a human eye ({shortest:g} to "
+                f"{longest:g} mm); check the value, or give µm per pixel instead"
+            )
+        return cls(UM_PER_DEGREE * axial_length_mm / REFERENCE_AXIAL_LENGTH_MM / px_per_degree, source)
+
+
+def agreed_scale(*candidates: Scale | None) -> Scale | None:
+    """The first scale that is known, provided that the others are within rounding of it."""
+    known = [scale for scale in candidates if scale is not None]
+    for other in known[1:]:
+        if not math.isclose(other.um_per_px, known[0].um_per_px, rel_tol=0.01):
+            raise InputError(
+                f"two scales disagree: {known[0].um_per_px:.4g} µm/px ({known[0].source}) "
+                f"and {other.um_per_px:.4g} µm/px ({other.source})"
+            )
+    return known[0] if known else None

@@ -1,0 +1,1 @@
+"""Files in and out. The only layer that converts coordinates."""

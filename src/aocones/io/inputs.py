@@ -1,0 +1,52 @@
+"""From the paths that a user names to a list of images."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from aocones.core.errors import InputError, SettingsError
+from aocones.io.images import IMAGE_SUFFIXES
+from aocones.io.manifests import MANIFEST_SUFFIXES, Entry, read_manifest
+from aocones.io.points import marks_beside
+from aocones.io.results import OVERLAYS, RECORD
+
+
+def list_inputs(paths: Iterable[Path]) -> list[Entry]:
+    """Images, folders with their subfolders, and manifests. An image named twice by path is listed once."""
+    entries: list[Entry] = []
+    seen: set[Path] = set()
+    for path in paths:
+        if path.suffix.lower() in MANIFEST_SUFFIXES and not path.is_dir():
+            entries += read_manifest(path)
+            continue
+        images = list(_images_under(path)) if path.is_dir() else [path]
+        if not images:
+            raise SettingsError(f"{path} holds no TIFF, PNG, BMP or JPEG images")
+        for image in images:
+            if (resolved := image.resolve()) not in seen:
+                seen.add(resolved)
+                label = image.relative_to(path).as_posix() if image != path else image.name
+                entries.append(Entry(image, label, marks_beside(image)))
+    return _with_distinct_labels(entries)
+
+
+def _images_under(top: Path) -> Iterator[Path]:
+    for folder, subfolders, names in os.walk(top, onerror=_refuse):
+        ours = {OVERLAYS} if RECORD in names else set()
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name not in ours)
+        for name in sorted(names):
+            if not name.startswith(".") and Path(name).suffix.lower() in IMAGE_SUFFIXES:
+                yield Path(folder, name)
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}") from error
+
+
+def _with_distinct_labels(entries: list[Entry]) -> list[Entry]:
+    """Different files that share a name are labelled by their paths instead."""
+    files: dict[str, set[Path]] = {}
+    for entry in entries:
+        files.setdefault(entry.label, set()).add(entry.image)
+    return [replace(entry, label=entry.image.as_posix()) if len(files[entry.label]) > 1 else entry for entry in entries]

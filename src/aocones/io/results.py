@@ -1,0 +1,64 @@
+"""A results folder, which never overwrites a file that it did not write itself."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from aocones.core.errors import OutputError
+from aocones.io.files import write_bytes, write_text
+
+FORMAT_VERSION = 1
+RECORD, SUMMARY, POINTS, OVERLAYS = "run.json", "summary.csv", "points", "overlays"
+
+
+class Results:
+    """Use in a `with` block, which keeps the record of the run and of each file's hash up to date."""
+
+    def __init__(self, folder: Path, command: str, details: dict[str, Any]) -> None:
+        self.folder = folder
+        self.set_aside: list[Path] = []
+        """The new names of files that were in the way and held someone's changes."""
+        earlier = self._earlier_record()
+        self._hashes: dict[str, str] = earlier["files"]
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+        self._run = {"aocones_version": version("aocones"), "started": started, "finished": False, **details}
+        self._record = {"format_version": FORMAT_VERSION, **earlier, command: self._run}
+        self._record["files"] = self._record.pop("files")
+
+    def __enter__(self) -> Self:
+        self._save_record()
+        return self
+
+    def __exit__(self, error_type: object, *details: object) -> None:
+        self._run["finished"] = error_type is None
+        self._save_record()
+
+    def write(self, name: str, content: bytes) -> None:
+        path, digest = self.folder / name, _hash(content)
+        try:
+            if path.is_file() and (found := _hash(path.read_bytes())) not in (digest, self._hashes.get(name)):
+                self.set_aside.append(path.replace(path.with_stem(f"{path.stem}.kept-{found[:8]}")))
+        except OSError as error:
+            raise OutputError(f"cannot replace {path}: {error.strerror}") from error
+        write_bytes(path, content)
+        self._hashes[name] = digest
+
+    def _save_record(self) -> None:
+        write_text(self.folder / RECORD, json.dumps(self._record, indent=2) + "\n")
+
+    def _earlier_record(self) -> dict[str, Any]:
+        path = self.folder / RECORD
+        try:
+            record: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {"files": {}}
+            if record.get("format_version", 0) > FORMAT_VERSION:
+                raise OutputError(f"{self.folder} holds results of a newer aocones; upgrade, or use another folder")
+            return record | {"files": dict(record["files"])}
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise OutputError(f"{path} is not a record that aocones can read; use another folder") from error
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,81 @@
+"""Delimited text, as spreadsheets save it and people type it."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from aocones.core.errors import InputError
+
+Cell: TypeAlias = str | int | float | None
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+    delimiter: str
+
+    def text(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def is_number(self, column: int) -> bool:
+        return _NUMBER.fullmatch(self.text(column)) is not None
+
+    def number(self, column: int) -> float:
+        text = self.text(column)
+        if not self.is_number(column) or not math.isfinite(value := float(text.replace(",", "."))):
+            raise InputError(f"expected a number in column {column + 1}, found {text!r}")
+        if self.delimiter == "," and _THOUSANDS_OR_DECIMAL.fullmatch(text):
+            raise InputError(f"{text!r} could be thousands or a decimal; write it without the comma")
+        return value
+
+    @property
+    def names(self) -> list[str]:
+        """The cells as column names, whatever their case and spacing."""
+        plain = (re.sub("[µμ]", "u", cell.lower()).replace("/", " per ") for cell in self.cells)
+        return [re.sub(r"[\W_]+", "_", name).strip("_") for name in plain]
+
+
+def read_rows(path: Path, delimiters: str = "\t;,") -> list[Row]:
+    """The rows that hold anything, split by the first of `delimiters` that divides half of them."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        candidates = [_split(text, delimiter) for delimiter in delimiters]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path}: not a UTF-8 text table; save it as 'CSV UTF-8'") from error
+    for rows in candidates:
+        if 2 * sum(len(row.cells) > 1 for row in rows) >= len(rows):
+            return rows
+    return candidates[0]
+
+
+def _split(text: str, delimiter: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    rows = (Row(reader.line_num, [cell.strip() for cell in cells], delimiter) for cells in reader)
+    return [row for row in rows if any(row.cells)]
+
+
+def encode_table(columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> bytes:
+    """UTF-8 CSV in which a missing value is empty and no text can run as a formula."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return buffer.getvalue().encode(errors="backslashreplace")
+
+
+def _cell(value: Cell) -> Cell:
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return value
