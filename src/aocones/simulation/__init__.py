@@ -1,0 +1,1 @@
+"""Seeded retinal images with known answers."""

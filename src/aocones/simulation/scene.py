@@ -1,0 +1,55 @@
+"""A whole simulated image with its true cone positions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aocones.core.image import Image
+from aocones.core.points import Points, inside
+from aocones.core.types import Array
+from aocones.simulation.degrade import cast_shadow, hidden_by_blur
+from aocones.simulation.optics import render
+from aocones.simulation.retina import Modality, Retina, grow_cells
+from aocones.simulation.textures import blur, white_noise
+
+_CONE_SD = 0.25
+"""The SD of a rendered mosaic, which the noise setting is a share of."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    image: Image
+    points: Points
+    sizes: Array
+    """Per cone, the spacing at which cones like it would pack."""
+    hidden: Array
+    """Per pixel, from 0 where cones can be seen to 1 where shadow or defocus hides them."""
+
+
+def simulate(retina: Retina, *, seed: int = 0, um_per_px: float | None = None) -> Scene:
+    """A 16-bit image of `retina`. The same settings and seed give the same scene."""
+    rng = np.random.default_rng(seed)
+    cells = grow_cells(rng, retina)
+    pixels = render(rng, retina, cells)
+    size = retina.spacing_px * retina.enlargement
+    hidden = np.zeros(retina.shape, np.float32)
+    for _ in range(retina.vessels):
+        pixels, shadow = cast_shadow(rng, pixels, size, darken=retina.modality != Modality.SPLIT)
+        hidden = np.maximum(hidden, shadow)
+    pixels = blur(pixels, retina.defocus * size)
+    hidden = np.maximum(hidden, hidden_by_blur(retina.defocus * size, size))
+
+    # Registration resamples each frame, which correlates the noise of neighbouring pixels.
+    noise = blur(white_noise(rng, retina.shape), rng.uniform(0, 0.7))
+    noise *= retina.noise * _CONE_SD / noise.std()
+    if retina.modality == Modality.CONFOCAL:
+        noise *= np.sqrt(0.5 + np.abs(pixels))
+    pixels = pixels + noise
+    levels = np.rint(1000 + 64000 * (pixels - pixels.min()) / np.ptp(pixels)).astype(np.uint16)
+    shown = inside(cells.cones, retina.shape)
+    return Scene(
+        Image(levels, um_per_px=um_per_px),
+        Points(cells.cones[shown], retina.shape, um_per_px),
+        cells.sizes[shown],
+        hidden,
+    )
