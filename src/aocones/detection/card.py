@@ -1,0 +1,54 @@
+"""The JSON card of a model folder: how to run the model, and what it was made from."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+FORMAT_VERSION = 1
+CARD_FILE, NETWORK_FILE, WEIGHTS_FILE = "card.json", "model.onnx", "weights.safetensors"
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Interval(Strict):
+    """Constants of the 95% count interval; see `aocones.detection.interval`."""
+
+    factor: float = Field(gt=0)
+    typical_count: float = Field(gt=0)
+
+
+class DataSource(Strict):
+    name: str
+    credit: str
+    terms: str
+    labels: Literal["manual", "model-labelled", "simulated"]
+    images: int
+    subjects: list[str] = []
+
+
+class Card(Strict):
+    format_version: int = FORMAT_VERSION
+    name: str
+    method: str
+    aocones_version: str
+    onnx_sha256: str
+    preprocessing: Literal["local-contrast-17-65"] = "local-contrast-17-65"
+    stride: int = Field(gt=0)
+    """The network's input sides are multiples of this."""
+    reach: int = Field(ge=0)
+    """How far away, in pixels, an input can change an output. Measured at export."""
+    threshold: float = Field(gt=0, lt=1)
+    interval: Interval | None = None
+    training_data: list[DataSource] = []
+    settings: dict[str, JsonValue] = {}
+    left_out_subjects: list[str] = []
+    """The subjects that set the threshold and the interval, while left out of training."""
+    scores: dict[str, float] = {}
+    """On `left_out_subjects`."""
+
+    @property
+    def identity(self) -> dict[str, JsonValue]:
+        """What a record of results says about the model."""
+        return self.model_dump(include={"name", "method", "onnx_sha256", "threshold", "interval"})

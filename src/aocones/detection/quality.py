@@ -1,0 +1,53 @@
+"""Which area can be graded, and whether the figures can be used as they stand."""
+
+import cv2
+import numpy as np
+
+from aocones.core.detection import Areas, Status
+from aocones.core.scale import area_mm2
+from aocones.core.types import Array, Mask
+from aocones.detection.peaks import CELL
+
+_UNGRADABLE = 0.5
+_SMOOTHING_CELLS = 3
+_OK_FRACTION, _LEAST_FRACTION = 0.9, 0.25
+_DENSEST_PER_MM2 = 400_000
+"""Above the densest human fovea on record, 324,000 (Curcio et al. 1990)."""
+_CONE_SIZES_UM = (1.3, 45.0)
+
+
+def find_areas(imaged: Mask, ungradable: Array) -> Areas:
+    weights = imaged[::CELL, ::CELL].astype(np.float32)
+    hidden = _smooth(ungradable * weights) > _UNGRADABLE * _smooth(weights)
+    if not hidden.any():
+        return Areas(imaged, imaged)
+    gradable = (~hidden).repeat(CELL, 0).repeat(CELL, 1)[: imaged.shape[0], : imaged.shape[1]]
+    gradable &= imaged
+    return Areas(imaged, gradable)
+
+
+def _smooth(cells: Array) -> Array:
+    return cv2.GaussianBlur(cells, (0, 0), _SMOOTHING_CELLS, borderType=cv2.BORDER_REFLECT)
+
+
+def judge(areas: Areas, sizes: Array, um_per_px: float | None) -> tuple[Status, str]:
+    """The status, and the reason for any but `ok`."""
+    fraction = areas.gradable_fraction
+    if fraction < _LEAST_FRACTION:
+        return (
+            Status.UNGRADABLE,
+            f"only {fraction:.0%} of the image shows retina in which cones could be seen",
+        )
+    if not len(sizes):
+        return Status.NO_CONES, "no cones found; the image alone cannot tell total loss from poor focus"
+    if um_per_px is not None:
+        size_um = float(np.median(sizes)) * um_per_px
+        density = len(sizes) / area_mm2(areas.gradable_px, um_per_px)
+        if density > _DENSEST_PER_MM2 or not _CONE_SIZES_UM[0] <= size_um <= _CONE_SIZES_UM[1]:
+            return Status.IMPLAUSIBLE_SCALE, f"at {um_per_px:g} µm/px these cones are {size_um:.2g} µm wide"
+    if fraction < _OK_FRACTION:
+        return Status.LOSS_OR_BLUR, (
+            f"{1 - fraction:.0%} of the image is ungradable; if cones there are lost and not hidden, "
+            "the density over the imaged area is the right one"
+        )
+    return Status.OK, ""

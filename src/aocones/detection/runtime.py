@@ -1,0 +1,30 @@
+"""The only module that imports onnxruntime."""
+
+import os
+
+# onnxruntime reports usage over the network unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import cv2
+import onnxruntime
+
+from aocones.core.types import Array
+
+# On Windows, events go through the system's tracing, which has a switch of its own.
+onnxruntime.disable_telemetry_events()
+
+
+class Network:
+    def __init__(self, onnx: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        # onnxruntime's default counts every core of a cluster node; OpenCV counts those we may use.
+        options.intra_op_num_threads = cv2.getNumberOfCPUs()
+        # Threads that spin after a run would take the cores from the filters between runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # A memory plan is kept per input shape, and images come in every shape.
+        options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, channels: Array) -> list[Array]:
+        """The output planes for one (channels, height, width) input."""
+        return [output[0, 0] for output in self._session.run(None, {"image": channels[None]})]

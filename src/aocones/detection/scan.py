@@ -1,0 +1,78 @@
+"""Running the network over an image of any size, at one magnification."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import cv2
+import numpy as np
+
+from aocones.core.points import values_at
+from aocones.core.types import Array, Mask, Progress, no_progress
+from aocones.detection import peaks, prepare
+from aocones.detection.model import Model
+from aocones.detection.peaks import CELL, Peaks, find_peaks
+from aocones.detection.tiles import Tile, cut_tiles, round_up
+
+TILE_SIDE = 1600
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """In the pixels of the image as it was given."""
+
+    peaks: Peaks
+    ungradable: Array
+    """Per cell, the probability that cones could not be counted there even if present."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scanner:
+    pixels: Array
+    imaged: Mask
+    model: Model
+    tile_side: int = TILE_SIDE
+
+    def scan(self, zoom: Fraction, wanted: Mask | None = None, progress: Progress = no_progress) -> Scan:
+        """Read the image resized by `zoom`, at least in the `wanted` cells."""
+        card = self.model.card
+        stride, margin = int(card.stride / zoom), int((card.reach + prepare.REACH + peaks.REACH) / zoom)
+        tiles = list(cut_tiles(self.pixels.shape[:2], int(self.tile_side / zoom), margin, stride, wanted, CELL))
+        found = []
+        ungradable = np.zeros([-(-length // CELL) for length in self.pixels.shape], np.float32)
+        for done, tile in enumerate(tiles, 1):
+            if self.imaged[tile.core].any():
+                owned, cells = self._scan_tile(tile, zoom)
+                found.append(owned)
+                (rows, columns), (top, left) = tile.core, tile.origin
+                ungradable[_cells(rows), _cells(columns)] = cells[_cells(rows, top), _cells(columns, left)]
+            progress("Tiles", done, len(tiles))
+        return Scan(Peaks.join(found), ungradable)
+
+    def _scan_tile(self, tile: Tile, zoom: Fraction) -> tuple[Peaks, Array]:
+        """The peaks in the tile's core, and the ungradable map of its window."""
+        channels = prepare.prepare(*_resize(self.pixels[tile.window], self.imaged[tile.window], zoom))
+        height, width = channels.shape[1:]
+        padding = [(0, round_up(length, self.model.card.stride) - length) for length in (height, width)]
+        heat, sizes, ungradable = self.model.network(np.pad(channels, [(0, 0), *padding]))
+
+        local, factor = find_peaks(heat[:height, :width], sizes), float(zoom)
+        xy = (local.xy + 0.5) / factor - 0.5 + tile.origin[::-1]
+        owned = tile.owns(xy) & values_at(self.imaged, xy)
+        cells = cv2.resize(ungradable, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_LINEAR)
+        return Peaks(xy, local.scores, local.sizes / factor)[owned], cells
+
+
+def _resize(pixels: Array, imaged: Mask, zoom: Fraction) -> tuple[Array, Mask]:
+    if zoom == 1:
+        return pixels, imaged
+    values = pixels.astype(np.float32)
+    # NaN spreads to every new pixel that an unimaged one has a part in.
+    values[~imaged] = np.nan
+    values = np.pad(values, [(0, -length % zoom.denominator) for length in values.shape], mode="edge")
+    height, width = (int(length * zoom) for length in values.shape)
+    resized = cv2.resize(values, (width, height), interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
+    return resized, np.isfinite(resized)
+
+
+def _cells(span: slice, origin: int = 0) -> slice:
+    return slice((span.start - origin) // CELL, -(-(span.stop - origin) // CELL))

@@ -1,0 +1,57 @@
+"""Cutting a large image into tiles. Each reads a margin and owns a core."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from aocones.core.types import Array, Mask, Shape
+
+
+@dataclass(frozen=True)
+class Tile:
+    window: tuple[slice, slice]
+    core: tuple[slice, slice]
+
+    @property
+    def origin(self) -> tuple[int, int]:
+        """The window's top row and left column."""
+        return self.window[0].start, self.window[1].start
+
+    def owns(self, xy: Array) -> Mask:
+        (rows, columns), (x, y) = self.core, np.floor(xy + 0.5).T
+        owned: Mask = (y >= rows.start) & (y < rows.stop) & (x >= columns.start) & (x < columns.stop)
+        return owned
+
+
+def round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple
+
+
+def cut_tiles(shape: Shape, side: int, margin: int, stride: int, wanted: Mask | None, cell: int) -> Iterator[Tile]:
+    """Cores of at most about `side` pixels, trimmed to the `wanted` cells, which are `cell` pixels wide.
+
+    Windows start on the network's grid, which is what makes tiled equal whole.
+    """
+    margin = round_up(margin, stride)
+
+    def spans(length: int) -> list[slice]:
+        parts = -(-length // side)
+        step = round_up(-(-length // parts), stride)
+        return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+    def trimmed(span: slice, used: Mask | np.bool_) -> slice:
+        first, last = (span.start + cell * np.flatnonzero(used)[[0, -1]]).tolist()
+        return slice(first // stride * stride, min(round_up(last + cell, stride), span.stop))
+
+    def widened(span: slice, length: int) -> slice:
+        return slice(max(span.start - margin, 0), min(span.stop + margin, length))
+
+    for rows, columns in product(*map(spans, shape)):
+        if wanted is not None:
+            cells = wanted[tuple(slice(span.start // cell, -(-span.stop // cell)) for span in (rows, columns))]
+            if not cells.any():
+                continue
+            rows, columns = trimmed(rows, cells.any(axis=1)), trimmed(columns, cells.any(axis=0))
+        yield Tile((widened(rows, shape[0]), widened(columns, shape[1])), (rows, columns))

@@ -1,0 +1,77 @@
+"""Pairing detections with manual marks, by the protocol of Cunefare et al. 2017."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from aocones.core.points import Points, inside
+from aocones.core.scale import area_mm2
+from aocones.core.types import Array
+
+BORDER = 7
+TOLERANCE = 0.75
+"""The furthest a pair may be apart, as a share of the marks' median nearest-neighbour distance."""
+_LONE_MARK_SPACING = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """One image's outcome, inside the border."""
+
+    distances: Array
+    """Between the members of each pair, in pixels."""
+    missed: Array
+    """The positions of marks with no detection."""
+    false: Array
+    """The positions of detections with no mark."""
+    manual_count: int
+    detected_count: int
+    area_mm2: float | None
+
+    @property
+    def paired(self) -> int:
+        return len(self.distances)
+
+    @property
+    def dice(self) -> float:
+        """1 where both agree that there is nothing."""
+        total = 2 * self.paired + len(self.missed) + len(self.false)
+        return 2 * self.paired / total if total else 1.0
+
+    @property
+    def recall(self) -> float | None:
+        marks = self.paired + len(self.missed)
+        return self.paired / marks if marks else None
+
+    @property
+    def false_discovery(self) -> float | None:
+        detections = self.paired + len(self.false)
+        return len(self.false) / detections if detections else None
+
+
+def match(manual: Points, detected: Array, *, border: float = BORDER, tolerance_px: float | None = None) -> Match:
+    """Each mark takes its nearest detection in reach; where two take the same one, the closer keeps it."""
+    marks = manual.xy
+    if tolerance_px is None:
+        spacing = np.median(KDTree(marks).query(marks, k=[2])[0]) if len(marks) > 1 else _LONE_MARK_SPACING
+        tolerance_px = TOLERANCE * float(spacing)
+    distances, nearest = (np.ravel(result) for result in KDTree(detected).query(marks))
+    claims = np.flatnonzero(distances <= tolerance_px)
+    claims = claims[np.argsort(distances[claims], kind="stable")]
+    taken, first_claims = np.unique(nearest[claims], return_index=True)
+    winners = claims[first_claims]
+
+    mark_counts, detection_counts = (
+        inside(marks, manual.shape, border),
+        inside(detected, manual.shape, border),
+    )
+    area_px = max(manual.shape[0] - 2 * border, 0) * max(manual.shape[1] - 2 * border, 0)
+    return Match(
+        distances=distances[winners[mark_counts[winners] & detection_counts[taken]]],
+        missed=marks[np.setdiff1d(np.flatnonzero(mark_counts), winners)],
+        false=detected[np.setdiff1d(np.flatnonzero(detection_counts), taken)],
+        manual_count=int(mark_counts.sum()),
+        detected_count=int(detection_counts.sum()),
+        area_mm2=area_mm2(area_px, manual.um_per_px) if manual.um_per_px and area_px else None,
+    )
