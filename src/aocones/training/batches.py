@@ -1,0 +1,71 @@
+"""The default method's stream of training batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from aocones.core.types import Array
+from aocones.detection.prepare import prepare
+from aocones.training.augment import degrade, random_view
+from aocones.training.examples import Example
+from aocones.training.synthetic import empty_example, fade_cones, lose_cones
+from aocones.training.targets import targets
+
+_SIDES = {96: 0.55, 128: 0.33, 192: 0.12}
+"""Crop sides and how often each is used: small crops give variety, large ones the context of a real image."""
+_EMPTY_SHARE = 0.11
+
+
+@dataclass(frozen=True)
+class Source:
+    examples: Sequence[Example]
+    share: float
+    loss_share: float = 0
+    """How often an example has cones taken out of it."""
+    favour_dense: bool = False
+    """Dense split mosaics are rare among the marked images, and are where counts go furthest wrong."""
+
+    @cached_property
+    def chances(self) -> Array:
+        weights = np.array([example.size**-1.5 if self.favour_dense else 1.0 for example in self.examples])
+        chances: Array = weights / weights.sum()
+        return chances
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Batch `step` depends on the seed and the step alone, so a resumed run sees the same data."""
+
+    sources: Sequence[Source]
+    pixels_per_batch: int
+    seed: int
+
+    def __call__(self, step: int) -> tuple[Tensor, Tensor]:
+        rng = np.random.default_rng([self.seed, step])
+        side = int(rng.choice(list(_SIDES), p=list(_SIDES.values())))
+        crops = [self._crop(rng, side) for _ in range(max(1, self.pixels_per_batch // side**2))]
+        inputs, answers = (torch.from_numpy(np.stack(planes)) for planes in zip(*crops, strict=True))
+        return inputs.contiguous(memory_format=torch.channels_last), answers
+
+    def _crop(self, rng: np.random.Generator, side: int) -> tuple[Array, Array]:
+        if rng.random() < _EMPTY_SHARE:
+            view = empty_example(rng, (side, side))
+            # Noise is hardest to know where there is least of it: beside padding, and in a shrunken small image.
+            top, left = rng.integers(-side, side // 3, 2).clip(0)
+            height, width = rng.integers(32, 4 * side, 2)
+            view.imaged[:] = False
+            view.imaged[top : top + height, left : left + width] = True
+        else:
+            shares = np.array([source.share * bool(source.examples) for source in self.sources])
+            source = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
+            example = source.examples[rng.choice(len(source.examples), p=source.chances)]
+            if rng.random() < source.loss_share and len(example.xy):
+                example = lose_cones(rng, example)
+            elif example.intact and rng.random() < (0.17 if example.directional else 0.07):
+                example = fade_cones(rng, example)
+            view = degrade(rng, random_view(rng, example, side))
+        return prepare(view.pixels, view.imaged), targets(view)

@@ -1,0 +1,87 @@
+"""Setting a model's threshold and count interval on subjects that it was not trained on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aocones.core.points import Points, inside
+from aocones.detection.card import Card, Interval
+from aocones.detection.detect import find_candidates
+from aocones.detection.interval import spread
+from aocones.detection.model import Model
+from aocones.detection.peaks import Peaks
+from aocones.evaluation.agreement import agreement
+from aocones.evaluation.matching import BORDER, Match, match
+from aocones.training.data import Item
+
+_LEFT_OUT_SHARE = 0.3
+_THRESHOLDS = np.arange(20, 51) / 100
+"""None lower: an unreadable mosaic gives a flat heat near 0.2, which must never pass for cones."""
+_FEWEST_FOR_INTERVAL = 19
+"""With fewer images, none of their errors is a 95% bound for the next."""
+
+
+def choose_left_out(items: Sequence[Item], seed: int) -> set[str]:
+    """Three in ten of each modality's subjects. None if any marked image has no subject."""
+    marked = [item for item in items if item.marks is not None]
+    if not all(item.subject for item in marked):
+        return set()
+    rng, left_out = np.random.default_rng(seed), set[str]()
+    for directional in (True, False, None):
+        subjects = sorted({item.subject for item in marked if item.directional is directional})
+        wanted = min(math.ceil(_LEFT_OUT_SHARE * len(subjects)), len(subjects) - 1) - len(left_out & set(subjects))
+        left_out.update(rng.permutation(sorted(set(subjects) - left_out))[: max(wanted, 0)].tolist())
+    return left_out if any(item.marks and item.subject not in left_out for item in marked) else set()
+
+
+@dataclass(frozen=True)
+class _Reading:
+    marks: Points
+    peaks: Peaks
+
+    def match_at(self, threshold: float) -> Match:
+        return match(self.marks, self.peaks.xy[self.peaks.scores > threshold])
+
+
+def calibrate(model: Model, items: Sequence[Item]) -> Card:
+    """The model's card with the threshold, interval and scores that `items` give."""
+    readings = [_Reading(item.marks, find_candidates(item.image, model)[0]) for item in items if item.marks is not None]
+    if not readings:
+        return model.card
+
+    def cost(threshold: float) -> float:
+        """Dice is nearly flat around its best, so the count's bias decides among near equals."""
+        matches = [reading.match_at(threshold) for reading in readings]
+        surplus = np.mean([(each.detected_count - each.manual_count) / max(each.manual_count, 1) for each in matches])
+        return float(1 - np.mean([each.dice for each in matches]) + 0.5 * abs(surplus))
+
+    threshold = float(min(_THRESHOLDS, key=cost))
+    matches = [reading.match_at(threshold) for reading in readings]
+    scores = {
+        "images": len(matches),
+        "dice": agreement(matches).dice,
+        "count_rmse": agreement(matches).count_rmse,
+    }
+    return model.card.model_copy(
+        update={
+            "threshold": threshold,
+            "interval": _fit_interval(readings, matches, threshold),
+            "left_out_subjects": sorted({item.entry.subject for item in items}),
+            "scores": {name: round(value, 4) for name, value in scores.items()},
+        }
+    )
+
+
+def _fit_interval(readings: Sequence[_Reading], matches: Sequence[Match], threshold: float) -> Interval | None:
+    """Split-conformal: the multiple of `spread` that covers 95% of the left-out errors."""
+    if len(readings) < _FEWEST_FOR_INTERVAL:
+        return None
+    typical_count = max(1.0, float(np.median([each.manual_count for each in matches])))
+    ratios = []
+    for reading, found in zip(readings, matches, strict=True):
+        scores = reading.peaks.scores[inside(reading.peaks.xy, reading.marks.shape, BORDER)]
+        ratios.append(abs(found.detected_count - found.manual_count) / spread(scores, threshold, typical_count))
+    factor = sorted(ratios)[math.ceil(0.95 * (len(ratios) + 1)) - 1]
+    return Interval(factor=round(max(factor, 0.5), 3), typical_count=typical_count)

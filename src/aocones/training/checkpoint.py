@@ -1,0 +1,52 @@
+"""Saving and restoring a run in one safetensors file, so that resuming never loads a pickle."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from aocones.core.errors import ModelError, SettingsError
+from aocones.io.files import write_bytes
+
+FORMAT_VERSION = "1"
+
+
+def save_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Optimizer], step: int, run: str) -> None:
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
+    for number, optimizer in enumerate(optimizers):
+        for parameter, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
+    plain = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+    write_bytes(path, save(plain, {"format_version": FORMAT_VERSION, "step": str(step), "run": run}))
+
+
+def restore_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Optimizer], run: str) -> int:
+    """Load `path` if it exists, and return the steps already taken."""
+    if not path.exists():
+        return 0
+    try:
+        with safe_open(path, "pt") as file:
+            notes = file.metadata()
+        tensors = load_file(path)
+    except SafetensorError as error:
+        raise ModelError(f"{path} is damaged ({error}); delete it to train from the start") from error
+    if notes.get("run") != run:
+        raise SettingsError(
+            f"{path} is from a run with other data or settings; repeat that run's command to resume it, "
+            "or choose another output folder"
+        )
+    network.load_state_dict(_under("network/", tensors))
+    for number, optimizer in enumerate(optimizers):
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in _under(f"{number}/", tensors).items():
+            parameter, name = key.split("/")
+            state.setdefault(int(parameter), {})[name] = value
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+    return int(notes["step"])
+
+
+def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}

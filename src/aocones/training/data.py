@@ -1,0 +1,110 @@
+"""A manifest's images as training examples."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from aocones.core.errors import InputError, naming
+from aocones.core.image import Image
+from aocones.core.points import Points
+from aocones.core.types import Mask
+from aocones.detection.detect import detect
+from aocones.detection.imaged import find_imaged
+from aocones.detection.model import Model
+from aocones.io import cunefare
+from aocones.io.images import read_image
+from aocones.io.inputs import list_inputs
+from aocones.io.manifests import Entry
+from aocones.io.points import read_points
+from aocones.simulation.textures import blur
+from aocones.training.examples import Example, pieces
+from aocones.training.marks import centre_marks, marked_example
+from aocones.training.targets import nearest_cone
+
+_SMALLEST_SIDE = 32
+_TRUSTED_SCORE = 0.65
+
+
+@dataclass(frozen=True)
+class Item:
+    """An entry with its files read."""
+
+    entry: Entry
+    image: Image
+    marks: Points | None
+    paired: Image | None
+
+    @property
+    def subject(self) -> str:
+        return self.entry.subject.casefold()
+
+    @property
+    def directional(self) -> bool | None:
+        modality = self.entry.columns.get("modality", "").lower()
+        return modality.startswith("split") if modality else None
+
+
+def list_training_inputs(paths: Sequence[Path]) -> list[Entry]:
+    """Of a clone of the public benchmark, the training images alone."""
+    entries = list_inputs(path for path in paths if not cunefare.is_clone(path))
+    for clone in filter(cunefare.is_clone, paths):
+        entries += [entry for collection in cunefare.COLLECTIONS for entry in collection.entries(clone, "Training")]
+    return entries
+
+
+def read_items(entries: Sequence[Entry], origin: int | None) -> list[Item]:
+    """Read everything now, so that a bad file stops the run before it has trained for an hour."""
+    items = [_read_item(entry, origin) for entry in entries]
+    if not any(item.marks for item in items):
+        raise InputError("no image has any marks; training needs a manifest whose points column names their files")
+    return items
+
+
+def _read_item(entry: Entry, origin: int | None) -> Item:
+    image = read_image(entry.image)
+    paired = read_image(entry.paired) if entry.paired else None
+    with naming(entry.image):
+        if min(image.shape) < _SMALLEST_SIDE or not find_imaged(image).any():
+            raise InputError(f"training needs at least {_SMALLEST_SIDE} × {_SMALLEST_SIDE} px of retina")
+        if paired and paired.shape != image.shape:
+            raise InputError(f"its paired image, {entry.paired}, has another size")
+    if entry.points is None:
+        return Item(entry, image, None, paired)
+    return Item(entry, image, Points(read_points(entry.points, image.shape, origin), image.shape), paired)
+
+
+def fingerprint(items: Sequence[Item], settings: str) -> str:
+    digest = hashlib.sha256(settings.encode())
+    for item in items:
+        digest.update(f"{item.subject} {item.directional}".encode())
+        digest.update(item.image.pixels.tobytes())
+        digest.update(b"" if item.marks is None else item.marks.xy.tobytes())
+        digest.update(b"" if item.paired is None else item.paired.pixels.tobytes())
+    return digest.hexdigest()
+
+
+def manual_examples(items: Sequence[Item]) -> list[Example]:
+    groups: dict[str, list[Example]] = {}
+    for item in items:
+        if item.marks is not None:
+            imaged = find_imaged(item.image)
+            example = marked_example(item.image.pixels, item.marks.xy, imaged, imaged, item.directional)
+            groups.setdefault(item.subject or item.entry.label, []).append(example)
+    return [piece for group in groups.values() for example in centre_marks(group) for piece in pieces(example)]
+
+
+def model_labelled_examples(items: Sequence[Item], model: Model) -> list[Example]:
+    """Unmarked images, labelled where `model` is sure of them or of their paired image."""
+    examples: list[Example] = []
+    for item in items:
+        if item.marks is None and (found := detect(item.paired or item.image, model=model)).count:
+            nearest, distance = nearest_cone(found.points.xy, item.image.shape)
+            near = distance < found.sizes[nearest]
+            sureness = blur((found.scores[nearest] * near).astype(np.float32), float(np.median(found.sizes)))
+            trusted: Mask = found.areas.gradable & (sureness > _TRUSTED_SCORE)
+            imaged = find_imaged(item.image)
+            examples += pieces(marked_example(item.image.pixels, found.points.xy, imaged, trusted, item.directional))
+    return examples

@@ -1,0 +1,64 @@
+"""An image with everything that training knows about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from aocones.core.points import inside
+from aocones.core.types import Array, Mask, Shape
+
+_PIECE_SIDE = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    pixels: Array
+    xy: Array
+    sizes: Array
+    """Per cone, the spacing at which cones like it would pack."""
+    size: float
+    """The typical size, defined even where no cone is left."""
+    imaged: Mask
+    known: Mask
+    """Where the marks can be trusted to be complete."""
+    hidden: Array
+    """Per pixel, from 0 for gradable to 1 for ungradable."""
+    direction: Array
+    """In split detection, the unit x, y from a cone's dark side to its bright side; otherwise zero."""
+    intact: bool
+    """A full mosaic, which blur can hide; scattered cones stay visible under any blur."""
+
+    @property
+    def directional(self) -> bool:
+        return bool(self.direction.any())
+
+    @property
+    def shape(self) -> Shape:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+
+def pieces(example: Example) -> Iterator[Example]:
+    """Overlapping parts of a large example, so that drawing a crop costs the same whatever the image's size."""
+
+    def starts(length: int) -> list[int]:
+        spare = max(length - _PIECE_SIDE, 0)
+        return [round(start) for start in np.linspace(0, spare, 1 + -(-spare // (_PIECE_SIDE * 3 // 4)))]
+
+    for top, left in product(*map(starts, example.shape)):
+        window = slice(top, top + _PIECE_SIDE), slice(left, left + _PIECE_SIDE)
+        if example.known[window].mean() < 0.25:
+            continue
+        xy = example.xy - np.array([left, top])
+        shown = inside(xy, example.pixels[window].shape[:2])
+        yield replace(
+            example,
+            pixels=example.pixels[window],
+            xy=xy[shown],
+            sizes=example.sizes[shown],
+            size=float(np.median(example.sizes[shown])) if shown.any() else example.size,
+            imaged=example.imaged[window],
+            known=example.known[window],
+            hidden=example.hidden[window],
+        )

@@ -1,0 +1,76 @@
+"""From a trained torch network to a model folder."""
+
+import copy
+import hashlib
+import logging
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+from safetensors.torch import save
+from torch import nn
+
+from aocones.detection.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card
+from aocones.detection.prepare import CHANNELS
+from aocones.io.files import write_bytes, write_text
+
+_OPSET = 18
+"""Runs on onnxruntime 1.23, the last release for Intel Macs."""
+
+
+def to_onnx(predictor: nn.Module, stride: int) -> bytes:
+    """ONNX for inputs whose sides are any multiple of `stride`."""
+    sides = {2: stride * torch.export.Dim("rows"), 3: stride * torch.export.Dim("columns")}
+    # The exporter complains about torch's own internals and about packages that we do not use.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            copy.deepcopy(predictor).cpu().eval(),
+            (torch.zeros(1, CHANNELS, 4 * stride, 6 * stride),),
+            input_names=["image"],
+            output_names=["heat", "size", "ungradable"],
+            dynamic_shapes=(sides,),
+            opset_version=_OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    proto = program.model_proto
+    # Each node carries a stack trace, with the paths of the machine that trained it.
+    for node in proto.graph.node:
+        node.ClearField("metadata_props")
+    return bytes(proto.SerializeToString())
+
+
+def measure_reach(predictor: nn.Module, stride: int, side: int = 512) -> int:
+    """How far one input pixel reaches in any output, at any place on the grid: plant a NaN and look."""
+    predictor, reach = copy.deepcopy(predictor).cpu().eval(), 0
+    for planted in range(side // 2, side // 2 + stride):
+        probe = torch.zeros(1, CHANNELS, stride, side)
+        probe[..., planted] = torch.nan
+        with torch.no_grad():
+            outputs = predictor(probe)
+        for output in outputs:
+            cell = side // output.shape[-1]
+            touched = output.isnan().flatten(0, 2).any(0).nonzero()
+            reach = max(reach, planted - int(touched.min()) * cell, (int(touched.max()) + 1) * cell - 1 - planted)
+    return reach
+
+
+def draft_card(name: str, method: str, onnx: bytes, stride: int, reach: int, threshold: float) -> Card:
+    return Card(
+        name=name,
+        method=method,
+        aocones_version=version("aocones"),
+        onnx_sha256=hashlib.sha256(onnx).hexdigest(),
+        stride=stride,
+        reach=reach,
+        threshold=threshold,
+    )
+
+
+def write_model(folder: Path, card: Card, onnx: bytes, network: nn.Module) -> None:
+    weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    write_bytes(folder / WEIGHTS_FILE, save(weights))
+    write_bytes(folder / NETWORK_FILE, onnx)
+    write_text(folder / CARD_FILE, card.model_dump_json(indent=2) + "\n")

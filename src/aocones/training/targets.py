@@ -1,0 +1,50 @@
+"""What the default network should answer for an example."""
+
+import cv2
+import numpy as np
+
+from aocones.core.points import inside, values_at
+from aocones.core.types import Array, Shape
+from aocones.simulation.textures import ramp
+from aocones.training.examples import Example
+
+SPOT_WIDTH = 0.18
+"""The SD of a cone's Gaussian, as a share of its size."""
+FINEST, COARSEST = 3.2, 30.0
+"""The sizes that the network marks. Larger cones are left to a shrunken copy of the image."""
+TOO_FINE, TOO_COARSE = 2.6, 38.0
+
+
+def nearest_cone(xy: Array, shape: Shape) -> tuple[Array, Array]:
+    """Per pixel, the index of the nearest point and the distance to it."""
+    columns, rows = np.rint(xy).astype(int).clip(0, (shape[1] - 1, shape[0] - 1)).T
+    elsewhere = np.ones(shape, np.uint8)
+    elsewhere[rows, columns] = 0
+    labels: Array = cv2.distanceTransformWithLabels(elsewhere, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    index_of_label = np.zeros(len(xy) + 1, np.intp)
+    index_of_label[labels[rows, columns]] = np.arange(len(xy))
+    nearest = index_of_label.take(labels)
+    x, y = xy.T.astype(np.float32)
+    dx = x.take(nearest) - np.arange(shape[1], dtype=np.float32)
+    dy = y.take(nearest) - np.arange(shape[0], dtype=np.float32)[:, None]
+    return nearest, np.sqrt(dx * dx + dy * dy)
+
+
+def targets(example: Example) -> Array:
+    """Planes: heat and its weight, cone size, ungradable and its weight, the split direction in x and y."""
+    # A cone centred outside must leave no tail inside, or its tail is counted as a cone on the edge.
+    shown = inside(example.xy, example.shape) & values_at(example.imaged, example.xy)
+    xy, sizes = example.xy[shown], example.sizes[shown].astype(np.float32)
+    size = np.full(example.shape, example.size, np.float32)
+    heat = np.zeros(example.shape, np.float32)
+    if len(xy):
+        nearest, distance = nearest_cone(xy, example.shape)
+        size = sizes.take(nearest)
+        heat = np.exp(-0.5 * np.minimum(distance / np.maximum(SPOT_WIDTH * size, 0.7), 8) ** 2)
+    hidden = np.maximum(example.hidden, ramp(size, FINEST, TOO_FINE))
+    no_cones = (hidden > 0.95) | (size > TOO_COARSE)
+    heat[no_cones] = 0
+    heat_weight = example.imaged & (no_cones | (example.known & (size < COARSEST)))
+    hidden_weight = example.imaged & (size < COARSEST) & (example.known | (hidden > 0.95))
+    direction = [np.broadcast_to(part, example.shape) for part in example.direction]
+    return np.stack([heat, heat_weight, size, hidden, hidden_weight, *direction], dtype=np.float32)
