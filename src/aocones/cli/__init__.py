@@ -1,0 +1,1 @@
+"""The `aocones` command: a thin file per subcommand."""

@@ -1,0 +1,41 @@
+"""The command's entry point. Subcommands import their work late, so that --help is quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from aocones import __version__
+from aocones.cli import count, demo, evaluate, simulate, train
+from aocones.cli.console import complain
+from aocones.core.errors import AOConesError, ModelError, SettingsError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo.demo, count.count, evaluate.evaluate, train.train, simulate.simulate):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"aocones {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find, count and measure cones in adaptive-optics images of the retina."""
+
+
+def main() -> None:
+    # tifffile logs quirks that do not matter; a fault that does is raised, and reported with its file.
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    try:
+        app()
+    except AOConesError as error:
+        complain(f"Error: {error}")
+        sys.exit(2 if isinstance(error, SettingsError | ModelError) else 1)

@@ -1,0 +1,60 @@
+"""What the command shows. File names are printed as text, never read as markup."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import progress
+from rich.console import Console
+
+if TYPE_CHECKING:
+    from aocones.core.types import Progress
+    from aocones.io.results import Results
+
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def say(text: str) -> None:
+    out.print(_printable(text, out))
+
+
+def complain(text: str) -> None:
+    _errors.print(_printable(text, _errors))
+
+
+def _printable(text: str, console: Console) -> str:
+    return text.encode(console.encoding, "backslashreplace").decode(console.encoding)
+
+
+@contextmanager
+def progress_bars() -> Iterator["Progress"]:
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    tasks: dict[str, progress.TaskID] = {}
+    with progress.Progress(*columns, console=_errors) as bars:
+
+        def advance(task: str, done: int, total: int) -> None:
+            if task not in tasks:
+                # A step of one part, such as a small image's only tile, gets no bar beside the main one.
+                if tasks and total == 1:
+                    return
+                tasks[task] = bars.add_task(task, completed=done, total=total)
+            bars.update(tasks[task], completed=done, total=total)
+
+        yield advance
+
+
+@contextmanager
+def results_folder(folder: Path, command: str, details: dict[str, Any]) -> Iterator["Results"]:
+    from aocones.io.results import Results
+
+    with Results(folder, command, details) as results:
+        yield results
+    for path in results.set_aside:
+        complain(f"A file in the way was edited, or is not ours. It is kept as {path}")

@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+_SCALE = "Scale (optional; without one, physical columns stay empty)"
+
+Output = Annotated[Path, Option("--output", "-o", metavar="DIR", file_okay=False, help="The folder to write to.")]
+ModelFolder = Annotated[
+    Path | None,
+    Option("--model", metavar="DIR", help="A folder from 'aocones train'. Default: the bundled model."),
+]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Origin = Annotated[
+    int | None,
+    Option(min=0, max=1, help="The number of the first pixel in points files (MATLAB tools use 1)."),
+]
+UmPerPx = Annotated[float | None, Option("--um-per-px", help="Micrometres per pixel.", rich_help_panel=_SCALE)]
+PxPerDegree = Annotated[
+    float | None,
+    Option("--px-per-degree", help="Pixels per degree; needs --axial-length.", rich_help_panel=_SCALE),
+]
+AxialLength = Annotated[float | None, Option("--axial-length", help="Of the eye, in mm.", rich_help_panel=_SCALE)]
+ScaleTable = Annotated[
+    Path | None,
+    Option(
+        "--scale-table",
+        exists=True,
+        dir_okay=False,
+        help="Rows of 'identifier, um per pixel' or 'identifier, axial length, pixels per degree'.",
+        rich_help_panel=_SCALE,
+    ),
+]
+IgnoreMetadata = Annotated[
+    bool,
+    Option("--ignore-metadata-scale", help="Take no scale from OME or ImageJ metadata.", rich_help_panel=_SCALE),
+]

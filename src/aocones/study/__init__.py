@@ -1,0 +1,1 @@
+"""Many images in, one results folder out."""

@@ -1,0 +1,52 @@
+"""Opening an entry's image with the scale that all its sources agree on."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from aocones.core.errors import InputError, SettingsError, naming
+from aocones.core.image import Image
+from aocones.core.scale import Scale, agreed_scale
+from aocones.io.images import own_scale, read_image
+from aocones.io.manifests import Entry
+from aocones.io.scales import ScaleTable, read_scale_table
+
+
+class Scaling:
+    """The scale options of one run. Wrong ones are refused here, before any image is read."""
+
+    def __init__(
+        self,
+        um_per_px: float | None = None,
+        px_per_degree: float | None = None,
+        axial_length_mm: float | None = None,
+        table: Path | None = None,
+        ignore_metadata: bool = False,
+    ) -> None:
+        if (px_per_degree is None) != (axial_length_mm is None):
+            raise SettingsError("--px-per-degree and --axial-length go together: the scale differs from eye to eye")
+        if sum(option is not None for option in (um_per_px, px_per_degree, table)) > 1:
+            raise SettingsError("give only one of --um-per-px, --px-per-degree and --scale-table")
+        self._given = None if um_per_px is None else Scale(um_per_px, "--um-per-px")
+        if px_per_degree is not None and axial_length_mm is not None:
+            self._given = Scale.from_degrees(px_per_degree, axial_length_mm, "--px-per-degree")
+        self._table = read_scale_table(table) if table else ScaleTable([])
+        self._ignore_metadata = ignore_metadata
+        self.settings = {
+            "um_per_px": um_per_px,
+            "px_per_degree": px_per_degree,
+            "axial_length_mm": axial_length_mm,
+            "scale_table": table and str(table),
+            "ignore_metadata_scale": ignore_metadata,
+        }
+
+    def open(self, entry: Entry) -> tuple[Image, Scale | None]:
+        image = read_image(entry.image)
+        with naming(entry.image):
+            # Folder names count too, for studies filed by subject.
+            listed = self._table.lookup(entry.image.name, entry.subject) or self._table.lookup(entry.label)
+            scale = agreed_scale(self._given, entry.scale, listed)
+            try:
+                scale = scale if self._ignore_metadata else agreed_scale(scale, own_scale(image))
+            except InputError as error:
+                raise InputError(f"{error}; if the metadata is wrong, add --ignore-metadata-scale") from error
+        return replace(image, um_per_px=scale.um_per_px if scale else None), scale
