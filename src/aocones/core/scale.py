@@ -9,6 +9,7 @@ from aocones.core.errors import InputError, SettingsError
 UM_PER_DEGREE = 291.0
 REFERENCE_AXIAL_LENGTH_MM = 24.0
 AXIAL_LENGTH_RANGE_MM = (12.0, 40.0)
+RETINAL_UM_PER_PX = (0.02, 20.0)
 
 
 def require_positive(value: float | None, what: str) -> None:

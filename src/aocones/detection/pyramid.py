@@ -14,11 +14,11 @@ from aocones.core.types import Array, Mask, Progress, Shape, no_progress
 from aocones.detection.peaks import CELL, Peaks, strongest
 from aocones.detection.scan import Scan, Scanner
 
-_AS_GIVEN, _ENLARGED, _SHRUNKEN = Fraction(1), Fraction(2), Fraction(1, 3)
+_AS_GIVEN, _ENLARGED, _SHRUNKEN = Fraction(1), Fraction(2), Fraction(2, 5)
 _TRUST = {
-    _AS_GIVEN: ((5, 8, 18, 30), (0.3, 1, 1, 0.2)),
+    _AS_GIVEN: ((5, 8, 18, 27), (0.3, 1, 1, 0.2)),
     _ENLARGED: ((6, 10), (1, 0.3)),
-    _SHRUNKEN: ((18, 30), (0.2, 1)),
+    _SHRUNKEN: ((18, 27), (0.2, 1)),
 }
 """Per magnification, cone sizes in the image's pixels and the trust in a cone of that size."""
 _FINE_SIZE = 7.2

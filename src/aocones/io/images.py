@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import imagecodecs
 import numpy as np
+import PIL.Image
 import tifffile
 
 from aocones.core.errors import InputError, naming
@@ -18,8 +19,8 @@ from aocones.io.tiff import read_tiff
 
 ImageLike: TypeAlias = Image | Array | str | os.PathLike[str]
 _TIFF_SUFFIXES = {".tif", ".tiff", ".btf"}
-_CODECS = {".png": "png", ".bmp": "bmp", ".jpg": "jpeg8", ".jpeg": "jpeg8"}
-IMAGE_SUFFIXES = _TIFF_SUFFIXES | _CODECS.keys()
+_JPEG_SUFFIXES = {".jpg", ".jpeg"}
+IMAGE_SUFFIXES = _TIFF_SUFFIXES | _JPEG_SUFFIXES | {".png", ".bmp"}
 
 
 def read_image(path: str | os.PathLike[str]) -> Image:
@@ -60,9 +61,13 @@ def _decode(path: Path) -> tuple[Array, float | None]:
             raise InputError("the file is empty")
         if suffix in _TIFF_SUFFIXES:
             return read_tiff(path)
-        if suffix not in _CODECS:
+        if suffix not in IMAGE_SUFFIXES:
             raise InputError("not a TIFF, PNG, BMP or JPEG file")
-        return getattr(imagecodecs, f"{_CODECS[suffix]}_decode")(path.read_bytes()), None
+        content = path.read_bytes()
+        if suffix in _JPEG_SUFFIXES:
+            # imagecodecs fills the rest of a truncated JPEG with grey; Pillow refuses it.
+            return np.asarray(PIL.Image.open(io.BytesIO(content), formats=["JPEG"])), None
+        return (imagecodecs.png_decode if suffix == ".png" else imagecodecs.bmp_decode)(content), None
     except InputError:
         raise
     except OSError as error:

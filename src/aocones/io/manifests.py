@@ -11,6 +11,13 @@ from aocones.io.tables import Row, read_rows
 MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt"}
 _READ_COLUMNS = {"image", "points", "paired", "um_per_px", "px_per_degree", "axial_length_mm"}
 _KNOWN_COLUMNS = _READ_COLUMNS | {"subject", "modality", "source", "credit", "terms"}
+_SYNONYMS = {
+    "um_per_pixel": "um_per_px",
+    "microns_per_pixel": "um_per_px",
+    "pixels_per_degree": "px_per_degree",
+    "ppd": "px_per_degree",
+    "axial_length": "axial_length_mm",
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,8 @@ def read_manifest(path: Path) -> list[Entry]:
     header = next((row for row in rows if "image" in row.names), None)
     if header is None:
         raise InputError(f"{path}: a manifest needs a header row with a column named 'image'")
-    names = [name if name in _KNOWN_COLUMNS else cell for name, cell in zip(header.names, header.cells, strict=True)]
+    standard = (_SYNONYMS.get(name, name) for name in header.names)
+    names = [name if name in _KNOWN_COLUMNS else cell for name, cell in zip(standard, header.cells, strict=True)]
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path}: two columns are named {repeated[0]!r}")
     entries = []

@@ -51,6 +51,8 @@ def read_points(path: Path, shape: Shape, origin: int | None = None) -> Array:
     xy = np.empty((len(rows), 2))
     for index, row in enumerate(rows):
         with naming(f"{path}, line {row.line}"):
+            if header and any(row.cells[len(header.cells) :]):
+                raise InputError("the row has more cells than the header; decimal commas need ; between cells")
             xy[index] = [row.number(column) - origin for column in columns]
     if len(strays := np.flatnonzero(~inside(xy, shape, -_EDGE_SLACK))):
         raise InputError(

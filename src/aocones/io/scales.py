@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aocones.core.errors import InputError, naming
-from aocones.core.scale import Scale, agreed_scale
+from aocones.core.scale import RETINAL_UM_PER_PX, Scale, agreed_scale
 from aocones.io.tables import read_rows
 
 
@@ -33,6 +33,8 @@ def read_scale_table(path: Path) -> ScaleTable:
             "or axial length in mm and pixels per degree"
         )
     in_degrees = any(row.is_number(2) for row in rows[first:])
+    # A header can put the two the other way round.
+    length, degree = (2, 1) if first and "axial" in rows[first - 1].text(2).lower() else (1, 2)
     scales = []
     for row in rows[first:]:
         source = f"{path.name}, line {row.line}"
@@ -40,7 +42,11 @@ def read_scale_table(path: Path) -> ScaleTable:
             if not _words(row.text(0)).strip():
                 raise InputError("the identifier is missing")
             if in_degrees:
-                scale = Scale.from_degrees(row.number(2), row.number(1), source)
+                scale = Scale.from_degrees(row.number(degree), row.number(length), source)
+            elif row.number(1) > RETINAL_UM_PER_PX[1]:
+                raise InputError(
+                    f"{row.text(1)} is not µm per pixel; pixels per degree need the axial length before them"
+                )
             else:
                 scale = Scale(row.number(1), source)
         scales.append((_words(row.text(0)), scale))

@@ -8,6 +8,7 @@ import numpy as np
 import tifffile
 
 from aocones.core.errors import InputError
+from aocones.core.scale import RETINAL_UM_PER_PX
 from aocones.core.types import Array
 
 MAX_PIXELS = 2_500_000_000
@@ -16,8 +17,6 @@ _UM_PER_UNIT = {
     "mm": 1e3,
     **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"), 1.0),
 }
-_RETINAL_UM_PER_PX = (0.02, 20.0)
-"""Converters copy print resolution into calibration fields; 1,200 DPI is 21 µm per pixel."""
 
 
 def read_tiff(path: Path) -> tuple[Array, float | None]:
@@ -61,7 +60,8 @@ def _scale(tiff: tifffile.TiffFile) -> float | None:
         unit = str(tiff.imagej_metadata.get("unit"))
         sides = [(1 / resolution, unit) for resolution in tiff.pages.first.resolution if resolution]
     lengths = [length * _UM_PER_UNIT.get(unit.lower(), 0) for length, unit in sides]
-    if not lengths or not all(_RETINAL_UM_PER_PX[0] <= length <= _RETINAL_UM_PER_PX[1] for length in lengths):
+    # Converters copy print resolution into these fields; even 1,200 DPI falls outside the range.
+    if not lengths or not all(RETINAL_UM_PER_PX[0] <= length <= RETINAL_UM_PER_PX[1] for length in lengths):
         return None
     # The geometric mean keeps areas right when pixels are not square.
     return float(math.prod(lengths) ** (1 / len(lengths)))

@@ -1,6 +1,7 @@
 """Setting a model's threshold and count interval on subjects that it was not trained on."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,23 +17,30 @@ from aocones.evaluation.agreement import agreement
 from aocones.evaluation.matching import BORDER, Match, match
 from aocones.training.data import Item
 
-_LEFT_OUT_SHARE = 0.3
+_LEFT_OUT_SHARE = 0.25
 _THRESHOLDS = np.arange(20, 51) / 100
 """None lower: an unreadable mosaic gives a flat heat near 0.2, which must never pass for cones."""
 _FEWEST_FOR_INTERVAL = 19
 """With fewer images, none of their errors is a 95% bound for the next."""
 
 
-def choose_left_out(items: Sequence[Item], seed: int) -> set[str]:
-    """Three in ten of each modality's subjects. None if any marked image has no subject."""
+def choose_left_out(items: Sequence[Item]) -> set[str]:
+    """Of each modality, as many subjects as a quarter of its images allows, and at least one of two.
+
+    Nobody is left out if a marked image has no subject, since it could be anyone's.
+    """
     marked = [item for item in items if item.marks is not None]
     if not all(item.subject for item in marked):
         return set()
-    rng, left_out = np.random.default_rng(seed), set[str]()
+    left_out: set[str] = set()
     for directional in (True, False, None):
-        subjects = sorted({item.subject for item in marked if item.directional is directional})
-        wanted = min(math.ceil(_LEFT_OUT_SHARE * len(subjects)), len(subjects) - 1) - len(left_out & set(subjects))
-        left_out.update(rng.permutation(sorted(set(subjects) - left_out))[: max(wanted, 0)].tolist())
+        images = Counter(item.subject for item in marked if item.directional is directional)
+        taken = 0
+        for subject in sorted(images, key=lambda subject: (images[subject], subject))[:-1]:
+            if taken and taken + images[subject] > _LEFT_OUT_SHARE * images.total():
+                break
+            taken += images[subject]
+            left_out.add(subject)
     return left_out if any(item.marks and item.subject not in left_out for item in marked) else set()
 
 

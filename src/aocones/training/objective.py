@@ -18,7 +18,7 @@ def loss(network: nn.Module, batch: Batch) -> Tensor:
     cone, cone_weight, size, hidden, hidden_weight = cells.unbind(1)
     # Size is only defined at a cone.
     size_loss = (cone * cone_weight * (log_size - (size / TYPICAL_SIZE).log()).abs()).mean()
-    hidden = torch.maximum(hidden, _unreadable(heat.detach().sigmoid(), answers[:, 0], answers[:, 1]))
+    hidden = torch.maximum(hidden, unreadable(heat.detach().sigmoid(), answers[:, 0], answers[:, 1]))
     hidden_loss = functional.binary_cross_entropy_with_logits(ungradable, hidden, weight=hidden_weight)
     cones_near = functional.avg_pool2d(cells[:, :1], STRIDE // CELL)
     direction_loss = (cones_near * (direction - answers[:, 5:, ::STRIDE, ::STRIDE]).square()).mean()
@@ -26,7 +26,7 @@ def loss(network: nn.Module, batch: Batch) -> Tensor:
     return total
 
 
-def _unreadable(heat: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+def unreadable(heat: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     """Per cell, from 0 to 1, how far the network fails to follow a mosaic that is there.
 
     Teaching it to foresee this makes "ungradable" mean "I could not count here", whatever the cause.

@@ -39,7 +39,7 @@ class Settings(Strict):
 
 
 PRESETS = {
-    "smoke": Settings(steps=40, simulated_images=8, pixels_per_batch=4 * 96 * 96),
+    "smoke": Settings(steps=300, simulated_images=8, pixels_per_batch=4 * 96 * 96),
     "cpu": Settings(steps=16_000, simulated_images=1500),
     "paper": Settings(steps=100_000, simulated_images=5000),
 }
@@ -70,7 +70,7 @@ def train(
         onnx, reach = to_onnx(Predictor(network), STRIDE), measure_reach(Predictor(network), STRIDE)
         return onnx, draft_card(folder.resolve().name, "default", onnx, STRIDE, reach, _UNCALIBRATED_THRESHOLD)
 
-    left_out = choose_left_out(items, settings.seed)
+    left_out = choose_left_out(items)
     first_steps = max(1, round(_FIRST_STAGE_SHARE * settings.steps))
     manual = manual_examples([item for item in items if item.subject not in left_out])
     fit("stage-1", _sources(manual, simulated, []), first_steps, settings.learning_rate, 2 * settings.seed)

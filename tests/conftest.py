@@ -1,0 +1,53 @@
+import csv
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from aocones.cli.app import main
+from aocones.simulation.retina import Retina
+from aocones.simulation.scene import simulate
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "AOCONES_DATA" not in os.environ:
+        pytest.skip("needs the public images: set AOCONES_DATA as docs/development.md describes")
+    return Path(os.environ["AOCONES_DATA"])
+
+
+@pytest.fixture(scope="session")
+def scene():
+    """Healthy, confocal and not square."""
+    return simulate(Retina(width=230, height=150), seed=1)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """The command, as a user calls it."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["aocones", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def table():
+    return lambda path: list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))

@@ -1,0 +1,37 @@
+"""The public benchmark, through the command."""
+
+import csv
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def scores(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("benchmark")
+    subprocess.run([sys.executable, "-m", "aocones", "evaluate", data / "cunefare2017", "-o", folder], check=True)
+    rows = csv.DictReader((folder / "scores.csv").read_text(encoding="utf-8").splitlines())
+    names = ("images", "dice", "bias", "limits", "count_rmse")
+    return {(row["set"], row["method"]): {name: float(row[name]) for name in names} for row in rows}
+
+
+@pytest.mark.parametrize(
+    ("images", "method", "expected"),
+    [
+        ("split", "CNN", (80, 0.9553, -1045, 4851, 20.77)),
+        ("split", "Mixed-modality CNN", (80, 0.9560, -708, 3455, 15.02)),
+        ("split", "AFLD", (80, 0.9523, -119, 1690, 7.56)),
+        ("confocal", "CNN", (640, 0.9904, -16, 2423, 3.83)),
+        ("confocal", "Mixed-modality CNN", (640, 0.9857, -1450, 4068, 7.87)),
+        ("confocal", "GTDP", (640, 0.9876, 300, 2764, 4.55)),
+    ],
+)
+def test_saved_detections_give_the_published_figures(scores, images, method, expected):
+    assert tuple(map(round, scores[images, method].values(), (0, 4, 0, 0, 2))) == expected
+
+
+@pytest.mark.parametrize(("images", "dice", "limits"), [("split", 0.970, 1200), ("confocal", 0.992, 1900)])
+def test_the_bundled_model_beats_them(scores, images, dice, limits):
+    assert scores[images, "default"]["dice"] >= dice
+    assert scores[images, "default"]["limits"] <= limits

@@ -1,0 +1,20 @@
+import io
+
+import numpy as np
+import PIL.Image
+
+from aocones import Detection, Points, Status
+from aocones.core.detection import Areas
+from aocones.report.overlay import CLEAR, DOUBTFUL, OUTSIDE, draw_overlay
+
+
+def test_marks_and_areas_land_on_their_pixels():
+    x = np.indices((40, 120))[1]
+    points, areas = Points([[70, 10], [15, 30]], (40, 120)), Areas(imaged=x < 110, gradable=x < 90)
+    found = Detection(points, np.array([0.9, 0.3]), np.array([5.0, 5]), None, areas, Status.OK, "")
+    picture = np.asarray(PIL.Image.open(io.BytesIO(draw_overlay(x.astype(float), found))))[..., ::-1]
+    assert picture.shape == (120, 360, 3)
+    assert np.argwhere((picture == CLEAR).all(axis=2)).mean(axis=0).tolist() == [31, 211]
+    assert np.argwhere((picture == DOUBTFUL).all(axis=2)).mean(axis=0).tolist() == [91, 46]
+    assert np.ptp(picture[60, 200]) == 0 < np.ptp(picture[60, 300])
+    assert (picture[:, 330:] == OUTSIDE).all()

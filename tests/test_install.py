@@ -1,0 +1,53 @@
+"""The package as a user gets it: outside the checkout, in a new environment, without torch."""
+
+import os
+import re
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="module")
+def tools(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+    return folder / ("Scripts" if os.name == "nt" else "bin")
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_runs_without_torch(tools, tmp_path, table, source):
+    def call(tool, *arguments):
+        return subprocess.run(
+            [tools / tool, *arguments], cwd=tmp_path, capture_output=True, text=True, errors="replace"
+        )
+
+    if source == "wheel":
+        subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT], check=True)
+        requirement = next(tmp_path.glob("*.whl"))
+    elif (ROOT / ".git").exists():
+        requirement = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("needs a git checkout")
+    call("python", "-m", "pip", "uninstall", "--yes", "aocones")
+    installed = call("python", "-m", "pip", "install", "--no-compile", requirement)
+    assert installed.returncode == 0, installed.stderr
+    assert call("python", "-c", "import torch").returncode == 1
+
+    assert call("aocones", "demo", "-o", "demo").returncode == 0
+    assert call("aocones", "count", "demo", "-o", "results").returncode == 0
+    assert table(tmp_path / "results/summary.csv")[0]["count"] == table(tmp_path / "demo/summary.csv")[0]["count"]
+    assert "[train]" in call("aocones", "train", "demo", "-o", "model").stderr
+
+
+def test_the_readme_example_runs(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("demo", "-o", "demo")
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
+    names = {}
+    exec(example, names)
+    assert names["found"].status == "ok"

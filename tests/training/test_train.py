@@ -1,0 +1,116 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import aocones
+from aocones.detection.model import BUNDLED, Model
+from aocones.detection.prepare import prepare
+from aocones.evaluation.matching import match
+from aocones.io.manifests import Entry
+from aocones.simulation.retina import Retina
+from aocones.simulation.scene import simulate
+from aocones.training import objective
+from aocones.training.batches import Batches, Source
+from aocones.training.calibrate import calibrate
+from aocones.training.data import Item
+from aocones.training.loop import Stage, Trainer
+from aocones.training.networks.unet import ConeNet, Predictor
+from aocones.training.synthetic import simulated_example
+
+
+def assert_onnx_equals_torch(folder):
+    network = ConeNet()
+    network.load_state_dict(load_file(folder / "weights.safetensors"))
+    for shape in ((16, 16), (48, 304), (208, 96)):
+        channels = prepare(simulate(Retina()).image.pixels[: shape[0], : shape[1]])
+        with torch.no_grad():
+            expected = Predictor(network)(torch.from_numpy(channels)[None])
+        for ours, theirs in zip(aocones.load_model(folder).network(channels), expected, strict=True):
+            np.testing.assert_allclose(ours, theirs[0, 0], rtol=1e-3, atol=1e-4)
+
+
+def test_the_bundled_onnx_equals_its_torch_weights():
+    assert_onnx_equals_torch(BUNDLED)
+
+
+def test_the_command_trains_a_model_that_count_runs(run, table, tmp_path, scene):
+    run("simulate", "-o", tmp_path / "in", "--images", 4, "--width", 128, "--height", 96)
+    manifest, model = tmp_path / "in/manifest.csv", tmp_path / "model"
+    assert run("train", manifest, "-o", model, "--method", "default", "--preset", "smoke").status == 0
+    assert_onnx_equals_torch(model)
+    card = aocones.load_model(model).card
+    assert (card.left_out_subjects, card.interval) == (["simulated-confocal-0"], None)
+    assert {source.labels for source in card.training_data} == {"simulated"}
+    assert run("count", manifest, "-o", tmp_path / "out", "--model", model).status == 0
+    assert [row["count_low"] for row in table(tmp_path / "out/summary.csv")] == [""] * 4
+    assert match(scene.points, aocones.detect(scene.image, model=model).points.xy).dice > 0.8
+
+    refused = run("train", manifest, "-o", model, "--preset", "smoke", "--seed", 1)
+    assert refused.status == 2
+    assert "other data or settings" in refused.err
+
+
+def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr("aocones.training.loop._CHECKPOINT_SECONDS", 0)
+    batches = Batches([Source([simulated_example(np.random.default_rng(0))], 1)], 96 * 96, seed=0)
+
+    def train(folder, stop_after=None):
+        steps = []
+
+        def watch(task, done, total):
+            steps.append(done)
+            if done == stop_after:
+                raise KeyboardInterrupt
+
+        torch.manual_seed(0)
+        network = ConeNet()
+        optimizers = objective.optimizers(network, 2e-3)
+        stage = Stage("only", network, optimizers, batches, objective.loss, 6, objective.warm_then_decay)
+        Trainer(folder, "run", "cpu", watch).fit(stage)
+        return network.state_dict(), steps
+
+    unbroken, _ = train(tmp_path / "a")
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "b", stop_after=3)
+    resumed, steps = train(tmp_path / "b")
+    assert steps == [4, 5, 6]
+    torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+
+
+def test_a_calibrated_interval_holds_for_new_images_from_the_same_careless_grader():
+    rng, bundled = np.random.default_rng(0), aocones.load_model()
+
+    def marked(seed):
+        scene = simulate(Retina(width=128, height=128), seed=seed)
+        kept = scene.points.xy[rng.random(len(scene.points)) > rng.uniform(0, 0.2)]
+        return Item(Entry(Path(), ""), scene.image, aocones.Points(kept, scene.image.shape), None)
+
+    model = Model(calibrate(bundled, [marked(seed) for seed in range(60)]), bundled.network)
+
+    def coverage(model, items):
+        intervals = [aocones.detect(item.image, model=model).count_interval for item in items]
+        return np.mean([low <= len(item.marks) <= high for item, (low, high) in zip(items, intervals, strict=True)])
+
+    fresh = [marked(seed) for seed in range(60, 140)]
+    assert coverage(bundled, fresh) < 0.6 < 0.85 < coverage(model, fresh)
+
+
+@pytest.mark.parametrize(
+    ("row", "complaint"),
+    [("simulated-confocal-0.tif,", "no image has any marks"), ("simulated-confocal-0.tif,far.csv", "outside")],
+)
+def test_a_bad_manifest_is_refused_before_training(run, tmp_path, row, complaint):
+    run("simulate", "-o", tmp_path, "--width", 64, "--height", 64)
+    (tmp_path / "far.csv").write_text("x,y\n500,5\n")
+    (tmp_path / "bad.csv").write_text(f"image,points\n{row}\n")
+    assert complaint in run("train", tmp_path / "bad.csv", "-o", tmp_path / "model").err
+    assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_an_absent_gpu_is_an_error(tmp_path):
+    with pytest.raises(aocones.AOConesError, match="no CUDA device"):
+        Trainer(tmp_path, "run", "cuda", print)
