@@ -13,6 +13,7 @@ from pathlib import Path
 import fields
 import numpy as np
 from fields import Field
+from scipy.spatial import KDTree
 
 import aocones
 from aocones.core.points import inside, values_at
@@ -76,6 +77,25 @@ class Bench:
                 held.append(low <= found.manual_count <= high)
                 widths.append((high - low) / 2 / found.manual_count)
             row(f"{name}: interval", f"holds the manual count in {np.mean(held):.1%}; median ±{np.median(widths):.1%}")
+
+    def disputed(self, name, collection, clone):
+        """How many of our disagreements with the grader the three published methods share."""
+        shared = {"false": [], "missed": []}
+        for entry in collection.entries(clone, "Validation"):
+            image = aocones.read_image(entry.image)
+            manual = aocones.Points(read_points(entry.points, image.shape), image.shape)
+            ours = match(manual, self.detect(image).points.xy)
+            saved = [
+                cunefare.read_published(each, entry.image, image.shape) for each in collection.published(clone).values()
+            ]
+            theirs, reach = [match(manual, xy) for xy in saved], 0.4 * Field(None, manual.xy).spacing
+            for kind, votes in shared.items():
+                places = getattr(ours, kind)
+                votes += list(sum(KDTree(getattr(each, kind)).query(places)[0] < reach for each in theirs))
+        for kind, label in (("false", "detections with no mark"), ("missed", "marks that we miss")):
+            votes = np.array(shared[kind])
+            shares = f"any {np.mean(votes > 0):.0%}, all three {np.mean(votes == 3):.0%}"
+            row(f"{name}: {label}", f"{len(votes):,}; published methods agree with us: {shares}")
 
     def transformed(self, name, cases, split):
         zooms, angles = (0.5, 0.75, 1.5, 2, 3), (45, 90, 180, 250)
@@ -164,6 +184,8 @@ def main():
     for collection in cunefare.COLLECTIONS:
         cases, name = load(collection, options.data / "cunefare2017", options.subjects), collection.name.title()
         bench.as_published(name, cases)
+        if not options.subjects:
+            bench.disputed(name, collection, options.data / "cunefare2017")
         bench.transformed(name, cases, collection is cunefare.SPLIT)
         bench.diseased(name, cases, collection is cunefare.SPLIT)
     bench.empty()

@@ -56,6 +56,7 @@ def test_an_unclear_origin_is_not_guessed(file):
         ("x,y\n1,2\n3,oops\n", "line 3: .*oops"),
         ("x,y\n1,2\n2,30\n", "line 3: .*outside"),
         ("x,y\n1,nan\n", "line 2"),
+        ("x,y\n#DIV/0!,2\n", "line 2"),
         ("x,y\n1,5,2,5\n", "line 2: .*more cells"),
     ],
 )
@@ -69,6 +70,7 @@ def test_a_bad_point_is_named_by_its_line(file, text, complaint):
     [
         "JC_101,0.5\nJC_1012,0.25\n",
         "JC_101,24,582\nJC_1012,24,1164\n",
+        ",JC_101,0.5\n,JC_1012,0.25\n",
         "\ufeffScales, 2026\nSubject;µm/px\n\n jc_101 ;0,5\nJC 1012;0,25\n",
         "JC_101\t0.5\t\nJC_1012\t0.25\t\n",
         "ID,Pixels per degree,Axial length (mm)\nJC_101,582,24\nJC_1012,1164,24\n",
@@ -92,6 +94,7 @@ def test_the_more_specific_scale_wins_and_rivals_are_refused(file):
     ("text", "complaint"),
     [
         ("A,0\n", "line 1"),
+        ("A,n/a,582\nB,24,582\n", "line 1"),
         ("A,582,24\n", "axial length"),
         ("A,0.5\nB,\n", "line 2"),
         ("A,582\n", "pixels per degree"),

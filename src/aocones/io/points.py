@@ -1,6 +1,7 @@
 """Points files."""
 
 import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from aocones.io.tables import read_rows
 
 ONE_BASED_ENDINGS = ("_coords.csv", "_manualcoord.txt")
 """How Metricks and the Cunefare data name the marks of `<name>.tif`."""
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")
+"""A spreadsheet's error value, such as #REF!, is a lost point and no comment."""
 _EDGE_SLACK = 1.5
 """Graders' marks on the edge can lie just past it."""
 
@@ -28,9 +31,9 @@ def encode_points(xy: Array, extras: Mapping[str, Array] | None = None) -> bytes
 def read_points(path: Path, shape: Shape, origin: int | None = None) -> Array:
     """0-based x, y for an image of `shape`. `origin` numbers the file's first pixel, if its form does not."""
     rows = read_rows(path, "\t;, ")
-    has_comments = any(row.text(0).startswith("#") for row in rows)
+    has_comments = any(_COMMENT.match(row.text(0)) for row in rows)
     header = next((row for row in rows if {"x", "y"} <= set(row.names)), None)
-    rows = [row for row in rows if not row.text(0).startswith("#")]
+    rows = [row for row in rows if not _COMMENT.match(row.text(0))]
     if header:
         columns = header.names.index("x"), header.names.index("y")
         rows = [row for row in rows if row.line > header.line]

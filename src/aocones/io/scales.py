@@ -1,6 +1,7 @@
 """Scale tables: identifier and µm per pixel, or Metricks' identifier, axial length and pixels per degree."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +27,7 @@ class ScaleTable:
 
 def read_scale_table(path: Path) -> ScaleTable:
     rows = read_rows(path)
-    first = next((index for index, row in enumerate(rows) if row.is_number(1)), None)
+    first = next((index for index, row in enumerate(rows) if row.is_number(1) or row.is_number(2)), None)
     if first is None:
         raise InputError(
             f"{path}: no scales found; each row needs an identifier, then either µm per pixel, "
@@ -54,4 +55,4 @@ def read_scale_table(path: Path) -> ScaleTable:
 
 
 def _words(name: str) -> str:
-    return " " + " ".join(re.findall(r"[^\W_]+", name.casefold())) + " "
+    return " " + " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())) + " "

@@ -61,7 +61,10 @@ def read_rows(path: Path, delimiters: str = "\t;,") -> list[Row]:
 def _split(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows = (Row(reader.line_num, [cell.strip() for cell in cells], delimiter) for cells in reader)
-    return [row for row in rows if any(row.cells)]
+    filled = [row for row in rows if any(row.cells)]
+    # A table need not start in the sheet's first column.
+    indent = min((next(at for at, cell in enumerate(row.cells) if cell) for row in filled), default=0)
+    return [Row(row.line, row.cells[indent:], delimiter) for row in filled]
 
 
 def encode_table(columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> bytes:
