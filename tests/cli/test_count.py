@@ -121,3 +121,35 @@ def test_a_wrong_call_exits_with_2_and_writes_nothing(save, run, tmp_path, optio
     outcome = run("count", save("a.tif"), "-o", tmp_path / "out", *options)
     assert (outcome.status, outcome.err[:6]) == (2, "Error:")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_mistyped_input_leaves_earlier_results_alone(save, count, tmp_path):
+    count(save("a.tif"))
+    outcome, (row,) = count(tmp_path / "typo")
+    assert (outcome.status, row["status"]) == (2, "ok")
+
+
+def test_an_interrupted_run_leaves_a_summary_that_matches_its_points(save, count, monkeypatch):
+    def stop_at_the_second(image, **options):
+        monkeypatch.setattr("aocones.study.count.detect", interrupt)
+        return aocones.detect(image, **options)
+
+    def interrupt(image, **options):
+        raise KeyboardInterrupt
+
+    count(*(images := [save("a.tif"), save("b.tif")]))
+    monkeypatch.setattr("aocones.study.count.detect", stop_at_the_second)
+    outcome, rows = count(*images)
+    assert (outcome.status, [row["status"] for row in rows]) == (130, ["ok", "error"])
+
+
+def test_a_folder_and_a_file_name_that_point_at_different_scales_are_refused(save, count, tmp_path):
+    (tmp_path / "scales.csv").write_text("1002,0.45\n912,0.6\n")
+    _, rows = count(save("1002/a.tif"), save("1002/ref_912.tif"), "--scale-table", tmp_path / "scales.csv")
+    assert [(row["status"], row["um_per_px"]) for row in rows] == [("ok", "0.45"), ("error", "")]
+
+
+def test_a_manifests_axial_length_is_not_overruled(save, count, tmp_path):
+    save("a.tif")
+    (tmp_path / "study.csv").write_text("image,axial_length_mm\nin/a.tif,27\n")
+    assert "27 mm" in count(tmp_path / "study.csv", "--px-per-degree", 640, "--axial-length", 24)[0].err

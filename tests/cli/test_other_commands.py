@@ -36,3 +36,12 @@ def test_a_bad_simulation_setting_is_named(run, tmp_path):
     outcome = run("simulate", "-o", tmp_path, "--diffuse-loss", 40)
     assert outcome.status == 2
     assert "--diffuse-loss" in outcome.err
+
+
+def test_evaluate_takes_padding_for_no_area_and_its_own_plot_for_no_image(run, table, tmp_path, scene):
+    tifffile.imwrite(tmp_path / "a.tif", np.pad(scene.image.pixels, 100))
+    np.savetxt(tmp_path / "a_coords.csv", scene.points.xy + 101, delimiter=",")
+    for _ in range(2):
+        assert run("evaluate", tmp_path, "-o", tmp_path / "out", "--um-per-px", 0.5).status == 0
+    (row,) = table(tmp_path / "out/scores-per-image.csv")
+    assert float(row["area_mm2"]) == pytest.approx(0.115 * 0.075, rel=0.05)

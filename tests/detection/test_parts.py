@@ -1,10 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from aocones import Image
+from aocones import Image, read_image
 from aocones.detection.card import Interval
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
@@ -57,6 +58,25 @@ def test_the_corners_of_a_turned_frame_and_a_hole_in_a_montage_are_outside():
     imaged = find_imaged(Image(pixels))
     assert np.mean(imaged[pixels == 0]) < 0.001
     assert imaged[ndimage.distance_transform_edt(pixels) > 3].all()
+
+
+def test_the_surround_of_a_round_field_is_outside():
+    field = np.hypot(*np.ogrid[-120:120, -160:160]) < 115
+    assert find_imaged(Image(np.tile(TEXTURE, (2, 2)) * field)).sum() == pytest.approx(field.sum(), rel=0.06)
+
+
+@pytest.mark.parametrize("width", [8, 13, 40])
+def test_padding_survives_jpeg(width):
+    saved = cv2.imdecode(cv2.imencode(".jpg", np.pad(TEXTURE, width), [cv2.IMWRITE_JPEG_QUALITY, 90])[1], 0)
+    assert find_imaged(Image(saved)).sum() == pytest.approx(TEXTURE.size, rel=0.07)
+
+
+@pytest.mark.parametrize("clipped", [0.1, 0.3, 0.5])
+def test_real_retina_clipped_to_black_is_still_area(data, clipped):
+    for path in (data / "chen2016/aoslo").glob("*confocal*"):
+        pixels = read_image(path).pixels
+        pixels = np.clip(pixels - np.quantile(pixels, clipped), 0, None)
+        assert find_imaged(Image(pixels)).mean() > 0.98
 
 
 def test_retina_that_fades_to_black_is_still_area():

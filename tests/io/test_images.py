@@ -46,7 +46,10 @@ def test_white_is_zero_planar_colour_and_pyramids(tmp_path):
     with tifffile.TiffWriter(tmp_path / "pyramid.tif") as file:
         file.write(GREY)
         file.write(GREY[::2, ::2], subfiletype=1)
-    for name in ("white", "planar", "pyramid"):
+    with tifffile.TiffWriter(tmp_path / "thumbnail.tif") as file:
+        file.write(GREY[::4, ::4], subfiletype=1)
+        file.write(GREY)
+    for name in ("white", "planar", "pyramid", "thumbnail"):
         np.testing.assert_array_equal(read_image(tmp_path / f"{name}.tif").pixels, GREY)
 
 

@@ -32,6 +32,8 @@ def test_points_survive_a_round_trip_on_a_non_square_image(tmp_path_factory, xy)
     ("name", "text"),
     [
         ("a.csv", "x,y\n30.5,2\n4,5\n"),
+        ("a.csv", "Y (px),X (px)\n2,30.5\n5,4\n"),
+        ("a.csv", "index,axis-0,axis-1\n0,2,30.5\n1,5,4\n"),
         ("a.csv", "y,x\n2,30.5\n5,4\n"),
         ("a.csv", "\ufeffMarks, left eye\r\n\r\n X ; Y \r\n30,5;2\r\n;\r\n4;5\r\n"),
         ("a.csv", "# origin\n30.5,2\n#del,9,9\n4,5\n"),
@@ -42,6 +44,12 @@ def test_points_survive_a_round_trip_on_a_non_square_image(tmp_path_factory, xy)
 )
 def test_points_files_as_people_have_them(file, name, text):
     assert read_points(file(text, name), (10, 40)).tolist() == [[30.5, 2], [4, 5]]
+
+
+@pytest.mark.parametrize("text", ["down,across\n3,4\n", "1,5,5\n2,6,6\n3,7,7\n"])
+def test_unclear_columns_are_not_guessed(file, text):
+    with pytest.raises(AOConesError, match="which columns"):
+        read_points(file(text), (10, 10), origin=0)
 
 
 def test_an_unclear_origin_is_not_guessed(file):
@@ -70,6 +78,8 @@ def test_a_bad_point_is_named_by_its_line(file, text, complaint):
     [
         "JC_101,0.5\nJC_1012,0.25\n",
         "JC_101,24,582\nJC_1012,24,1164\n",
+        "Subject,pixels per micron\nJC_101,2\nJC_1012,4\nJC_10123,NA\n",
+        "ID,Axial length,um per px,eccentricity\nJC_101,25,0.5,1\nJC_1012,23,0.25,2\n",
         ",JC_101,0.5\n,JC_1012,0.25\n",
         "\ufeffScales, 2026\nSubject;µm/px\n\n jc_101 ;0,5\nJC 1012;0,25\n",
         "JC_101\t0.5\t\nJC_1012\t0.25\t\n",
@@ -95,8 +105,9 @@ def test_the_more_specific_scale_wins_and_rivals_are_refused(file):
     [
         ("A,0\n", "line 1"),
         ("A,n/a,582\nB,24,582\n", "line 1"),
+        ("A,0.45um\nB,0.5\n", "line 1"),
         ("A,582,24\n", "axial length"),
-        ("A,0.5\nB,\n", "line 2"),
+        ("A,0.5\nB,wide\n", "line 2"),
         ("A,582\n", "pixels per degree"),
         ("", "no scales"),
     ],
@@ -118,7 +129,7 @@ def test_a_bad_scale_table_is_refused(file, text, complaint):
 def test_manifests_as_people_have_them(file, tmp_path, text):
     (entry,) = read_manifest(file(text))
     assert (entry.image, entry.scale.um_per_px) == (tmp_path / "od/a.tif", 0.5)
-    assert entry.columns == {"subject": "007", "Note": "fine"}
+    assert (entry.subject, entry.columns["Note"]) == ("007", "fine")
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,8 @@ def results_folder(folder: Path, command: str, details: dict[str, Any]) -> Itera
     from aocones.io.results import Results
 
     with Results(folder, command, details) as results:
-        yield results
-    for path in results.set_aside:
-        complain(f"A file in the way was edited, or is not ours. It is kept as {path}")
+        try:
+            yield results
+        finally:
+            for path in results.set_aside:
+                complain(f"A file in the way was edited, or is not ours. It is kept as {path}")

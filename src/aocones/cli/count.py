@@ -6,6 +6,7 @@ import typer
 
 from aocones.cli import options
 from aocones.cli.console import complain, progress_bars, results_folder, say
+from aocones.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from aocones.io.tables import Cell
@@ -30,6 +31,8 @@ def count(
     from aocones.study.count import count_images
     from aocones.study.scaling import Scaling
 
+    if not any(path.exists() for path in inputs):
+        raise SettingsError(f"no such file or folder: {inputs[0]}")
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     entries, loaded = list_inputs(inputs), load_model(model)
     details = {"inputs": list(map(str, inputs)), "settings": scaling.settings, "model": loaded.card.identity}

@@ -13,8 +13,8 @@ RETINAL_UM_PER_PX = (0.02, 20.0)
 
 
 def require_positive(value: float | None, what: str) -> None:
-    if value is not None and not (math.isfinite(value) and value > 0):
-        raise SettingsError(f"{what} must be a number above zero, not {value:g}")
+    if value is not None and not 1e-12 < value < 1e12:
+        raise SettingsError(f"{what} must be a plausible number above zero, not {value:g}")
 
 
 def area_mm2(area_px: float, um_per_px: float) -> float:

@@ -1,23 +1,23 @@
 """Telling imaged retina from padding.
 
-Padding is a region of one value with an abrupt edge. Retina that is merely dark, even clipped to black, fades
-into its surroundings and stays in the area: leaving out atrophy would inflate the density.
+Padding is a solid region of one value with an edge that is abrupt and mostly straight. Retina that is merely
+dark, even clipped to black, has a faint or wandering edge and stays in the area: leaving out atrophy would
+inflate the density.
 """
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from aocones.core.image import Image
 from aocones.core.types import Array, Mask
 
-_SHORTEST_RUN = 24
-"""Padding lies in rows or columns at least this long."""
-_ABRUPT = 0.06
-"""The step at its edge, as a share of how far the image's values range from it."""
+_LENGTH, _THICKNESS = 25, 9
+"""Padding holds a rectangle of this size, which may hang over the image's border."""
+_ABRUPT, _RINGING = 0.06, 0.05
+"""The least step at its edge, and the ripple that JPEG or resampling leaves in it, as shares of the image's range."""
 _FRINGE = 2
 """Resampling mixes padding into this many pixels of the image."""
-_SOLID = 31
-"""Imaged retina holds a square this wide; separate objects on a plain ground do not."""
 
 
 def find_imaged(image: Image) -> Mask:
@@ -25,68 +25,102 @@ def find_imaged(image: Image) -> Mask:
     imaged = np.ones(image.shape, bool) if image.mask is None else image.mask.copy()
     if pixels.dtype.kind == "f":
         imaged &= np.isfinite(pixels)
-    for fill in _fill_values(pixels):
-        if (padding := _find_padding(pixels, imaged, fill)) is not None:
+    step = max(1, int(pixels.size**0.5) // 128)
+    sample = pixels[::step, ::step][imaged[::step, ::step]].astype(np.float64)
+    if not sample.size:
+        return imaged
+    edges = [edge for edge in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]) if len(edge) >= _LENGTH]
+    for fill in dict.fromkeys([*_repeated_values(edges), 0.0, float(sample.min()), float(sample.max())]):
+        distances = np.abs(sample[sample != fill] - fill)
+        if not distances.size:
+            continue
+        span = float(np.quantile(distances, 0.9))
+        padding = _find_padding(pixels, imaged, (pixels == fill) & imaged, fill, _ABRUPT * span)
+        low, high = fill - _RINGING * span, fill + _RINGING * span
+        if padding is None and any(_runs((edge >= low) & (edge <= high), _LENGTH).any() for edge in edges):
+            near = cv2.medianBlur(((pixels >= low) & (pixels <= high) & imaged).view(np.uint8), 5)
+            padding = _find_padding(pixels, imaged, near.view(bool), fill, 2 * _ABRUPT * span)
+        if padding is not None:
             imaged &= ~padding
     return imaged
 
 
-def _fill_values(pixels: Array) -> list[float]:
-    """Zero, and the values with the most long runs along the border."""
-    in_runs = [
-        edge[: 1 - _SHORTEST_RUN][
-            np.lib.stride_tricks.sliding_window_view(edge[1:] == edge[:-1], _SHORTEST_RUN - 1).all(1)
-        ]
-        for edge in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])
-        if len(edge) >= _SHORTEST_RUN
-    ]
-    values, counts = np.unique(np.concatenate([np.empty(0, pixels.dtype), *in_runs]), return_counts=True)
-    commonest = values[np.argsort(-counts)[:2]].tolist()
-    return list(dict.fromkeys([*(value for value in commonest if np.isfinite(value)), 0]))
+def _runs(flags: Mask, length: int) -> Array:
+    """Where `length` flags in a row start."""
+    return np.asarray(sliding_window_view(flags, length).all(axis=1))
 
 
-def _find_padding(pixels: Array, imaged: Mask, fill: float) -> Mask | None:
-    filled = ((pixels == fill) & imaged).view(np.uint8)
-    if np.count_nonzero(filled) < _SHORTEST_RUN:
+def _repeated_values(edges: list[Array]) -> list[float]:
+    """The two values with the most long runs along the border."""
+    in_runs = [edge[: 1 - _LENGTH][_runs(edge[1:] == edge[:-1], _LENGTH - 1)] for edge in edges]
+    values, counts = np.unique(np.concatenate([np.empty(0), *in_runs]), return_counts=True)
+    return [float(value) for value in values[np.argsort(-counts)[:2]] if np.isfinite(value)]
+
+
+def _find_padding(pixels: Array, imaged: Mask, filled: Mask, fill: float, least_step: float) -> Mask | None:
+    if np.count_nonzero(filled) < _LENGTH:
         return None
-    runs = _open(filled, (1, _SHORTEST_RUN + 1))
-    runs |= _open(filled, (_SHORTEST_RUN + 1, 1))
-    step = max(1, int(pixels.size**0.5) // 512)
-    content = pixels[::step, ::step][imaged[::step, ::step] & (filled[::step, ::step] == 0)]
-    if not runs.any() or not content.size:
+    solid = _solid_part(filled)
+    outlines, tree = cv2.findContours(solid, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    if not outlines:
         return None
-    least_step = _ABRUPT * np.quantile(np.abs(content.astype(np.float64) - fill), 0.9)
-
-    # A run's own pixels and the stubs that hang from it, such as the corners of a turned frame.
-    padding: Array = cv2.dilate(runs, np.ones((2 * _SHORTEST_RUN + 1,) * 2, np.uint8))
-    padding &= filled
-    outlines, tree = cv2.findContours(padding, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     regions: dict[int, list[Array]] = {}
     for index, (outline, (*_, parent)) in enumerate(zip(outlines, tree[0], strict=True)):
         regions.setdefault(index if parent < 0 else int(parent), []).append(outline)
-    padding[:] = 0
-    for region in regions.values():
-        columns, rows = np.concatenate(region)[:, 0].T
-        if runs[rows, columns].any() and _edge_step(pixels, imaged, fill, rows, columns) > least_step:
-            cv2.drawContours(padding, region, -1, 1, cv2.FILLED)
-    if not padding.any():
+    accepted = [
+        outline
+        for region in regions.values()
+        if _is_straight(region, solid) and _edge_step(region, pixels, imaged, solid, fill) > least_step
+        for outline in region
+    ]
+    if not accepted:
         return None
-    if min(pixels.shape) > 2 * _SOLID and cv2.dilate(padding, np.ones((_SOLID, _SOLID), np.uint8)).all():
-        return None
-    return cv2.dilate(padding, np.ones((2 * _FRINGE + 1,) * 2, np.uint8)).view(bool)
+    solid[:] = 0
+    cv2.drawContours(solid, accepted, -1, 1, cv2.FILLED)
+    # Take in the notches of a ragged edge, which are too narrow to be solid.
+    padding = _grow(solid, _THICKNESS)
+    padding &= _opened(filled.view(np.uint8), 7, 1).view(bool)
+    padding |= _grow(solid, _FRINGE)
+    return padding
 
 
-def _open(mask: Array, shape: tuple[int, int]) -> Array:
-    kernel = np.ones(shape, np.uint8)
-    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+def _solid_part(filled: Mask) -> Array:
+    framed = np.pad(filled, _THICKNESS - 1, constant_values=True).view(np.uint8)
+    inner = (slice(_THICKNESS - 1, 1 - _THICKNESS),) * 2
+    return np.ascontiguousarray(_opened(framed, _LENGTH, _THICKNESS)[inner])
 
 
-def _edge_step(pixels: Array, imaged: Mask, fill: float, rows: Array, columns: Array) -> float:
-    """The median step from a region's outline to the pixels just beyond it."""
+def _opened(mask: Array, length: int, thickness: int) -> Array:
+    """The part of `mask` that rectangles of this size can cover, lying or standing."""
+    opened: Array = np.zeros_like(mask)
+    for shape in ((length, thickness), (thickness, length)):
+        kernel = np.ones(shape, np.uint8)
+        opened |= cv2.morphologyEx(mask, cv2.MORPH_OPEN, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    return opened
+
+
+def _grow(mask: Array, pixels: int) -> Mask:
+    return cv2.dilate(mask, np.ones((2 * pixels + 1,) * 2, np.uint8)).view(bool)
+
+
+def _is_straight(region: list[Array], solid: Array) -> bool:
+    """Whether most of the outline, leaving out the image's own border, runs in long straight lines."""
+    straight = total = 0.0
+    for outline in region:
+        starts = cv2.approxPolyDP(outline, 3, closed=True)[:, 0]
+        ends = np.roll(starts, -1, axis=0)
+        on_border = ((starts == ends) & ((starts == 0) | (starts == np.array(solid.shape[::-1]) - 1))).any(axis=1)
+        lengths = np.hypot(*(ends - starts)[~on_border].T)
+        straight, total = straight + lengths[lengths > 1.2 * _LENGTH].sum(), total + lengths.sum()
+    return bool(straight >= 0.5 * total) and sum(map(len, region)) > 3 * _LENGTH
+
+
+def _edge_step(region: list[Array], pixels: Array, imaged: Mask, solid: Array, fill: float) -> float:
+    """The typical step from a region's outline to the pixels just outside it."""
+    columns, rows = np.concatenate(region)[:, 0].T
     steps = []
-    for down, right in ((0, _FRINGE), (0, -_FRINGE), (_FRINGE, 0), (-_FRINGE, 0)):
+    for down, right in (_FRINGE + 1) * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]):
         beyond = (rows + down).clip(0, pixels.shape[0] - 1), (columns + right).clip(0, pixels.shape[1] - 1)
-        values = pixels[beyond][imaged[beyond]]
-        steps.append(np.abs(values[values != fill].astype(np.float64) - fill))
-    found = np.concatenate(steps)
-    return float(np.median(found)) if len(found) else np.inf
+        steps.append(pixels[beyond][imaged[beyond] & (solid[beyond] == 0)])
+    found = np.abs(np.concatenate(steps).astype(np.float64) - fill)
+    return float(np.quantile(found, 0.6)) if len(found) else np.inf

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from aocones.core.points import Points, inside
 from aocones.core.scale import area_mm2
-from aocones.core.types import Array
+from aocones.core.types import Array, Mask
 
 BORDER = 7
 TOLERANCE = 0.75
@@ -50,11 +50,19 @@ class Match:
         return len(self.false) / detections if detections else None
 
 
-def match(manual: Points, detected: Array, *, border: float = BORDER, tolerance_px: float | None = None) -> Match:
+def match(
+    manual: Points,
+    detected: Array,
+    *,
+    border: float = BORDER,
+    tolerance_px: float | None = None,
+    imaged: Mask | None = None,
+) -> Match:
     """Each mark takes its nearest detection in reach; where two take the same one, the closer keeps it."""
     marks = manual.xy
     if tolerance_px is None:
-        spacing = np.median(KDTree(marks).query(marks, k=[2])[0]) if len(marks) > 1 else _LONE_MARK_SPACING
+        distinct = np.unique(marks, axis=0)
+        spacing = np.median(KDTree(distinct).query(distinct, k=[2])[0]) if len(distinct) > 1 else _LONE_MARK_SPACING
         tolerance_px = TOLERANCE * float(spacing)
     distances, nearest = (np.ravel(result) for result in KDTree(detected).query(marks))
     claims = np.flatnonzero(distances <= tolerance_px)
@@ -67,6 +75,8 @@ def match(manual: Points, detected: Array, *, border: float = BORDER, tolerance_
         inside(detected, manual.shape, border),
     )
     area_px = max(manual.shape[0] - 2 * border, 0) * max(manual.shape[1] - 2 * border, 0)
+    if imaged is not None and area_px:
+        area_px = int(imaged[tuple(slice(int(border), side - int(border)) for side in manual.shape)].sum())
     return Match(
         distances=distances[winners[mark_counts[winners] & detection_counts[taken]]],
         missed=marks[np.setdiff1d(np.flatnonzero(mark_counts), winners)],

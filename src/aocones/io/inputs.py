@@ -9,7 +9,7 @@ from aocones.core.errors import InputError, SettingsError
 from aocones.io.images import IMAGE_SUFFIXES
 from aocones.io.manifests import MANIFEST_SUFFIXES, Entry, read_manifest
 from aocones.io.points import marks_beside
-from aocones.io.results import OVERLAYS, RECORD
+from aocones.io.results import pictures_written_to
 
 
 def list_inputs(paths: Iterable[Path]) -> list[Entry]:
@@ -32,12 +32,18 @@ def list_inputs(paths: Iterable[Path]) -> list[Entry]:
 
 
 def _images_under(top: Path) -> Iterator[Path]:
-    for folder, subfolders, names in os.walk(top, onerror=_refuse):
-        ours = {OVERLAYS} if RECORD in names else set()
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name not in ours)
+    visited: set[Path] = set()
+    ours: set[Path] = set()
+    for place, subfolders, names in os.walk(top, onerror=_refuse, followlinks=True):
+        folder = Path(place)
+        visited.add(folder.resolve())
+        ours |= pictures_written_to(folder)
+        subfolders[:] = sorted(
+            name for name in subfolders if not name.startswith(".") and (folder / name).resolve() not in visited
+        )
         for name in sorted(names):
-            if not name.startswith(".") and Path(name).suffix.lower() in IMAGE_SUFFIXES:
-                yield Path(folder, name)
+            if not name.startswith(".") and Path(name).suffix.lower() in IMAGE_SUFFIXES and folder / name not in ours:
+                yield folder / name
 
 
 def _refuse(error: OSError) -> None:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from aocones.core.errors import InputError, naming
 from aocones.core.points import inside
 from aocones.core.types import Array, Shape
-from aocones.io.tables import read_rows
+from aocones.io.tables import Row, read_rows
 
 ONE_BASED_ENDINGS = ("_coords.csv", "_manualcoord.txt")
 """How Metricks and the Cunefare data name the marks of `<name>.tif`."""
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")
 """A spreadsheet's error value, such as #REF!, is a lost point and no comment."""
+_AXIS_NAMES = (("x", "y"), ("col", "row"), ("column", "row"), ("axis_1", "axis_0"))
 _EDGE_SLACK = 1.5
 """Graders' marks on the edge can lie just past it."""
 
@@ -32,15 +34,11 @@ def read_points(path: Path, shape: Shape, origin: int | None = None) -> Array:
     """0-based x, y for an image of `shape`. `origin` numbers the file's first pixel, if its form does not."""
     rows = read_rows(path, "\t;, ")
     has_comments = any(_COMMENT.match(row.text(0)) for row in rows)
-    header = next((row for row in rows if {"x", "y"} <= set(row.names)), None)
-    rows = [row for row in rows if not _COMMENT.match(row.text(0))]
-    if header:
-        columns = header.names.index("x"), header.names.index("y")
-        rows = [row for row in rows if row.line > header.line]
-    else:
-        columns = 0, 1
-        first = next((index for index, row in enumerate(rows) if row.is_number(0) or row.is_number(1)), 0)
-        rows = rows[first:]
+    header, columns = _find_header(rows)
+    rows = [row for row in rows if not _COMMENT.match(row.text(0)) and (not header or row.line > header.line)]
+    if not header:
+        with naming(path):
+            rows = _headless_data(rows)
     if origin is None:
         if path.name.lower().endswith(ONE_BASED_ENDINGS):
             origin = 1
@@ -63,6 +61,27 @@ def read_points(path: Path, shape: Shape, origin: int | None = None) -> Array:
             "check that the file belongs to it and holds x, y in pixels"
         )
     return xy
+
+
+def _find_header(rows: list[Row]) -> tuple[Row | None, tuple[int, int]]:
+    """The header row, if there is one, and the columns of x and y."""
+    for row in takewhile(lambda row: not (row.is_number(0) and row.is_number(1)), rows):
+        names = [re.sub(r"_(px|pixels?)$", "", name) for name in row.names]
+        for x, y in _AXIS_NAMES:
+            if x in names and y in names:
+                return row, (names.index(x), names.index(y))
+    return None, (0, 1)
+
+
+def _headless_data(rows: list[Row]) -> list[Row]:
+    """The rows below any title, provided that nothing suggests other columns than x, y first."""
+    first = next((index for index, row in enumerate(rows) if row.is_number(0) or row.is_number(1)), 0)
+    data = rows[first:]
+    named = first and rows[first - 1].text(1) and len(rows[first - 1].cells) == len(data[0].cells)
+    numbered = len(data) > 2 and data[0].text(2) and [row.text(0) for row in data[:3]] in (list("012"), list("123"))
+    if named or numbered:
+        raise InputError("it is unclear which columns are x and y; name them x and y in a header row")
+    return data
 
 
 def marks_beside(image: Path) -> Path | None:

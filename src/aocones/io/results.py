@@ -60,5 +60,14 @@ class Results:
             raise OutputError(f"{path} is not a record that aocones can read; use another folder") from error
 
 
+def pictures_written_to(folder: Path) -> set[Path]:
+    """The overlays and plots in `folder`, if it is a results folder: they are not images to count."""
+    try:
+        names = json.loads((folder / RECORD).read_bytes())["files"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+    return {folder / name for name in names if name.endswith(".png")} | set(folder.glob(f"{OVERLAYS}/*.kept-*.png"))
+
+
 def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -1,13 +1,52 @@
-"""Scale tables: identifier and µm per pixel, or Metricks' identifier, axial length and pixels per degree."""
+"""Scales in tables: a manifest's columns, or a scale table with or without a header."""
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from aocones.core.errors import InputError, naming
-from aocones.core.scale import RETINAL_UM_PER_PX, Scale, agreed_scale
-from aocones.io.tables import read_rows
+from aocones.core.scale import RETINAL_UM_PER_PX, Scale, agreed_scale, require_positive
+from aocones.io.tables import Row, read_rows
+
+_UM, _PX = r"(um|microns?|micromet(er|re)s?)", r"(px|pix|pixels?)"
+_QUANTITIES = {
+    "um_per_px": rf"(scale_)?({_UM}_(per_)?{_PX}|pixel_size_{_UM})",
+    "px_per_um": rf"(scale_)?{_PX}_per_{_UM}",
+    "px_per_degree": rf"(scale_)?({_PX}_(per_)?deg(ree)?|ppd)",
+    "axial_length_mm": r"(axial(_length)?|al)(_mm)?",
+}
+_STARTS_DATA = re.compile(r"-?(\d+$|\d*[.,]\d+($|[^.\d]))")
+_MISSING = {"", "na", "n/a", "nan"}
+
+
+def scale_columns(header: Row) -> dict[str, int]:
+    """Which column holds each quantity that a header names."""
+    return {
+        quantity: column
+        for column, name in enumerate(header.names)
+        for quantity, spelling in _QUANTITIES.items()
+        if re.fullmatch(spelling, name)
+    }
+
+
+def scale_values(row: Row, columns: Mapping[str, int]) -> dict[str, float]:
+    return {name: row.number(at) for name, at in columns.items() if row.text(at).lower() not in _MISSING}
+
+
+def scale_from(values: Mapping[str, float], source: str) -> Scale | None:
+    scales = []
+    if "um_per_px" in values:
+        scales.append(Scale(values["um_per_px"], source))
+    if "px_per_um" in values:
+        require_positive(values["px_per_um"], "pixels per µm")
+        scales.append(Scale(1 / values["px_per_um"], source))
+    if "px_per_degree" in values and "axial_length_mm" in values:
+        scales.append(Scale.from_degrees(values["px_per_degree"], values["axial_length_mm"], source))
+    elif "px_per_degree" in values and not scales:
+        raise InputError("pixels per degree need an axial_length_mm, because the scale differs from eye to eye")
+    return agreed_scale(*scales)
 
 
 @dataclass(frozen=True)
@@ -27,30 +66,27 @@ class ScaleTable:
 
 def read_scale_table(path: Path) -> ScaleTable:
     rows = read_rows(path)
-    first = next((index for index, row in enumerate(rows) if row.is_number(1) or row.is_number(2)), None)
+    # A mistyped number such as 0.45um starts the data too, so that it is refused and not skipped as a title.
+    first = next((at for at, row in enumerate(rows) if any(map(_STARTS_DATA.match, row.cells[1:3]))), None)
     if first is None:
         raise InputError(
             f"{path}: no scales found; each row needs an identifier, then either µm per pixel, "
             "or axial length in mm and pixels per degree"
         )
-    in_degrees = any(row.is_number(2) for row in rows[first:])
-    # A header can put the two the other way round.
-    length, degree = (2, 1) if first and "axial" in rows[first - 1].text(2).lower() else (1, 2)
+    columns = next(filter(None, map(scale_columns, reversed(rows[:first]))), {})
+    if columns.keys() <= {"axial_length_mm"}:
+        in_degrees = any(row.is_number(2) for row in rows[first:])
+        columns = {"axial_length_mm": 1, "px_per_degree": 2} if in_degrees else {"um_per_px": 1}
     scales = []
     for row in rows[first:]:
-        source = f"{path.name}, line {row.line}"
         with naming(f"{path}, line {row.line}"):
+            values = scale_values(row, columns)
             if not _words(row.text(0)).strip():
                 raise InputError("the identifier is missing")
-            if in_degrees:
-                scale = Scale.from_degrees(row.number(degree), row.number(length), source)
-            elif row.number(1) > RETINAL_UM_PER_PX[1]:
-                raise InputError(
-                    f"{row.text(1)} is not µm per pixel; pixels per degree need the axial length before them"
-                )
-            else:
-                scale = Scale(row.number(1), source)
-        scales.append((_words(row.text(0)), scale))
+            if values.get("um_per_px", 0) > RETINAL_UM_PER_PX[1]:
+                raise InputError("that is too large for µm per pixel; pixels per degree need an axial length too")
+            if scale := scale_from(values, f"{path.name}, line {row.line}"):
+                scales.append((_words(row.text(0)), scale))
     return ScaleTable(scales)
 
 

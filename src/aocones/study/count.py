@@ -36,28 +36,30 @@ def count_images(
     progress: Progress = no_progress,
 ) -> list[dict[str, Cell]]:
     """Write each image's points and overlay, then the summary, whose rows are returned."""
-    rows = []
-    for done, (entry, stem) in enumerate(zip(entries, output_stems(entries), strict=True)):
-        progress("Counting", done, len(entries))
-        # A column of the user's that shares a name with one of ours keeps its values under another name.
-        row: dict[str, Cell] = {
-            f"manifest_{name}" if name in COLUMNS else name: text for name, text in entry.columns.items()
-        }
-        row["image"] = entry.label
-        try:
-            row |= _count_one(entry, stem, results, scaling, model, progress)
-        except InputError as error:
-            row |= {"status": Status.ERROR, "message": str(error)}
-        except MemoryError:
-            row |= {"status": Status.ERROR, "message": f"{entry.image}: too large for this computer's memory"}
-        rows.append(row)
-    columns = dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])
-    results.write(SUMMARY, encode_table(list(columns), rows))
+    rows = [_pending_row(entry) for entry in entries]
+    try:
+        for done, (entry, stem, row) in enumerate(zip(entries, _output_stems(entries), rows, strict=True)):
+            progress("Counting", done, len(entries))
+            try:
+                row |= _count_one(entry, stem, results, scaling, model, progress)
+            except InputError as error:
+                row["message"] = str(error)
+            except MemoryError:
+                row["message"] = f"{entry.image}: too large for this computer's memory"
+    finally:
+        # After an interruption too, or an earlier run's summary would stand beside this run's points.
+        columns = dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])
+        results.write(SUMMARY, encode_table(list(columns), rows))
     progress("Counting", len(entries), len(entries))
     return rows
 
 
-def output_stems(entries: Sequence[Entry]) -> list[str]:
+def _pending_row(entry: Entry) -> dict[str, Cell]:
+    own = {f"manifest_{name}" if name in COLUMNS else name: text for name, text in entry.columns.items()}
+    return {**own, "image": entry.label, "status": Status.ERROR, "message": "not counted: the run was stopped"}
+
+
+def _output_stems(entries: Sequence[Entry]) -> list[str]:
     """Each image's stem, with a tag from its label where stems would collide on any file system."""
     stems = [os.fsencode(entry.image.stem)[:_LONGEST_STEM_BYTES].decode(errors="ignore") for entry in entries]
     keys = [unicodedata.normalize("NFC", stem).casefold() for stem in stems]

@@ -1,6 +1,7 @@
 """Scoring detections against manual marks, on the public benchmark or a user's own files."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import partial
@@ -11,17 +12,17 @@ from aocones.core.image import Image
 from aocones.core.points import Points
 from aocones.core.types import Array, Progress, no_progress
 from aocones.detection.detect import detect
+from aocones.detection.imaged import find_imaged
 from aocones.detection.model import Model
 from aocones.evaluation.agreement import Agreement, agreement, bland_altman
 from aocones.evaluation.matching import BORDER, Match, match
 from aocones.io import cunefare
 from aocones.io.inputs import list_inputs
-from aocones.io.manifests import Entry
+from aocones.io.manifests import Entry, read_manifest
 from aocones.io.points import read_points
-from aocones.io.results import POINTS, Results
+from aocones.io.results import SUMMARY, Results
 from aocones.io.tables import Cell, encode_table
 from aocones.report.bland_altman import draw_bland_altman
-from aocones.study.count import output_stems
 from aocones.study.scaling import Scaling
 
 SCORES, PER_IMAGE = "scores.csv", "scores-per-image.csv"
@@ -54,7 +55,7 @@ def plan_trials(inputs: Sequence[Path], model: Model, detections: Path | None, o
 
     def own_trial(name: str, entries: Sequence[Entry]) -> Trial:
         if detections:
-            return Trial(name, "saved detections", entries, _saved(detections, entries, origin))
+            return Trial(name, "saved detections", entries, _saved(detections, origin))
         return Trial(name, model.card.name, entries, lambda _, image: detect(image, model=model).points.xy)
 
     if len(inputs) == 1 and cunefare.is_clone(inputs[0]):
@@ -78,11 +79,24 @@ def _published(folder: Path, entry: Entry, image: Image) -> Array:
     return cunefare.read_published(folder, entry.image, image.shape)
 
 
-def _saved(folder: Path, entries: Sequence[Entry], origin: int | None) -> Detector:
-    if (folder / POINTS).is_dir():
-        folder, origin = folder / POINTS, 0
-    stems = {entry.label: stem for entry, stem in zip(entries, output_stems(entries), strict=True)}
-    return lambda entry, image: read_points(folder / f"{stems[entry.label]}.csv", image.shape, origin)
+def _saved(folder: Path, origin: int | None) -> Detector:
+    """Points from a results folder, or from a plain folder of <stem>.csv."""
+    if not (folder / SUMMARY).is_file():
+        return lambda entry, image: read_points(folder / f"{entry.image.stem}.csv", image.shape, origin)
+    counted = defaultdict(list)
+    for row in read_manifest(folder / SUMMARY):
+        if row.columns.get("points_file"):
+            counted[row.image.name].append(row)
+
+    def read(entry: Entry, image: Image) -> Array:
+        # The two runs may have named the image from different folders.
+        path = entry.image.absolute().as_posix()
+        rows = [row for row in counted[entry.image.name] if path.endswith("/" + row.label.lstrip("./"))]
+        if len(rows) != 1:
+            raise InputError(f"{entry.image}: {folder / SUMMARY} lists {len(rows)} results for this image")
+        return read_points(folder / rows[0].columns["points_file"], image.shape, 0)
+
+    return read
 
 
 def run_trial(
@@ -99,7 +113,8 @@ def run_trial(
                 raise InputError(f"{entry.image}: no manual marks")
             image, _ = scaling.open(entry)
             manual = Points(read_points(entry.points, image.shape, origin), image.shape, image.um_per_px)
-            outcome.matches.append((entry, match(manual, trial.detector(entry, image), border=border)))
+            found = match(manual, trial.detector(entry, image), border=border, imaged=find_imaged(image))
+            outcome.matches.append((entry, found))
         except InputError as error:
             outcome.failures.append((entry, str(error)))
         progress(f"{trial.method} on {trial.images}", done, len(trial.entries))

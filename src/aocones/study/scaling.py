@@ -26,11 +26,11 @@ class Scaling:
             raise SettingsError("--px-per-degree and --axial-length go together: the scale differs from eye to eye")
         if sum(option is not None for option in (um_per_px, px_per_degree, table)) > 1:
             raise SettingsError("give only one of --um-per-px, --px-per-degree and --scale-table")
-        self._given = None if um_per_px is None else Scale(um_per_px, "--um-per-px")
+        self._given = None if um_per_px is None else Scale(um_per_px, "command line")
         if px_per_degree is not None and axial_length_mm is not None:
-            self._given = Scale.from_degrees(px_per_degree, axial_length_mm, "--px-per-degree")
+            self._given = Scale.from_degrees(px_per_degree, axial_length_mm, "command line")
         self._table = read_scale_table(table) if table else ScaleTable([])
-        self._ignore_metadata = ignore_metadata
+        self._ignore_metadata, self._length = ignore_metadata, axial_length_mm
         self.settings = {
             "um_per_px": um_per_px,
             "px_per_degree": px_per_degree,
@@ -42,8 +42,13 @@ class Scaling:
     def open(self, entry: Entry) -> tuple[Image, Scale | None]:
         image = read_image(entry.image)
         with naming(entry.image):
+            if entry.axial_length_mm and self._length and abs(entry.axial_length_mm - self._length) > 0.1:
+                raise InputError(
+                    f"the manifest's axial length, {entry.axial_length_mm:g} mm, is not that of --axial-length; "
+                    "give px_per_degree as a column instead"
+                )
             # Folder names count too, for studies filed by subject.
-            listed = self._table.lookup(entry.image.name, entry.subject) or self._table.lookup(entry.label)
+            listed = self._table.lookup(str(entry.image), entry.subject)
             scale = agreed_scale(self._given, entry.scale, listed)
             try:
                 scale = scale if self._ignore_metadata else agreed_scale(scale, own_scale(image))
