@@ -30,6 +30,12 @@ def test_spots_drawn_here_are_found_on_their_pixels():
     assert found.count_interval[0] < 360 < found.count_interval[1]
 
 
+def test_cutting_an_image_into_crops_keeps_its_count():
+    pixels = simulate(Retina(width=600, height=600, spacing_px=9)).image.pixels
+    crops = [crop for strip in np.vsplit(pixels, 6) for crop in np.hsplit(strip, 6)]
+    assert sum(aocones.detect(crop).count for crop in crops) == pytest.approx(aocones.detect(pixels).count, rel=0.015)
+
+
 def test_without_a_scale_there_are_the_same_cones_and_no_density(scene):
     bare, scaled = aocones.detect(scene.image.pixels), aocones.detect(scene.image.pixels, um_per_px=0.4)
     np.testing.assert_array_equal(bare.points.xy, scaled.points.xy)

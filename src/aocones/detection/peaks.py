@@ -43,17 +43,19 @@ class Peaks:
 def find_peaks(heat: Array, size_map: Array) -> Peaks:
     """Sub-pixel maxima, less those that a stronger neighbour explains."""
     highest = cv2.dilate(heat, np.ones((3, 3), np.uint8))
-    rows, columns = np.divmod(np.flatnonzero((heat >= highest) & (heat > FAINTEST)), heat.shape[1])
+    maxima = (heat >= highest) & (heat > FAINTEST)
+    # Nine in ten maxima on the edge are cones centred outside, and would add 3% to a small crop's density.
+    maxima[[0, -1]] = maxima[:, [0, -1]] = False
+    rows, columns = np.divmod(np.flatnonzero(maxima), heat.shape[1])
 
     def log_heat(down: int, right: int) -> Array:
-        y, x = (rows + down).clip(0, heat.shape[0] - 1), (columns + right).clip(0, heat.shape[1] - 1)
-        logarithm: Array = np.log(heat[y, x] + 1e-6)
+        logarithm: Array = np.log(heat[rows + down, columns + right] + 1e-6)
         return logarithm
 
     centre = log_heat(0, 0)
     x = columns + _vertex(log_heat(0, -1), centre, log_heat(0, 1))
     y = rows + _vertex(log_heat(-1, 0), centre, log_heat(1, 0))
-    xy = np.column_stack([x.clip(0, heat.shape[1] - 1), y.clip(0, heat.shape[0] - 1)])
+    xy = np.column_stack([x, y])
     peaks = Peaks(xy, heat[rows, columns], values_at(size_map, xy, CELL))
     return peaks[strongest(peaks)]
 

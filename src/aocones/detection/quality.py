@@ -8,7 +8,8 @@ from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
 from aocones.detection.peaks import CELL
 
-_UNGRADABLE = 0.5
+_UNGRADABLE, _CERTAIN = 0.5, 0.12
+_CERTAIN_CELLS = 25
 _SMOOTHING_CELLS = 3
 _OK_FRACTION, _LEAST_FRACTION = 0.9, 0.25
 _DENSEST_PER_MM2 = 400_000
@@ -18,10 +19,14 @@ _CONE_SIZES_UM = (1.3, 45.0)
 
 def find_areas(imaged: Mask, ungradable: Array) -> Areas:
     weights = imaged[::CELL, ::CELL].astype(np.float32)
-    hidden = _smooth(ungradable * weights) > _UNGRADABLE * _smooth(weights)
-    if not hidden.any():
+    doubt = (_smooth(ungradable * weights) + 1e-6) / (_smooth(weights) + 1e-6)
+    # Noise now and then passes for retina, but never beyond doubt: a region counts only if part of it is certain.
+    count, regions = cv2.connectedComponents((doubt < _UNGRADABLE).view(np.uint8))
+    certain = np.bincount(regions[(doubt < _CERTAIN) & (weights > 0)], minlength=count) >= _CERTAIN_CELLS
+    cells: Mask = certain[np.asarray(regions, np.int32)]
+    if cells.all():
         return Areas(imaged, imaged)
-    gradable = (~hidden).repeat(CELL, 0).repeat(CELL, 1)[: imaged.shape[0], : imaged.shape[1]]
+    gradable = cells.repeat(CELL, 0).repeat(CELL, 1)[: imaged.shape[0], : imaged.shape[1]]
     gradable &= imaged
     return Areas(imaged, gradable)
 

@@ -71,7 +71,7 @@ def _choose_orientation(rng: np.random.Generator, example: Example) -> tuple[flo
     """An angle and a sign for the pixels. The data's own split direction is seen a little more than others."""
     if not example.directional:
         return rng.uniform(0, 2 * np.pi), 1
-    angle = rng.normal(0, 0.15) if rng.random() < 0.12 else rng.uniform(0, 2 * np.pi)
+    angle = rng.normal(0, 0.15) if rng.random() < 0.25 else rng.uniform(0, 2 * np.pi)
     return (angle + np.pi, -1) if rng.random() < 0.35 else (angle, 1)
 
 
@@ -81,14 +81,14 @@ def degrade(rng: np.random.Generator, example: Example) -> Example:
     if rng.random() < 0.5:
         pixels = _tone_curve(rng, pixels, example.directional)
     draw = rng.random() if example.intact and example.size < COARSEST else 1
-    if draw < 0.11:
+    if draw < (0.1 if example.directional else 0.13):
         pixels, hidden = _defocus(rng, pixels, hidden, size)
-    elif draw < 0.14:
+    elif draw < 0.155:
         pixels, shadow = cast_shadow(rng, pixels, size, darken=not example.directional)
         hidden = np.maximum(hidden, shadow)
-    elif draw < 0.19:
+    elif draw < 0.2:
         pixels = _misregister(rng, pixels, size)
-    elif draw < 0.34 and not example.directional and size > 5:
+    elif draw < 0.35 and not example.directional and size > 5:
         pixels = to_flood_quality(rng, pixels, size)
     elif rng.random() < 0.25:
         pixels = _smear(rng, pixels, size * rng.uniform(0.03, 0.15))
@@ -140,4 +140,7 @@ def _defocus(rng: np.random.Generator, pixels: Array, hidden: Array, size: float
         extent = ramp(patch, -rng.uniform(0.3, 1.2), 0)
     noise = white_noise(rng, pixels.shape[:2]) * cone_contrast(pixels, size) * max(0, rng.uniform(-0.15, 0.2))
     blurred = pixels + extent * (blur(pixels, sigma) - pixels) + noise
+    if rng.random() < 0.4:
+        # The grey levels were spread over the sharp image, so the blurred one is left with few.
+        blurred = np.rint(blurred * rng.uniform(8, 30))
     return blurred, np.maximum(hidden, hidden_by_blur(sigma, size) * ramp(extent, 0.7, 0.97))

@@ -15,7 +15,7 @@ from aocones.training.examples import Example
 from aocones.training.synthetic import empty_example, fade_cones, lose_cones
 from aocones.training.targets import targets
 
-_SIDES = {96: 0.55, 128: 0.33, 192: 0.12}
+_SIDES = {96: 0.4, 128: 0.4, 192: 0.2}
 """Crop sides and how often each is used: small crops give variety, large ones the context of a real image."""
 _EMPTY_SHARE = 0.11
 

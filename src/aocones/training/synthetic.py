@@ -148,6 +148,9 @@ def empty_example(rng: np.random.Generator, shape: Shape) -> Example:
         pixels += standardise(slope) * log_uniform(rng, 0.3, 10)
     if rng.random() < 0.45:
         pixels += white_noise(rng, shape) * log_uniform(rng, 0.02, 1)
+    if rng.random() < 0.35:
+        # Few grey levels turn smooth noise into crisp islands.
+        pixels = np.rint(pixels * log_uniform(rng, 0.5, 10) + rng.random())
     everywhere = np.ones(shape, np.float32)
     return Example(
         pixels,
