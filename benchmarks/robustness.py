@@ -158,7 +158,7 @@ class Bench:
             ]
             gradable = both[0].areas.gradable & both[1].areas.gradable
             confocal, split = (each.points.xy[values_at(gradable, each.points.xy)] for each in both)
-            dice = match(aocones.Points(confocal, gradable.shape), split).dice
+            dice = match(aocones.Points(confocal, gradable.shape), split).dice if gradable.any() else np.nan
             row(
                 f"Chen tile {path.name.split('_')[5]}, confocal against split",
                 f"Dice {dice:.3f} on the {gradable.mean():.0%} gradable in both",

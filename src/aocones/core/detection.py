@@ -27,6 +27,8 @@ class Areas:
 
     imaged: Mask
     gradable: Mask
+    doubt: float = 0
+    """The mean probability, over the imaged area, that cones could not be counted."""
 
     @property
     def imaged_px(self) -> int:

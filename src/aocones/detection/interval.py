@@ -8,7 +8,7 @@ from aocones.core.types import Array
 from aocones.detection.card import Interval
 from aocones.detection.peaks import FAINTEST
 
-_CLEAR_SCORE = 0.9
+_CLEAR_SCORE = 0.7
 
 
 def spread(scores: Array, threshold: float, typical_count: float) -> float:

@@ -8,10 +8,11 @@ from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
 from aocones.detection.peaks import CELL
 
-_UNGRADABLE, _CERTAIN = 0.5, 0.12
+_UNGRADABLE, _CERTAIN = 0.5, 0.15
 _CERTAIN_CELLS = 25
 _SMOOTHING_CELLS = 3
 _OK_FRACTION, _LEAST_FRACTION = 0.9, 0.25
+_OK_DOUBT = 0.25
 _DENSEST_PER_MM2 = 400_000
 """Above the densest human fovea on record, 324,000 (Curcio et al. 1990)."""
 _CONE_SIZES_UM = (1.3, 45.0)
@@ -24,11 +25,12 @@ def find_areas(imaged: Mask, ungradable: Array) -> Areas:
     count, regions = cv2.connectedComponents((doubt < _UNGRADABLE).view(np.uint8))
     certain = np.bincount(regions[(doubt < _CERTAIN) & (weights > 0)], minlength=count) >= _CERTAIN_CELLS
     cells: Mask = certain[np.asarray(regions, np.int32)]
+    mean_doubt = float((ungradable * weights).sum() / max(weights.sum(), 1))
     if cells.all():
-        return Areas(imaged, imaged)
+        return Areas(imaged, imaged, mean_doubt)
     gradable = cells.repeat(CELL, 0).repeat(CELL, 1)[: imaged.shape[0], : imaged.shape[1]]
     gradable &= imaged
-    return Areas(imaged, gradable)
+    return Areas(imaged, gradable, mean_doubt)
 
 
 def _smooth(cells: Array) -> Array:
@@ -55,4 +57,6 @@ def judge(areas: Areas, sizes: Array, um_per_px: float | None) -> tuple[Status, 
             f"{1 - fraction:.0%} of the image is ungradable; if cones there are lost and not hidden, "
             "the density over the imaged area is the right one"
         )
+    if areas.doubt > _OK_DOUBT:
+        return Status.LOSS_OR_BLUR, "cones are faint over much of the image, so some may be missed rather than lost"
     return Status.OK, ""
