@@ -36,6 +36,14 @@ def test_cutting_an_image_into_crops_keeps_its_count():
     assert sum(aocones.detect(crop).count for crop in crops) == pytest.approx(aocones.detect(pixels).count, rel=0.015)
 
 
+def test_scattered_dead_pixels_leave_the_density(scene):
+    dead = np.random.default_rng(0).random(scene.image.shape) < 0.01
+    damaged, whole = (
+        aocones.detect(np.where(mask, np.nan, scene.image.pixels), um_per_px=0.5) for mask in (dead, False)
+    )
+    assert damaged.density_per_mm2 == pytest.approx(whole.density_per_mm2, rel=0.02)
+
+
 def test_without_a_scale_there_are_the_same_cones_and_no_density(scene):
     bare, scaled = aocones.detect(scene.image.pixels), aocones.detect(scene.image.pixels, um_per_px=0.4)
     np.testing.assert_array_equal(bare.points.xy, scaled.points.xy)

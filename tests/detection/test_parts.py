@@ -29,14 +29,14 @@ def test_cores_cover_the_image_once_and_windows_start_on_the_grid(height, width,
 def test_a_gaussian_is_located_to_a_hundredth_of_a_pixel(x, y):
     rows, columns = np.indices((20, 40))
     heat = np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / 6).astype(np.float32)
-    np.testing.assert_allclose(find_peaks(heat, np.full((5, 10), 10.0)).xy, [[x, y]], atol=0.01)
+    np.testing.assert_allclose(find_peaks(heat, np.full((5, 10), 10.0), heat >= 0).xy, [[x, y]], atol=0.01)
 
 
 @pytest.mark.parametrize(("size", "expected"), [(8, [10, 16]), (20, [10])])
 def test_whether_two_peaks_are_one_cone_depends_on_its_size(size, expected):
     heat = np.zeros((20, 40), np.float32)
     heat[10, [10, 16]] = 0.9, 0.5
-    assert find_peaks(heat, np.full((5, 10), size)).xy[:, 0].tolist() == expected
+    assert find_peaks(heat, np.full((5, 10), size), heat >= 0).xy[:, 0].tolist() == expected
 
 
 @given(st.floats(-25, 25), st.floats(-200, 200))

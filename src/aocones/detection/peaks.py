@@ -40,12 +40,14 @@ class Peaks:
         return cls(*map(np.concatenate, fields))
 
 
-def find_peaks(heat: Array, size_map: Array) -> Peaks:
+def find_peaks(heat: Array, size_map: Array, imaged: Mask) -> Peaks:
     """Sub-pixel maxima, less those that a stronger neighbour explains."""
-    highest = cv2.dilate(heat, np.ones((3, 3), np.uint8))
-    maxima = (heat >= highest) & (heat > FAINTEST)
+    neighbours = np.ones((3, 3), np.uint8)
+    maxima = (heat >= cv2.dilate(heat, neighbours)) & (heat > FAINTEST)
     # Nine in ten maxima on the edge are cones centred outside, and would add 3% to a small crop's density.
-    maxima[[0, -1]] = maxima[:, [0, -1]] = False
+    # A dead pixel is no edge.
+    solid = cv2.morphologyEx(imaged.view(np.uint8), cv2.MORPH_CLOSE, neighbours)
+    maxima &= cv2.erode(solid, neighbours, borderType=cv2.BORDER_CONSTANT, borderValue=0).view(bool)
     rows, columns = np.divmod(np.flatnonzero(maxima), heat.shape[1])
 
     def log_heat(down: int, right: int) -> Array:

@@ -50,12 +50,13 @@ class Scanner:
 
     def _scan_tile(self, tile: Tile, zoom: Fraction) -> tuple[Peaks, Array]:
         """The peaks in the tile's core, and the ungradable map of its window."""
-        channels = prepare.prepare(*_resize(self.pixels[tile.window], self.imaged[tile.window], zoom))
+        pixels, imaged = _resize(self.pixels[tile.window], self.imaged[tile.window], zoom)
+        channels = prepare.prepare(pixels, imaged)
         height, width = channels.shape[1:]
         padding = [(0, round_up(length, self.model.card.stride) - length) for length in (height, width)]
         heat, sizes, ungradable = self.model.network(np.pad(channels, [(0, 0), *padding]))
 
-        local, factor = find_peaks(heat[:height, :width], sizes), float(zoom)
+        local, factor = find_peaks(heat[:height, :width], sizes, imaged), float(zoom)
         xy = (local.xy + 0.5) / factor - 0.5 + tile.origin[::-1]
         owned = tile.owns(xy) & values_at(self.imaged, xy)
         cells = cv2.resize(ungradable, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_LINEAR)
