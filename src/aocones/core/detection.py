@@ -28,7 +28,7 @@ class Areas:
     imaged: Mask
     gradable: Mask
     doubt: float = 0
-    """The mean probability, over the imaged area, that cones could not be counted."""
+    """The mean probability, over the gradable area, that cones could not be counted."""
 
     @property
     def imaged_px(self) -> int:

@@ -35,7 +35,7 @@ def detect(
     peaks, areas = find_candidates(image, model, progress)
     threshold, interval = model.card.threshold, model.card.interval
     cones = peaks[peaks.scores > threshold]
-    status, reason = judge(areas, cones.sizes, image.um_per_px)
+    status, reason = judge(areas, cones, image.um_per_px)
     return Detection(
         points=Points(cones.xy, image.shape, image.um_per_px),
         scores=cones.scores,

@@ -6,13 +6,14 @@ import numpy as np
 from aocones.core.detection import Areas, Status
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
-from aocones.detection.peaks import CELL
+from aocones.detection.peaks import CELL, Peaks
 
 _UNGRADABLE, _CERTAIN = 0.5, 0.15
 _CERTAIN_CELLS = 25
 _SMOOTHING_CELLS = 3
 _OK_FRACTION, _LEAST_FRACTION = 0.9, 0.25
-_OK_DOUBT = 0.25
+_OK_DOUBT = 0.15
+_FEW_CONES, _CLEAR_SCORE = 20, 0.72
 _DENSEST_PER_MM2 = 400_000
 """Above the densest human fovea on record, 324,000 (Curcio et al. 1990)."""
 _CONE_SIZES_UM = (1.3, 45.0)
@@ -25,6 +26,7 @@ def find_areas(imaged: Mask, ungradable: Array) -> Areas:
     count, regions = cv2.connectedComponents((doubt < _UNGRADABLE).view(np.uint8))
     certain = np.bincount(regions[(doubt < _CERTAIN) & (weights > 0)], minlength=count) >= _CERTAIN_CELLS
     cells: Mask = certain[np.asarray(regions, np.int32)]
+    weights *= cells
     mean_doubt = float((ungradable * weights).sum() / max(weights.sum(), 1))
     if cells.all():
         return Areas(imaged, imaged, mean_doubt)
@@ -37,7 +39,7 @@ def _smooth(cells: Array) -> Array:
     return cv2.GaussianBlur(cells, (0, 0), _SMOOTHING_CELLS, borderType=cv2.BORDER_REFLECT)
 
 
-def judge(areas: Areas, sizes: Array, um_per_px: float | None) -> tuple[Status, str]:
+def judge(areas: Areas, cones: Peaks, um_per_px: float | None) -> tuple[Status, str]:
     """The status, and the reason for any but `ok`."""
     fraction = areas.gradable_fraction
     if fraction < _LEAST_FRACTION:
@@ -45,11 +47,11 @@ def judge(areas: Areas, sizes: Array, um_per_px: float | None) -> tuple[Status, 
             Status.UNGRADABLE,
             f"only {fraction:.0%} of the image shows retina in which cones could be seen",
         )
-    if not len(sizes):
+    if not len(cones):
         return Status.NO_CONES, "no cones found; the image alone cannot tell total loss from poor focus"
     if um_per_px is not None:
-        size_um = float(np.median(sizes)) * um_per_px
-        density = len(sizes) / area_mm2(areas.gradable_px, um_per_px)
+        size_um = float(np.median(cones.sizes)) * um_per_px
+        density = len(cones) / area_mm2(areas.gradable_px, um_per_px)
         if density > _DENSEST_PER_MM2 or not _CONE_SIZES_UM[0] <= size_um <= _CONE_SIZES_UM[1]:
             return Status.IMPLAUSIBLE_SCALE, f"at {um_per_px:g} µm/px these cones are {size_um:.2g} µm wide"
     if fraction < _OK_FRACTION:
@@ -59,4 +61,6 @@ def judge(areas: Areas, sizes: Array, um_per_px: float | None) -> tuple[Status, 
         )
     if areas.doubt > _OK_DOUBT:
         return Status.LOSS_OR_BLUR, "cones are faint over much of the image, so some may be missed rather than lost"
+    if len(cones) < _FEW_CONES and np.median(cones.scores) < _CLEAR_SCORE:
+        return Status.LOSS_OR_BLUR, "the cones are few and unclear; the brightest cones of a blurred mosaic look alike"
     return Status.OK, ""
