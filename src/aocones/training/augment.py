@@ -15,8 +15,16 @@ from aocones.training.targets import COARSEST, FINEST, TOO_COARSE, TOO_FINE
 
 def random_view(rng: np.random.Generator, example: Example, side: int) -> Example:
     """A zoomed, turned crop."""
-    zoom = _choose_zoom(rng, example)
-    angle, sign = _choose_orientation(rng, example)
+    return _view(rng, example, side, _choose_zoom(rng, example), *_choose_orientation(rng, example))
+
+
+def plain_view(rng: np.random.Generator, example: Example, side: int) -> Example:
+    """A crop as the instrument gave it, but for small changes of size and a turn that keeps any split direction."""
+    zoom = 1 if rng.random() < 0.5 else rng.lognormal(0, 0.15)
+    return _view(rng, example, side, zoom, 0 if example.directional else rng.uniform(0, 2 * np.pi), 1)
+
+
+def _view(rng: np.random.Generator, example: Example, side: int, zoom: float, angle: float, sign: int) -> Example:
     if zoom < 0.8 and (zoom < 0.5 or rng.random() < 0.7):
         example = replace(example, pixels=blur(example.pixels, rng.uniform(0.3, 0.45) / zoom))
     linear = np.diag([1.0, rng.choice((-1, 1))])

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from aocones.core.types import Array
 from aocones.detection.prepare import prepare
-from aocones.training.augment import degrade, random_view
+from aocones.training.augment import degrade, plain_view, random_view
 from aocones.training.examples import Example
 from aocones.training.synthetic import empty_example, fade_cones, lose_cones
 from aocones.training.targets import targets
@@ -26,6 +26,8 @@ class Source:
     share: float
     loss_share: float = 0
     """How often an example has cones taken out of it."""
+    plain: bool = False
+    """Shown at about its own size and not degraded."""
     favour_dense: bool = False
     """Dense split mosaics are rare among the marked images, and are where counts go furthest wrong."""
 
@@ -52,20 +54,27 @@ class Batches:
         return inputs.contiguous(memory_format=torch.channels_last), answers
 
     def _crop(self, rng: np.random.Generator, side: int) -> tuple[Array, Array]:
-        if rng.random() < _EMPTY_SHARE:
-            view = empty_example(rng, (side, side))
-            # Noise is hardest to know where there is least of it: beside padding, and in a shrunken small image.
-            top, left = rng.integers(-side, side // 3, 2).clip(0)
-            height, width = rng.integers(32, 4 * side, 2)
-            view.imaged[:] = False
-            view.imaged[top : top + height, left : left + width] = True
-        else:
-            shares = np.array([source.share * bool(source.examples) for source in self.sources])
-            source = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
-            example = source.examples[rng.choice(len(source.examples), p=source.chances)]
-            if rng.random() < source.loss_share and len(example.xy):
-                example = lose_cones(rng, example)
-            elif example.intact and rng.random() < (0.17 if example.directional else 0.07):
-                example = fade_cones(rng, example)
-            view = degrade(rng, random_view(rng, example, side))
+        view = _empty_view(rng, side) if rng.random() < _EMPTY_SHARE else self._retina_view(rng, side)
         return prepare(view.pixels, view.imaged), targets(view)
+
+    def _retina_view(self, rng: np.random.Generator, side: int) -> Example:
+        shares = np.array([source.share * bool(source.examples) for source in self.sources])
+        source = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
+        example = source.examples[rng.choice(len(source.examples), p=source.chances)]
+        if source.plain:
+            return plain_view(rng, example, side)
+        if rng.random() < source.loss_share and len(example.xy):
+            example = lose_cones(rng, example)
+        elif example.intact and rng.random() < (0.17 if example.directional else 0.07):
+            example = fade_cones(rng, example)
+        return degrade(rng, random_view(rng, example, side))
+
+
+def _empty_view(rng: np.random.Generator, side: int) -> Example:
+    # Noise is hardest to know where there is least of it: beside padding, and in a shrunken small image.
+    view = empty_example(rng, (side, side))
+    top, left = rng.integers(-side, side // 3, 2).clip(0)
+    height, width = rng.integers(32, 4 * side, 2)
+    view.imaged[:] = False
+    view.imaged[top : top + height, left : left + width] = True
+    return view

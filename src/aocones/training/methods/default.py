@@ -1,10 +1,13 @@
 """The default detector.
 
 Stage one trains without some subjects. They then set the threshold and the interval, and the network labels
-the unmarked images. Stage two trains on from there with everything, and keeps that calibration.
+the unmarked images. Stage two trains on from there with everything, and keeps that calibration. A short
+finish then shows mostly the marked images as they are, which the heavy augmentation before it seldom does.
 """
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +31,8 @@ from aocones.training.synthetic import simulated_example
 
 _UNCALIBRATED_THRESHOLD = 0.28
 _FIRST_STAGE_SHARE = 0.5
+_FINISH_SHARE = 0.05
+"""Of the steps, and on top of them."""
 
 
 class Settings(Strict):
@@ -78,8 +83,12 @@ def train(
     onnx, card = export()
     runner = Network(onnx)
     calibrated = calibrate(Model(card, runner), [item for item in items if item.subject in left_out])
-    sources = _sources(manual_examples(items), simulated, model_labelled_examples(items, Model(calibrated, runner)))
+    manual = manual_examples(items)
+    sources = _sources(manual, simulated, model_labelled_examples(items, Model(calibrated, runner)))
     fit("stage-2", sources, settings.steps - first_steps, 0.6 * settings.learning_rate, 2 * settings.seed + 1)
+    split, bright = sources[:2]
+    sources += [replace(split, share=0.35, plain=True), replace(bright, share=1.2, plain=True)]
+    fit("finish", sources, math.ceil(_FINISH_SHARE * settings.steps), 0.2 * settings.learning_rate, 2 * settings.seed)
 
     onnx, card = export()
     card = calibrated.model_copy(
