@@ -61,9 +61,8 @@ def match(
     """Each mark takes its nearest detection in reach; where two take the same one, the closer keeps it."""
     marks = manual.xy
     if tolerance_px is None:
-        distinct = np.unique(marks, axis=0)
-        spacing = np.median(KDTree(distinct).query(distinct, k=[2])[0]) if len(distinct) > 1 else _LONE_MARK_SPACING
-        tolerance_px = TOLERANCE * float(spacing)
+        # The protocol counts repeated marks, but a file that repeats most of them would have no spacing at all.
+        tolerance_px = TOLERANCE * (_spacing(marks) or _spacing(np.unique(marks, axis=0)))
     distances, nearest = (np.ravel(result) for result in KDTree(detected).query(marks))
     claims = np.flatnonzero(distances <= tolerance_px)
     claims = claims[np.argsort(distances[claims], kind="stable")]
@@ -85,3 +84,7 @@ def match(
         detected_count=int(detection_counts.sum()),
         area_mm2=area_mm2(area_px, manual.um_per_px) if manual.um_per_px and area_px else None,
     )
+
+
+def _spacing(marks: Array) -> float:
+    return float(np.median(KDTree(marks).query(marks, k=[2])[0])) if len(marks) > 1 else _LONE_MARK_SPACING
