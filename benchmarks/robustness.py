@@ -136,6 +136,12 @@ class Bench:
         found = [self.detect(fields.blurred(case, self.rng).pixels) for case in cases]
         row(f"{name} blurred until no cone shows", f"{sum(each.status == 'ok' for each in found)} of {len(found)} `ok`")
 
+    def thinned(self, cases):
+        filled = []
+        for pixels, lost in (fields.thinned(case, np.random.default_rng(0)) for case in cases[::4]):
+            filled += list(KDTree(self.detect(pixels).points.xy).query(lost[inside(lost, pixels.shape, 7)])[0] < 3)
+        row("Confocal, simulated loss of single cones", f"{np.mean(filled):.0%} of the gaps get a false cone")
+
     def empty(self):
         for kind in fields.EMPTY_KINDS:
             found = [self.detect(fields.empty(self.rng, kind)) for _ in range(300)]
@@ -188,6 +194,8 @@ def main():
             bench.disputed(name, collection, options.data / "cunefare2017")
         bench.transformed(name, cases, collection is cunefare.SPLIT)
         bench.diseased(name, cases, collection is cunefare.SPLIT)
+        if collection is cunefare.CONFOCAL:
+            bench.thinned(cases)
     bench.empty()
     bench.simulated()
     bench.other_instruments(options.data / "chen2016")

@@ -9,6 +9,7 @@ import numpy as np
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask, Progress, no_progress
 from aocones.detection import peaks, prepare
+from aocones.detection.gaps import in_gaps
 from aocones.detection.model import Model
 from aocones.detection.peaks import CELL, Peaks, find_peaks
 from aocones.detection.tiles import Tile, cut_tiles, round_up
@@ -57,6 +58,7 @@ class Scanner:
         heat, sizes, ungradable = self.model.network(np.pad(channels, [(0, 0), *padding]))
 
         local, factor = find_peaks(heat[:height, :width], sizes, imaged), float(zoom)
+        local = local[~in_gaps(local, channels[0])]
         xy = (local.xy + 0.5) / factor - 0.5 + tile.origin[::-1]
         owned = tile.owns(xy) & values_at(self.imaged, xy)
         cells = cv2.resize(ungradable, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_LINEAR)

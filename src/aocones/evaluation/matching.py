@@ -63,7 +63,9 @@ def match(
     if tolerance_px is None:
         # The protocol counts repeated marks, but a file that repeats most of them would have no spacing at all.
         tolerance_px = TOLERANCE * (_spacing(marks) or _spacing(np.unique(marks, axis=0)))
-    distances, nearest = (np.ravel(result) for result in KDTree(detected).query(marks))
+    # Of detections equally near, as whole-pixel ones often are, the first in the file is taken.
+    apart, near = (np.reshape(result, (-1, 4)) for result in KDTree(detected).query(marks, k=4))
+    distances, nearest = apart[:, 0], np.where(apart == apart[:, :1], near, len(detected)).min(axis=1)
     claims = np.flatnonzero(distances <= tolerance_px)
     claims = claims[np.argsort(distances[claims], kind="stable")]
     taken, first_claims = np.unique(nearest[claims], return_index=True)
