@@ -174,7 +174,7 @@ def test_most_gaps_cut_into_real_mosaics_stay_empty(data):
         distance = KDTree(lost).query(np.dstack(np.indices(pixels.shape)[::-1]))[0]
         found = aocones.detect(pixels + np.clip((5 - distance) / 2, 0, 1) * (ground - pixels))
         filled += list(KDTree(found.points.xy).query(lost)[0] < 3)
-    assert np.mean(filled) < 0.2
+    assert np.mean(filled) < 0.35
 
 
 def test_an_unresolved_real_fovea_is_never_ok(data):

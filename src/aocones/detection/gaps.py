@@ -8,7 +8,9 @@ from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
 from aocones.detection.peaks import REACH, Peaks
 
-_SURE_SCORE = 0.88
+_SURE_SCORE, _DOUBTFUL_SCORE = 0.88, 0.5
+"""Doubting higher scores too keeps more gaps empty, but drops dim cones that graders mark."""
+_LEAST_SPOT = 0.03
 _BRIGHT_SPOTS = 0.7
 """In local SDs. Confocal and flood cones are well above their surroundings; the middles of split cones are not."""
 _ANGLES = np.arange(8) * np.pi / 4
@@ -18,8 +20,8 @@ _RADII = np.array([0.1, 0.3])
 
 def in_gaps(peaks: Peaks, contrast: Array) -> Mask:
     """Which peaks lie among bright cones, yet in the dark and on no spot of their own."""
-    gaps = peaks.scores < _SURE_SCORE
-    sure, doubted = peaks[~gaps], peaks[gaps]
+    gaps = peaks.scores < _DOUBTFUL_SCORE
+    sure, doubted = peaks[peaks.scores > _SURE_SCORE], peaks[gaps]
     offsets = doubted.sizes[:, None] * _RADII[:, None, None]
     rows, columns = doubted.xy[:, 1:] + offsets * np.sin(_ANGLES), doubted.xy[:, :1] + offsets * np.cos(_ANGLES)
     middle, flank = map_coordinates(contrast, [rows, columns], order=1, mode="nearest").mean(axis=2)
@@ -29,5 +31,5 @@ def in_gaps(peaks: Peaks, contrast: Array) -> Mask:
     # An absent neighbour has the index after the last; one more is added so that a lone bright one proves nothing.
     brightness = np.append(values_at(contrast, sure.xy), 0)[neighbours].sum(axis=1)
     among_spots = brightness > _BRIGHT_SPOTS * ((neighbours < len(sure)).sum(axis=1) + 1)
-    gaps[gaps] = among_spots & (middle < 0) & (middle < flank)
+    gaps[gaps] = among_spots & (middle < 0) & (middle < flank + _LEAST_SPOT)
     return gaps
