@@ -21,14 +21,15 @@ def dice(scene, found):
 
 
 def test_spots_drawn_here_are_found_on_their_pixels():
-    rows, columns = np.mgrid[:9, :40]
-    xy = np.column_stack([(5 + 11 * columns + 5.5 * (rows % 2)).ravel(), (7 + 9.5 * rows).ravel()])
-    y, x = np.indices((90, 447))
-    pixels = sum(np.exp(-((x - cx) ** 2 + (y - cy) ** 2) / 10) for cx, cy in xy)
+    rows, columns = np.mgrid[-1:10, -1:41]
+    lattice = np.column_stack([(2.25 + 11 * columns + 5.5 * (rows % 2)).ravel(), (4.25 + 9.5 * rows).ravel()])
+    y, x = np.indices((86, 440))
+    pixels = sum(np.exp(-((x - cx) ** 2 + (y - cy) ** 2) / 10) for cx, cy in lattice)
+    xy = lattice[((lattice > 0) & (lattice < (440, 86))).all(axis=1)]
     found = aocones.detect(pixels + np.random.default_rng(0).normal(0, 0.03, x.shape), um_per_px=0.5)
     assert (found.count, found.status) == (360, "ok")
     assert np.abs((found.points.xy[KDTree(found.points.xy).query(xy)[1]] - xy).mean(axis=0)).max() < 0.2
-    assert found.density_per_mm2 == pytest.approx(360 / (0.045 * 0.2235), rel=0.01)
+    assert found.density_per_mm2 == pytest.approx(360 / (0.043 * 0.22), rel=0.01)
     assert found.count_interval[0] < 360 < found.count_interval[1]
 
 
