@@ -18,7 +18,7 @@ FAINTEST = 0.06
 EXCLUSION = 0.5
 """Two peaks closer than this share of their size are one cone."""
 REACH = 32
-"""How far away a stronger peak can suppress one: `EXCLUSION` of the largest size the network gives."""
+"""How far away one peak can bear on another: over `EXCLUSION` of the largest size the network gives."""
 
 
 @dataclass(frozen=True, eq=False)

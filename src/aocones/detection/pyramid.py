@@ -13,6 +13,7 @@ from aocones.core.points import values_at
 from aocones.core.types import Array, Mask, Progress, Shape, no_progress
 from aocones.detection.peaks import CELL, Peaks, strongest
 from aocones.detection.scan import Scan, Scanner
+from aocones.detection.tiles import expand
 
 _AS_GIVEN, _ENLARGED, _SHRUNKEN = Fraction(1), Fraction(2), Fraction(2, 5)
 _TRUST = {
@@ -44,7 +45,7 @@ def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
         if regions.any():
             # Evidence is gathered from around a region, so its surroundings are read too.
             around = cv2.dilate(regions.view(np.uint8), np.ones((_EVIDENCE_KERNEL,) * 2, np.uint8))
-            scans.append(scanner.scan(zoom, _to_cells(around.view(bool), cells)))
+            scans.append(scanner.scan(zoom, expand(around.view(bool), _REGION // CELL, cells)))
             evidence.append(np.where(regions, _evidence(scans[-1].peaks, zoom, shape, threshold), 0))
     winners = np.argmax(evidence, axis=0).astype(np.uint8)
     if not winners.any():
@@ -52,7 +53,8 @@ def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
     peaks = Peaks.join(
         [scan.peaks[values_at(winners, scan.peaks.xy, _REGION) == number] for number, scan in enumerate(scans)]
     )
-    return Scan(peaks[strongest(peaks)], np.choose(_to_cells(winners, cells), [scan.ungradable for scan in scans]))
+    ungradable = np.choose(expand(winners, _REGION // CELL, cells), [scan.ungradable for scan in scans])
+    return Scan(peaks[strongest(peaks)], ungradable)
 
 
 def _evidence(peaks: Peaks, zoom: Fraction, shape: Shape, threshold: float) -> Array:
@@ -72,7 +74,3 @@ def _gather(peaks: Peaks, weights: Array, shape: Shape) -> Array:
     columns, rows = ((peaks.xy + 0.5) // _REGION).astype(np.intp).T
     np.add.at(totals, (rows, columns), weights.astype(np.float32))
     return cv2.GaussianBlur(totals, (_EVIDENCE_KERNEL,) * 2, _REGION_SIGMA / _REGION, borderType=cv2.BORDER_REFLECT)
-
-
-def _to_cells(regions: Array, cells: Shape) -> Array:
-    return regions.repeat(_REGION // CELL, 0).repeat(_REGION // CELL, 1)[: cells[0], : cells[1]]

@@ -7,6 +7,7 @@ from aocones.core.detection import Areas, Status
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
 from aocones.detection.peaks import CELL, Peaks
+from aocones.detection.tiles import expand
 
 _UNGRADABLE, _CERTAIN = 0.5, 0.15
 _CERTAIN_CELLS = 25
@@ -30,7 +31,7 @@ def find_areas(imaged: Mask, ungradable: Array) -> Areas:
     mean_doubt = float((ungradable * weights).sum() / max(weights.sum(), 1))
     if cells.all():
         return Areas(imaged, imaged, mean_doubt)
-    gradable = cells.repeat(CELL, 0).repeat(CELL, 1)[: imaged.shape[0], : imaged.shape[1]]
+    gradable = expand(cells, CELL, imaged.shape[:2])
     gradable &= imaged
     return Areas(imaged, gradable, mean_doubt)
 

@@ -55,3 +55,8 @@ def cut_tiles(shape: Shape, side: int, margin: int, stride: int, wanted: Mask | 
                 continue
             rows, columns = trimmed(rows, cells.any(axis=1)), trimmed(columns, cells.any(axis=0))
         yield Tile((widened(rows, shape[0]), widened(columns, shape[1])), (rows, columns))
+
+
+def expand(grid: Array, factor: int, shape: Shape) -> Array:
+    """Each value of `grid` as a square `factor` wide, cut to `shape`."""
+    return grid.repeat(factor, 0).repeat(factor, 1)[: shape[0], : shape[1]]

@@ -67,11 +67,8 @@ def calibrate(model: Model, items: Sequence[Item]) -> Card:
 
     threshold = float(min(_THRESHOLDS, key=cost))
     matches = [reading.match_at(threshold) for reading in readings]
-    scores = {
-        "images": len(matches),
-        "dice": agreement(matches).dice,
-        "count_rmse": agreement(matches).count_rmse,
-    }
+    agreed = agreement(matches)
+    scores = {"images": agreed.images, "dice": agreed.dice, "count_rmse": agreed.count_rmse}
     return model.card.model_copy(
         update={
             "threshold": threshold,

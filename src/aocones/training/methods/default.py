@@ -65,6 +65,7 @@ def train(
     simulated = _simulate(settings, progress)
     torch.manual_seed(settings.seed)
     network = ConeNet()
+    reach = measure_reach(Predictor(network), STRIDE)
 
     def fit(name: str, sources: list[Source], steps: int, rate: float, seed: int) -> None:
         batches = Batches(sources, settings.pixels_per_batch, seed)
@@ -72,7 +73,7 @@ def train(
         trainer.fit(Stage(name, network, optimizers, batches, objective.loss, steps, objective.warm_then_decay))
 
     def export() -> tuple[bytes, Card]:
-        onnx, reach = to_onnx(Predictor(network), STRIDE), measure_reach(Predictor(network), STRIDE)
+        onnx = to_onnx(Predictor(network), STRIDE)
         return onnx, draft_card(folder.resolve().name, "default", onnx, STRIDE, reach, _UNCALIBRATED_THRESHOLD)
 
     left_out = choose_left_out(items)
