@@ -12,7 +12,7 @@ from aocones.core.types import Array
 from aocones.detection.prepare import prepare
 from aocones.training.augment import degrade, plain_view, random_view
 from aocones.training.examples import Example
-from aocones.training.synthetic import empty_example, fade_cones, lose_cones
+from aocones.training.synthetic import empty_example, fade_cones, lose_cones, open_gaps
 from aocones.training.targets import targets
 
 _SIDES = {96: 0.4, 128: 0.4, 192: 0.2}
@@ -25,7 +25,9 @@ class Source:
     examples: Sequence[Example]
     share: float
     loss_share: float = 0
-    """How often an example has cones taken out of it."""
+    """How often an example has many of its cones taken out."""
+    gap_share: float = 0
+    """How often it has a few taken out."""
     plain: bool = False
     """Shown at about its own size and not degraded."""
     favour_dense: bool = False
@@ -61,6 +63,8 @@ class Batches:
         shares = np.array([source.share * bool(source.examples) for source in self.sources])
         source = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
         example = source.examples[rng.choice(len(source.examples), p=source.chances)]
+        if example.intact and rng.random() < source.gap_share:
+            example = open_gaps(rng, example)
         if source.plain:
             return plain_view(rng, example, side)
         if rng.random() < source.loss_share and len(example.xy):

@@ -5,14 +5,18 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from aocones.core.points import values_at
+from aocones.core.points import inside, values_at
 from aocones.core.types import Array, Shape
 from aocones.simulation.degrade import cone_contrast
+from aocones.simulation.packing import Topography, pack
 from aocones.simulation.retina import Modality, Retina
 from aocones.simulation.scene import simulate
 from aocones.simulation.textures import blur, clouds, patches, ramp, smooth_noise, standardise, white_noise
 from aocones.training.examples import Example
 from aocones.training.targets import nearest_cone
+
+_GAP_SHARES = 0.02, 0.2
+"""Loss this slight leaves the lattice whole, so only the pixels in a gap can say that it is empty."""
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -24,7 +28,9 @@ def simulated_example(rng: np.random.Generator, side: int = 208) -> Example:
     diffuse = patchy = 0.0
     enlargement, spacing = 1.0, log_uniform(rng, 5, 20)
     condition = rng.choice(("healthy", "thinned", "patchy", "sparse"), p=(0.5, 0.11, 0.14, 0.25))
-    if condition == "thinned":
+    if condition == "healthy":
+        diffuse = log_uniform(rng, *_GAP_SHARES) * (rng.random() < 0.6)
+    elif condition == "thinned":
         diffuse = rng.uniform(0.05, 0.7)
     elif condition == "patchy":
         patchy, diffuse = rng.uniform(0.1, 0.9), max(0, rng.uniform(-0.3, 0.4))
@@ -47,7 +53,7 @@ def simulated_example(rng: np.random.Generator, side: int = 208) -> Example:
         spacing_px=spacing,
         spacing_growth=log_uniform(rng, 1, 1.5),
         fovea=bool(foveal and rng.random() < 0.3),
-        disorder=rng.uniform(0.08, 0.5 if condition == "healthy" else 0.9),
+        disorder=max(0, rng.uniform(-0.03, 0.5 if condition == "healthy" else 0.9)),
         dark_cones=rng.uniform(0, 0.15 if rods else 0.08),
         rods=rods,
         diffuse_loss=diffuse,
@@ -71,6 +77,22 @@ def simulated_example(rng: np.random.Generator, side: int = 208) -> Example:
     )
 
 
+def bare_example(rng: np.random.Generator, side: int = 208) -> Example:
+    """Spots on a flat ground, as a clipped or heavily processed image shows them: a few, or a lattice with gaps."""
+    shape, size = (side, side), log_uniform(rng, 6, 24)
+    xy = pack(rng, Topography(shape, (-3 * side, 0), size, size), max(0, rng.uniform(-0.2, 0.3)))
+    xy = rng.permutation(xy[inside(xy, shape, size * rng.uniform(-1, 1.5))])
+    kept = log_uniform(rng, 0.02, 1) if rng.random() < 0.5 else rng.uniform(0.7, 1.1)
+    xy = xy[: max(2, round(len(xy) * kept))]
+    nearest, distance = nearest_cone(xy, shape)
+    spots = np.exp(-0.5 * np.minimum(distance / (size * rng.uniform(0.13, 0.26)), 8) ** 2)
+    spots *= rng.lognormal(0, rng.uniform(0, 0.25), len(xy)).astype(np.float32)[nearest]
+    spots += white_noise(rng, shape) * max(0, rng.uniform(-0.06, 0.06))
+    everywhere, nowhere = np.broadcast_to(True, shape), np.broadcast_to(np.float32(0), shape)
+    pixels = standardise(np.rint(200 * spots))
+    return Example(pixels, xy, np.full(len(xy), size), size, everywhere, everywhere, nowhere, np.zeros(2), False)
+
+
 def lose_cones(rng: np.random.Generator, example: Example) -> Example:
     """Cut some real cones out of their mosaic and leave them on a cone-free background."""
     shape, size = example.shape, example.size
@@ -90,6 +112,23 @@ def lose_cones(rng: np.random.Generator, example: Example) -> Example:
     return replace(example, pixels=pixels, xy=example.xy[kept], sizes=example.sizes[kept], intact=False)
 
 
+def open_gaps(rng: np.random.Generator, example: Example) -> Example:
+    """Take single cones out of a full mosaic. Without this the network marks every site of a regular lattice."""
+    lost = rng.random(len(example.xy)) < log_uniform(rng, *_GAP_SHARES)
+    if not lost.any():
+        return example
+    if rng.random() < 0.6:
+        cells = lost[nearest_cone(example.xy, example.shape)[0]]
+        gaps = blur(cells.astype(np.float32), example.size * rng.uniform(0.05, 0.13))
+    else:
+        nearest, distance = nearest_cone(example.xy[lost], example.shape)
+        radius, edge = rng.uniform(0.48, 0.68), rng.uniform(0.08, 0.2)
+        gaps = ramp(distance / example.sizes[lost][nearest], radius + edge, radius - edge)
+    # A rougher ground would look like the dim cones that graders mark.
+    pixels = example.pixels + gaps * (_cone_free_background(rng, example, roughness=0.5) - example.pixels)
+    return replace(example, pixels=pixels, xy=example.xy[~lost], sizes=example.sizes[~lost])
+
+
 def fade_cones(rng: np.random.Generator, example: Example) -> Example:
     """Sink a mosaic, by degrees, into the same background. Its cones are all still there.
 
@@ -101,9 +140,9 @@ def fade_cones(rng: np.random.Generator, example: Example) -> Example:
     return replace(example, pixels=background + strength * (example.pixels - background), intact=False)
 
 
-def _cone_free_background(rng: np.random.Generator, example: Example) -> Array:
+def _cone_free_background(rng: np.random.Generator, example: Example, roughness: float = 1) -> Array:
     shape, size = example.shape, example.size
-    contrast = cone_contrast(example.pixels, size)
+    contrast = roughness * cone_contrast(example.pixels, size)
     if example.directional:
         floor = blur(example.pixels, size * rng.uniform(0.6, 1.2))
     else:
