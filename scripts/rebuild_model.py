@@ -51,7 +51,7 @@ def main() -> None:
         for modality in ("confocal", "split_det")
     ]
     manifest = options.output / "unmarked.csv"
-    write_bytes(manifest, encode_table(list(rows[0]), rows))
+    write_bytes(manifest, encode_table(rows))
     train = ["train", options.cunefare, manifest, "-o", options.output, "--preset", "paper", *for_train]
     if status := subprocess.call([sys.executable, "-m", "aocones", *train]):
         sys.exit(status)

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from aocones import Points
 from aocones.evaluation.agreement import agreement
-from aocones.evaluation.matching import match
+from aocones.evaluation.comparison import Comparison, compare_counts
+from aocones.evaluation.matching import Match, match
 
 ROW = np.array([[20.0, 20], [30, 20], [40, 20], [50, 20]])
 positions = st.lists(st.tuples(st.floats(0, 60), st.floats(0, 40)), max_size=15).map(lambda xy: np.reshape(xy, (-1, 2)))
@@ -48,3 +49,14 @@ def test_undefined_scores_are_empty_and_unscaled_ones_are_counts():
     scores = agreement([match(marks([]), ROW)])
     assert (scores.recall, scores.r_squared, scores.limits, scores.position_error_px) == (None,) * 4
     assert (scores.dice, scores.bias, scores.unit) == (0, 4, "cones")
+
+
+def test_wilcoxon_pairs_subjects_and_not_their_images():
+    def counted(errors):
+        return [Match(np.empty(0), np.empty((0, 2)), np.empty((0, 2)), 100, 100 + error, None) for error in errors]
+
+    subjects = list("aabbccddeeff")
+    test = compare_counts(counted([0] * 12), counted(range(1, 13)), subjects)
+    # All six signs agree, which chance does twice in 2⁶.
+    assert (test.pairs, test.first_better, test.p_value) == (6, 6, pytest.approx(2 / 64))
+    assert compare_counts(counted([1, 2]), counted([1, 2]), ["", ""]) == Comparison(2, 0, 0, 1)

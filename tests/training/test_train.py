@@ -18,7 +18,8 @@ from aocones.training import objective
 from aocones.training.batches import Batches, Source
 from aocones.training.calibrate import calibrate
 from aocones.training.data import Item
-from aocones.training.loop import Stage, Trainer
+from aocones.training.hardware import Hardware
+from aocones.training.loop import Stage, Trainer, warm_then_decay
 from aocones.training.networks.unet import ConeNet, Predictor
 from aocones.training.synthetic import simulated_example
 
@@ -72,8 +73,8 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
         torch.manual_seed(0)
         network = ConeNet()
         optimizers = objective.optimizers(network, 2e-3)
-        stage = Stage("only", network, optimizers, batches, objective.loss, 6, objective.warm_then_decay)
-        Trainer(folder, "run", "cpu", watch).fit(stage)
+        stage = Stage("only", network, optimizers, batches, objective.loss, 6, warm_then_decay)
+        Trainer(folder, "run", Hardware(), watch).fit(stage)
         return network.state_dict(), steps
 
     unbroken, _ = train(tmp_path / "a")
@@ -115,6 +116,6 @@ def test_a_bad_manifest_is_refused_before_training(run, tmp_path, row, complaint
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-def test_an_absent_gpu_is_an_error(tmp_path):
+def test_an_absent_gpu_is_an_error():
     with pytest.raises(aocones.AOConesError, match="no CUDA device"):
-        Trainer(tmp_path, "run", "cuda", print)
+        Hardware("cuda")

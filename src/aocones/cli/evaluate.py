@@ -20,10 +20,13 @@ def evaluate(
         ),
     ],
     output: options.Output,
-    model: options.ModelFolder = None,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A model folder, 'default' or 'delaunay'. Give several to compare them."),
+    ] = None,
     detections: Annotated[
         Path | None,
-        typer.Option(exists=True, file_okay=False, help="Score a folder of saved points instead of running a model."),
+        typer.Option(exists=True, file_okay=False, help="Score a folder of saved points."),
     ] = None,
     origin: options.Origin = None,
     border: Annotated[int, typer.Option(min=0, help="Ignore cones this many pixels from the edge.")] = 7,
@@ -39,12 +42,13 @@ def evaluate(
     from aocones.study.scaling import Scaling
 
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
-    loaded = load_model(model)
+    loaded = [load_model(name) for name in model or []] or ([] if detections else [load_model()])
     trials = plan_trials(inputs, loaded, detections, origin)
     details = {
         "inputs": list(map(str, inputs)),
-        "settings": scaling.settings | {"origin": origin, "border": border},
-        **({"detections": str(detections)} if detections else {"model": loaded.card.identity}),
+        "settings": {**scaling.settings, "origin": origin, "border": border},
+        "detections": detections and str(detections),
+        "models": [each.card.identity for each in loaded],
     }
     with results_folder(output, "evaluate", details) as results, progress_bars() as progress:
         outcomes = [run_trial(trial, scaling, origin, border, progress) for trial in trials]

@@ -8,6 +8,8 @@ from aocones.cli import options
 from aocones.cli.console import progress_bars, say
 from aocones.core.errors import SettingsError
 
+Method = Literal["default", "supervised", "stssl-ip", "stssl-l2r", "mtssp", "mtssl"]
+
 
 def train(
     inputs: Annotated[
@@ -19,28 +21,50 @@ def train(
         ),
     ],
     output: options.Output,
-    method: Literal["default"] = "default",
+    method: Annotated[Method | None, typer.Option(help="Default: default, or that of --from.")] = None,
     preset: Annotated[
         Literal["smoke", "cpu", "paper"],
-        typer.Option(help="smoke: seconds, to check the files. cpu: minutes. paper: the bundled model's schedule."),
+        typer.Option(help="smoke: seconds, to check the files. cpu: minutes. paper: the full size and schedule."),
     ] = "cpu",
+    start: Annotated[str | None, typer.Option("--from", metavar="DIR", help="Fine-tune this model.")] = None,
     steps: Annotated[int | None, typer.Option(min=2, help="Instead of the preset's number of steps.")] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of the preset.")
+    ] = None,
+    folds: Annotated[int | None, typer.Option(min=2, help="Cross-validate by subject, with a model per fold.")] = None,
     seed: options.Seed = 0,
     device: Literal["cpu", "cuda"] = "cpu",
+    devices: Annotated[int, typer.Option(min=1, help="How many GPUs, or CPU processes, share each batch.")] = 1,
     origin: options.Origin = None,
 ) -> None:
     """Train a model for 'count --model'. Run the same command again to resume."""
     if not all(map(find_spec, ("torch", "lightning_fabric", "onnxscript", "safetensors"))):
         raise SettingsError('training needs the train extra; in the aocones folder, run: pip install ".[train]"')
-    from aocones.training.data import list_training_inputs
-    from aocones.training.methods import default
+    from aocones.detection.model import load_model, model_folder
+    from aocones.training import train as training
+    from aocones.training.data import list_training_inputs, read_items
+    from aocones.training.folds import TABLE, cross_validate
+    from aocones.training.hardware import Hardware
+    from aocones.training.job import Job
 
-    entries = list_training_inputs(inputs)
-    settings = default.PRESETS[preset].model_copy(update={"seed": seed} | ({"steps": steps} if steps else {}))
+    given: dict[str, object] = {"seed": seed} | ({"steps": steps} if steps else {})
+    given |= {name.strip(): value.strip() for name, _, value in (change.partition("=") for change in changes or [])}
+    earlier = model_folder(start) if start else None
+    name = method or (load_model(earlier).card.method if earlier else "default")
     with progress_bars() as progress:
-        card = default.train(entries, output, settings, device=device, origin=origin, progress=progress)
+        job = Job(name, output, earlier, Hardware(device, devices), progress)
+        settings = training.choose_settings(job, preset, given)
+        items = read_items(list_training_inputs(inputs), origin)
+        if folds:
+            if scores := cross_validate(job, items, settings, folds):
+                say(f"Dice {scores.dice:.3f}, count RMSE {scores.count_rmse:.2f}. Each fold: {output / TABLE}")
+            return
+        card = training.train(job, items, settings)
+    if not job.hardware.leads:
+        return
     if card.left_out_subjects:
-        say(f"Dice on subjects left out ({', '.join(card.left_out_subjects)}): {card.scores['dice']:.3f}")
-    if card.interval is None:
+        figures = f"Dice {card.scores['dice']:.3f}, count RMSE {card.scores['count_rmse']:.2f}"
+        say(f"On subjects left out ({', '.join(card.left_out_subjects)}): {figures}")
+    if card.interval is None and card.density is None:
         say("Too few marked subjects or images to calibrate on, so this model gives no interval on its counts.")
     say(f"Use the model with: aocones count IMAGES -o RESULTS --model {output}")

@@ -5,9 +5,10 @@ from enum import StrEnum
 
 import numpy as np
 
-from aocones.core.points import Points
+from aocones.core.points import Points, values_at
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
+from aocones.core.window import Window
 
 
 class Status(StrEnum):
@@ -17,6 +18,7 @@ class Status(StrEnum):
     LOSS_OR_BLUR = "loss_or_blur"
     UNGRADABLE = "ungradable"
     NO_CONES = "no_cones"
+    DISPUTED = "disputed"
     IMPLAUSIBLE_SCALE = "implausible_scale"
     ERROR = "error"
 
@@ -29,18 +31,35 @@ class Areas:
     gradable: Mask
     doubt: float = 0
     """The mean probability, over the gradable area, that cones could not be counted."""
+    cell: int = 1
+    """How many pixels wide each value of the masks is: 1, but more in the largest montages."""
 
     @property
     def imaged_px(self) -> int:
-        return int(np.count_nonzero(self.imaged))
+        return int(np.count_nonzero(self.imaged)) * self.cell**2
 
     @property
     def gradable_px(self) -> int:
-        return int(np.count_nonzero(self.gradable))
+        return int(np.count_nonzero(self.gradable)) * self.cell**2
 
     @property
     def gradable_fraction(self) -> float:
         return self.gradable_px / max(self.imaged_px, 1)
+
+    def gradable_at(self, xy: Array) -> Mask:
+        return values_at(self.gradable, xy, self.cell)
+
+    def imaged_at(self, xy: Array) -> Mask:
+        return values_at(self.imaged, xy, self.cell)
+
+    def shares(self, window: Window) -> tuple[float, float]:
+        """The shares of `window` that are imaged and gradable."""
+        imaged, gradable = (mask[window.slices(self.cell)] for mask in (self.imaged, self.gradable))
+        return np.count_nonzero(imaged) / max(imaged.size, 1), np.count_nonzero(gradable) / max(imaged.size, 1)
+
+    def coarsened(self, cell: int) -> "Areas":
+        step = cell // self.cell
+        return Areas(self.imaged[::step, ::step], self.gradable[::step, ::step], self.doubt, cell)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +76,14 @@ class Detection:
     status: Status
     reason: str
     """Why the status is not `ok`; empty if it is."""
+    density_map: Array | None = None
+    """Cones per pixel, from a model that counts by summing such a map."""
 
     @property
     def count(self) -> int:
-        return len(self.points)
+        if self.density_map is None:
+            return len(self.points)
+        return max(0, round(float(self.density_map.sum(dtype=np.float64))))
 
     @property
     def gradable_fraction(self) -> float:

@@ -33,3 +33,8 @@ class Image:
     @property
     def shape(self) -> Shape:
         return self.pixels.shape[0], self.pixels.shape[1]
+
+    def crop(self, rows: slice, columns: slice) -> "Image":
+        return Image(
+            self.pixels[rows, columns], None if self.mask is None else self.mask[rows, columns], self.um_per_px
+        )

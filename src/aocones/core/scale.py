@@ -1,7 +1,7 @@
 """The size of a pixel on the retina."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from aocones.core.errors import InputError, SettingsError
@@ -27,6 +27,8 @@ class Scale:
 
     um_per_px: float
     source: str = "given"
+    um_per_degree: float | None = None
+    """Known where the eye's axial length is."""
 
     def __post_init__(self) -> None:
         require_positive(self.um_per_px, "µm per pixel")
@@ -34,13 +36,18 @@ class Scale:
     @classmethod
     def from_degrees(cls, px_per_degree: float, axial_length_mm: float, source: str = "given") -> Self:
         require_positive(px_per_degree, "pixels per degree")
-        shortest, longest = AXIAL_LENGTH_RANGE_MM
-        if not shortest <= axial_length_mm <= longest:
-            raise SettingsError(
-                f"an axial length of {axial_length_mm:g} mm is not that of a human eye ({shortest:g} to "
-                f"{longest:g} mm); check the value, or give µm per pixel instead"
-            )
-        return cls(UM_PER_DEGREE * axial_length_mm / REFERENCE_AXIAL_LENGTH_MM / px_per_degree, source)
+        per_degree = um_per_degree(axial_length_mm)
+        return cls(per_degree / px_per_degree, source, per_degree)
+
+
+def um_per_degree(axial_length_mm: float) -> float:
+    shortest, longest = AXIAL_LENGTH_RANGE_MM
+    if not shortest <= axial_length_mm <= longest:
+        raise SettingsError(
+            f"an axial length of {axial_length_mm:g} mm is not that of a human eye ({shortest:g} to "
+            f"{longest:g} mm); check the value, or give µm per pixel instead"
+        )
+    return UM_PER_DEGREE * axial_length_mm / REFERENCE_AXIAL_LENGTH_MM
 
 
 def agreed_scale(*candidates: Scale | None) -> Scale | None:
@@ -52,4 +59,5 @@ def agreed_scale(*candidates: Scale | None) -> Scale | None:
                 f"two scales disagree: {known[0].um_per_px:.4g} µm/px ({known[0].source}) "
                 f"and {other.um_per_px:.4g} µm/px ({other.source})"
             )
-    return known[0] if known else None
+    per_degree = next((scale.um_per_degree for scale in known if scale.um_per_degree), None)
+    return replace(known[0], um_per_degree=per_degree) if known else None

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 FORMAT_VERSION = 1
 CARD_FILE, NETWORK_FILE, WEIGHTS_FILE = "card.json", "model.onnx", "weights.safetensors"
+Labels = Literal["manual", "model-labelled", "simulated", "unlabelled"]
 
 
 class Strict(BaseModel):
@@ -19,11 +20,35 @@ class Interval(Strict):
     typical_count: float = Field(gt=0)
 
 
+class Correction(Strict):
+    """CoDE's `slope × sum + intercept`, for a crop of `crop_px` pixels whose sum is from `lowest` to `highest`."""
+
+    slope: float
+    intercept: float
+    crop_px: float = Field(gt=0)
+    lowest: float = Field(gt=0)
+    highest: float = Field(gt=0)
+
+    def factor(self, cones_per_px: float) -> float:
+        """As one factor on the whole map, so that the intercept neither depends on tiling nor fills empty retina."""
+        return max(0, self.slope + self.intercept / min(max(cones_per_px * self.crop_px, self.lowest), self.highest))
+
+
+class DensityReading(Strict):
+    """How to read a network whose one output is a density map."""
+
+    sigma_px: float = Field(gt=0)
+    """Of a cone's Gaussian, in the network's pixels."""
+    zoom: float = Field(default=1, ge=1, le=2, multiple_of=0.125)
+    points: Literal["transport", "maxima"] = "transport"
+    correction: Correction | None = None
+
+
 class DataSource(Strict):
     name: str
     credit: str
     terms: str
-    labels: Literal["manual", "model-labelled", "simulated"]
+    labels: Labels
     images: int
     subjects: list[str] = []
 
@@ -41,6 +66,7 @@ class Card(Strict):
     """How far away, in pixels, an input can change an output. Measured at export."""
     threshold: float = Field(gt=0, lt=1)
     interval: Interval | None = None
+    density: DensityReading | None = None
     training_data: list[DataSource] = []
     settings: dict[str, JsonValue] = {}
     left_out_subjects: list[str] = []
@@ -51,4 +77,4 @@ class Card(Strict):
     @property
     def identity(self) -> dict[str, JsonValue]:
         """What a record of results says about the model."""
-        return self.model_dump(include={"name", "method", "onnx_sha256", "threshold", "interval"})
+        return self.model_dump(include={"name", "method", "onnx_sha256", "threshold", "interval", "density"})

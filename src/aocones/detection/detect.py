@@ -5,17 +5,21 @@ import os
 import numpy as np
 
 from aocones.core.detection import Areas, Detection
+from aocones.core.errors import InputError
 from aocones.core.image import Image
-from aocones.core.points import Points, values_at
-from aocones.core.types import Progress, no_progress
+from aocones.core.points import Points
+from aocones.core.types import Progress, Shape, no_progress
+from aocones.detection.blocks import BLOCK_SIDE, read_in_blocks
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
 from aocones.detection.model import Model, load_model
 from aocones.detection.peaks import Peaks
 from aocones.detection.pyramid import scan_pyramid
 from aocones.detection.quality import find_areas, judge
-from aocones.detection.scan import Scanner
+from aocones.detection.recount import recount
+from aocones.detection.scan import TILE_SIDE, Scanner
 from aocones.io.images import ImageLike, as_image
+from aocones.io.montages import LARGEST_WHOLE, Montage
 
 
 def detect(
@@ -28,16 +32,43 @@ def detect(
     """Find the cones in a confocal, split-detector or flood image.
 
     `image` is a 2-D array, a path or an `Image`. The scale is optional and moves no cone; without one,
-    densities are None. `model` is a model folder or the result of `load_model`; the default is the bundled one.
+    densities are None. `model` is a model folder, "delaunay" or the result of `load_model`; the default is the
+    bundled one.
     """
-    image = as_image(image, um_per_px)
+    opened = as_image(image, um_per_px)
     model = model if isinstance(model, Model) else load_model(model)
-    peaks, areas = find_candidates(image, model, progress)
+    if model.grades:
+        return conclude(*find_candidates(opened, model, progress), opened.shape, opened.um_per_px, model)
+    if isinstance(opened, Montage):
+        raise InputError(f"a {model.card.method} model takes images of up to {LARGEST_WHOLE:,} px; use the default one")
+    return recount(opened, detect(opened, progress=progress), model, progress)
+
+
+def find_candidates(image: Image | Montage, model: Model, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
+    """Every peak in the gradable area, whatever its score."""
+
+    def read(image: Image, tile_side: int, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
+        imaged = find_imaged(image)
+        scan = scan_pyramid(Scanner(image.pixels, imaged, model, tile_side), progress)
+        areas = find_areas(imaged, scan.ungradable)
+        return scan.peaks[areas.gradable_at(scan.peaks.xy)], areas
+
+    if isinstance(image, Montage):
+        # A block already has its margin, so it is one tile.
+        return read_in_blocks(image, lambda block: read(block, 2 * BLOCK_SIDE), progress)
+    return read(image, TILE_SIDE, progress)
+
+
+def conclude(peaks: Peaks, areas: Areas, shape: Shape, um_per_px: float | None, model: Model) -> Detection:
+    """The cones among the candidates, from the top row down, and the verdict on them."""
     threshold, interval = model.card.threshold, model.card.interval
-    cones = peaks[peaks.scores > threshold]
-    status, reason = judge(areas, cones, image.um_per_px)
+    if areas.cell > 1:
+        peaks = peaks[areas.gradable_at(peaks.xy)]
+    kept = np.flatnonzero(peaks.scores > threshold)
+    cones = peaks[kept[np.argsort(peaks.xy[kept, 1], kind="stable")]]
+    status, reason = judge(areas, cones, um_per_px)
     return Detection(
-        points=Points(cones.xy, image.shape, image.um_per_px),
+        points=Points(cones.xy, shape, um_per_px),
         scores=cones.scores,
         sizes=cones.sizes,
         count_interval=count_interval(peaks.scores, threshold, interval) if interval and areas.gradable_px else None,
@@ -45,12 +76,3 @@ def detect(
         status=status,
         reason=reason,
     )
-
-
-def find_candidates(image: Image, model: Model, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
-    """Every peak in the gradable area, whatever its score, from the top row down."""
-    imaged = find_imaged(image)
-    scan = scan_pyramid(Scanner(image.pixels, imaged, model), progress)
-    areas = find_areas(imaged, scan.ungradable)
-    peaks = scan.peaks[values_at(areas.gradable, scan.peaks.xy)]
-    return peaks[np.argsort(peaks.xy[:, 1], kind="stable")], areas

@@ -5,9 +5,13 @@ import json
 import os
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
 from aocones.core.errors import ModelError
+from aocones.core.types import Array
 from aocones.detection.card import CARD_FILE, FORMAT_VERSION, NETWORK_FILE, Card
 from aocones.detection.runtime import Network
 
@@ -17,12 +21,36 @@ BUNDLED = Path(__file__).parent / "bundled"
 @dataclass(frozen=True)
 class Model:
     card: Card
-    network: Network
+    network: Network | None
+    """The Delaunay baseline has none."""
+
+    @property
+    def grades(self) -> bool:
+        """Whether it can say for itself where an image is gradable."""
+        return self.network is not None and self.card.density is None
+
+    def run(self, channels: Array) -> list[Array]:
+        """The network's output planes, which overhang the input up to its stride."""
+        assert self.network is not None
+        return self.network(np.pad(channels, [(0, 0), *((0, -side % self.card.stride) for side in channels.shape[1:])]))
+
+
+def model_folder(name: str | os.PathLike[str]) -> Path:
+    """`default` names the bundled model, unless a model folder of that name is at hand."""
+    return BUNDLED if _names_built_in(name, "default") else Path(name)
 
 
 def load_model(folder: str | os.PathLike[str] | None = None) -> Model:
-    """The model in `folder`, or the bundled one."""
-    return _bundled() if folder is None else _load(Path(folder))
+    """The model in `folder`, the `delaunay` baseline, or by default the bundled model."""
+    if folder is not None and _names_built_in(folder, "delaunay"):
+        unused = {"onnx_sha256": "", "stride": 1, "reach": 0, "threshold": 0.5}
+        card = {"name": "delaunay", "method": "delaunay", "aocones_version": version("aocones"), **unused}
+        return Model(Card.model_validate(card), None)
+    return _bundled() if folder is None else _load(model_folder(folder))
+
+
+def _names_built_in(name: str | os.PathLike[str], built_in: str) -> bool:
+    return os.fspath(name) == built_in and not (Path(name) / CARD_FILE).exists()
 
 
 @cache

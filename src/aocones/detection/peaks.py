@@ -42,8 +42,15 @@ class Peaks:
 
 def find_peaks(heat: Array, size_map: Array, imaged: Mask) -> Peaks:
     """Sub-pixel maxima, less those that a stronger neighbour explains."""
+    xy, scores = find_maxima(heat, imaged, FAINTEST)
+    peaks = Peaks(xy, scores, values_at(size_map, xy, CELL))
+    return peaks[strongest(peaks)]
+
+
+def find_maxima(heat: Array, imaged: Mask, floor: float) -> tuple[Array, Array]:
+    """The sub-pixel positions and the heights of all maxima above `floor`, which is positive."""
     neighbours = np.ones((3, 3), np.uint8)
-    maxima = (heat >= cv2.dilate(heat, neighbours)) & (heat > FAINTEST)
+    maxima = (heat >= cv2.dilate(heat, neighbours)) & (heat > floor)
     # Nine in ten maxima on the edge are cones centred outside, and would add 3% to a small crop's density.
     # A dead pixel is no edge.
     solid = cv2.morphologyEx(imaged.view(np.uint8), cv2.MORPH_CLOSE, neighbours)
@@ -57,9 +64,7 @@ def find_peaks(heat: Array, size_map: Array, imaged: Mask) -> Peaks:
     centre = log_heat(0, 0)
     x = columns + _vertex(log_heat(0, -1), centre, log_heat(0, 1))
     y = rows + _vertex(log_heat(-1, 0), centre, log_heat(1, 0))
-    xy = np.column_stack([x, y])
-    peaks = Peaks(xy, heat[rows, columns], values_at(size_map, xy, CELL))
-    return peaks[strongest(peaks)]
+    return np.column_stack([x, y]), heat[rows, columns]
 
 
 def _vertex(before: Array, centre: Array, after: Array) -> Array:

@@ -1,5 +1,7 @@
 """The network's input. Training and inference both call `prepare`."""
 
+from fractions import Fraction
+
 import cv2
 import numpy as np
 
@@ -32,6 +34,18 @@ def prepare(pixels: Array, mask: Mask | None = None) -> Array:
     channels[0] /= np.sqrt(near_variance, out=near_variance)
     channels[1] /= np.sqrt(wide_variance, out=wide_variance)
     return channels
+
+
+def resize(pixels: Array, imaged: Mask, zoom: Fraction) -> tuple[Array, Mask]:
+    if zoom == 1:
+        return pixels, imaged
+    values = pixels.astype(np.float32)
+    # NaN spreads to every new pixel that an unimaged one has a part in.
+    values[~imaged] = np.nan
+    values = np.pad(values, [(0, -length % zoom.denominator) for length in values.shape], mode="edge")
+    height, width = (int(length * zoom) for length in values.shape)
+    resized = cv2.resize(values, (width, height), interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
+    return resized, np.isfinite(resized)
 
 
 def _contrast(values: Array, weights: Array | None, window: int, out: Array) -> Array:

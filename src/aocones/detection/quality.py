@@ -12,7 +12,7 @@ from aocones.detection.tiles import expand
 _UNGRADABLE, _CERTAIN = 0.5, 0.15
 _CERTAIN_CELLS = 25
 _SMOOTHING_CELLS = 3
-_OK_FRACTION, _LEAST_FRACTION = 0.9, 0.25
+OK_FRACTION, _LEAST_FRACTION = 0.9, 0.25
 _OK_DOUBT = 0.12
 _FEW_CONES, _CLEAR_SCORE = 20, 0.72
 _DENSEST_PER_MM2 = 400_000
@@ -55,7 +55,7 @@ def judge(areas: Areas, cones: Peaks, um_per_px: float | None) -> tuple[Status, 
         density = len(cones) / area_mm2(areas.gradable_px, um_per_px)
         if density > _DENSEST_PER_MM2 or not _CONE_SIZES_UM[0] <= size_um <= _CONE_SIZES_UM[1]:
             return Status.IMPLAUSIBLE_SCALE, f"at {um_per_px:g} µm/px these cones are {size_um:.2g} µm wide"
-    if fraction < _OK_FRACTION:
+    if fraction < OK_FRACTION:
         return Status.LOSS_OR_BLUR, (
             f"{1 - fraction:.0%} of the image is ungradable; if cones there are lost and not hidden, "
             "the density over the imaged area is the right one"

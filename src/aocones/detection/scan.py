@@ -12,7 +12,7 @@ from aocones.detection import peaks, prepare
 from aocones.detection.gaps import in_gaps
 from aocones.detection.model import Model
 from aocones.detection.peaks import CELL, Peaks, find_peaks
-from aocones.detection.tiles import Tile, cut_tiles, round_up
+from aocones.detection.tiles import Tile, cut_tiles, in_cells
 
 TILE_SIDE = 1600
 
@@ -44,18 +44,16 @@ class Scanner:
             if self.imaged[tile.core].any():
                 owned, cells = self._scan_tile(tile, zoom)
                 found.append(owned)
-                (rows, columns), (top, left) = tile.core, tile.origin
-                ungradable[_cells(rows), _cells(columns)] = cells[_cells(rows, top), _cells(columns, left)]
+                ungradable[in_cells(tile.core, CELL)] = cells[in_cells(tile.core_in_window, CELL)]
             progress("Tiles", done, len(tiles))
         return Scan(Peaks.join(found), ungradable)
 
     def _scan_tile(self, tile: Tile, zoom: Fraction) -> tuple[Peaks, Array]:
         """The peaks in the tile's core, and the ungradable map of its window."""
-        pixels, imaged = _resize(self.pixels[tile.window], self.imaged[tile.window], zoom)
+        pixels, imaged = prepare.resize(self.pixels[tile.window], self.imaged[tile.window], zoom)
         channels = prepare.prepare(pixels, imaged)
         height, width = channels.shape[1:]
-        padding = [(0, round_up(length, self.model.card.stride) - length) for length in (height, width)]
-        heat, sizes, ungradable = self.model.network(np.pad(channels, [(0, 0), *padding]))
+        heat, sizes, ungradable = self.model.run(channels)
 
         local, factor = find_peaks(heat[:height, :width], sizes, imaged), float(zoom)
         local = local[~in_gaps(local, channels[0])]
@@ -63,19 +61,3 @@ class Scanner:
         owned = tile.owns(xy) & values_at(self.imaged, xy)
         cells = cv2.resize(ungradable, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_LINEAR)
         return Peaks(xy, local.scores, local.sizes / factor)[owned], cells
-
-
-def _resize(pixels: Array, imaged: Mask, zoom: Fraction) -> tuple[Array, Mask]:
-    if zoom == 1:
-        return pixels, imaged
-    values = pixels.astype(np.float32)
-    # NaN spreads to every new pixel that an unimaged one has a part in.
-    values[~imaged] = np.nan
-    values = np.pad(values, [(0, -length % zoom.denominator) for length in values.shape], mode="edge")
-    height, width = (int(length * zoom) for length in values.shape)
-    resized = cv2.resize(values, (width, height), interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
-    return resized, np.isfinite(resized)
-
-
-def _cells(span: slice, origin: int = 0) -> slice:
-    return slice((span.start - origin) // CELL, -(-(span.stop - origin) // CELL))

@@ -19,6 +19,11 @@ class Tile:
         """The window's top row and left column."""
         return self.window[0].start, self.window[1].start
 
+    @property
+    def core_in_window(self) -> tuple[slice, slice]:
+        (rows, columns), (top, left) = self.core, self.origin
+        return slice(rows.start - top, rows.stop - top), slice(columns.start - left, columns.stop - left)
+
     def owns(self, xy: Array) -> Mask:
         (rows, columns), (x, y) = self.core, np.floor(xy + 0.5).T
         owned: Mask = (y >= rows.start) & (y < rows.stop) & (x >= columns.start) & (x < columns.stop)
@@ -29,7 +34,9 @@ def round_up(value: int, multiple: int) -> int:
     return -(-value // multiple) * multiple
 
 
-def cut_tiles(shape: Shape, side: int, margin: int, stride: int, wanted: Mask | None, cell: int) -> Iterator[Tile]:
+def cut_tiles(
+    shape: Shape, side: int, margin: int, stride: int, wanted: Mask | None = None, cell: int = 1
+) -> Iterator[Tile]:
     """Cores of at most about `side` pixels, trimmed to the `wanted` cells, which are `cell` pixels wide.
 
     Windows start on the network's grid, which is what makes tiled equal whole.
@@ -50,11 +57,15 @@ def cut_tiles(shape: Shape, side: int, margin: int, stride: int, wanted: Mask | 
 
     for rows, columns in product(*map(spans, shape)):
         if wanted is not None:
-            cells = wanted[tuple(slice(span.start // cell, -(-span.stop // cell)) for span in (rows, columns))]
+            cells = wanted[in_cells((rows, columns), cell)]
             if not cells.any():
                 continue
             rows, columns = trimmed(rows, cells.any(axis=1)), trimmed(columns, cells.any(axis=0))
         yield Tile((widened(rows, shape[0]), widened(columns, shape[1])), (rows, columns))
+
+
+def in_cells(window: tuple[slice, slice], cell: int) -> tuple[slice, ...]:
+    return tuple(slice(span.start // cell, -(-span.stop // cell)) for span in window)
 
 
 def expand(grid: Array, factor: int, shape: Shape) -> Array:

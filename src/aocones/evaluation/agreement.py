@@ -48,6 +48,10 @@ class Agreement:
     limits: float | None
     unit: str
 
+    @property
+    def headline(self) -> dict[str, float]:
+        return {"images": self.images, "dice": round(self.dice, 4), "count_rmse": round(self.count_rmse, 4)}
+
 
 def bland_altman(matches: Sequence[Match]) -> BlandAltman:
     """Of densities if every image has a scale, else of counts."""

@@ -57,8 +57,12 @@ def match(
     border: float = BORDER,
     tolerance_px: float | None = None,
     imaged: Mask | None = None,
+    density_map: Array | None = None,
 ) -> Match:
-    """Each mark takes its nearest detection in reach; where two take the same one, the closer keeps it."""
+    """Each mark takes its nearest detection in reach; where two take the same one, the closer keeps it.
+
+    With a `density_map`, the detected count is its sum inside the border.
+    """
     marks = manual.xy
     if tolerance_px is None:
         # The protocol counts repeated marks, but a file that repeats most of them would have no spacing at all.
@@ -76,14 +80,16 @@ def match(
         inside(detected, manual.shape, border),
     )
     area_px = max(manual.shape[0] - 2 * border, 0) * max(manual.shape[1] - 2 * border, 0)
+    inner = tuple(slice(int(border), max(side - int(border), 0)) for side in manual.shape)
     if imaged is not None and area_px:
-        area_px = int(imaged[tuple(slice(int(border), side - int(border)) for side in manual.shape)].sum())
+        area_px = int(imaged[inner].sum())
+    count = detection_counts.sum() if density_map is None else density_map[inner].sum(dtype=np.float64)
     return Match(
         distances=distances[winners[mark_counts[winners] & detection_counts[taken]]],
         missed=marks[np.setdiff1d(np.flatnonzero(mark_counts), winners)],
         false=detected[np.setdiff1d(np.flatnonzero(detection_counts), taken)],
         manual_count=int(mark_counts.sum()),
-        detected_count=int(detection_counts.sum()),
+        detected_count=round(float(count)),
         area_mm2=area_mm2(area_px, manual.um_per_px) if manual.um_per_px and area_px else None,
     )
 

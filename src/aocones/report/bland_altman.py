@@ -1,15 +1,12 @@
 """The Bland-Altman plot."""
 
-import io
-
-from matplotlib.figure import Figure
-
 from aocones.evaluation.agreement import BlandAltman
+from aocones.report.figures import new_figure, open_frame, to_png
 
 
 def draw_bland_altman(pairs: BlandAltman, title: str) -> bytes:
     """A PNG at print resolution."""
-    figure = Figure(figsize=(6.4, 4.2), layout="constrained")
+    figure = new_figure(6.4, 4.2)
     axes = figure.subplots()
     axes.scatter((pairs.manual + pairs.detected) / 2, pairs.differences, s=14, alpha=0.6, linewidths=0)
     lines = {"Bias": pairs.bias}
@@ -22,7 +19,5 @@ def draw_bland_altman(pairs: BlandAltman, title: str) -> bytes:
     axes.set_xlabel(f"Mean of detected and manual ({pairs.unit})")
     axes.set_ylabel(f"Detected − manual ({pairs.unit})")
     axes.set_title(title, parse_math=False)
-    axes.spines[["top", "right"]].set_visible(False)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=300)
-    return buffer.getvalue()
+    open_frame(axes)
+    return to_png(figure, dpi=300)

@@ -67,14 +67,12 @@ def calibrate(model: Model, items: Sequence[Item]) -> Card:
 
     threshold = float(min(_THRESHOLDS, key=cost))
     matches = [reading.match_at(threshold) for reading in readings]
-    agreed = agreement(matches)
-    scores = {"images": agreed.images, "dice": agreed.dice, "count_rmse": agreed.count_rmse}
     return model.card.model_copy(
         update={
             "threshold": threshold,
             "interval": _fit_interval(readings, matches, threshold),
             "left_out_subjects": sorted({item.entry.subject for item in items}),
-            "scores": {name: round(value, 4) for name, value in scores.items()},
+            "scores": agreement(matches).headline,
         }
     )
 

@@ -1,6 +1,8 @@
 """Saving and restoring a run in one safetensors file, so that resuming never loads a pickle."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -14,19 +16,33 @@ from aocones.io.files import write_bytes
 FORMAT_VERSION = "1"
 
 
-def save_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Optimizer], step: int, run: str) -> None:
+@dataclass
+class Standing:
+    """How far a stage has come."""
+
+    step: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    best: dict[str, Tensor] = field(default_factory=dict)
+    """The weights with the least error so far, in a stage that checks."""
+
+
+def save_checkpoint(
+    path: Path, network: nn.Module, optimizers: Sequence[Optimizer], standing: Standing, run: str
+) -> None:
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
+    tensors |= {f"best/{name}": value for name, value in standing.best.items()}
     for number, optimizer in enumerate(optimizers):
         for parameter, state in optimizer.state_dict()["state"].items():
             tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
     plain = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
-    write_bytes(path, save(plain, {"format_version": FORMAT_VERSION, "step": str(step), "run": run}))
+    notes = {"format_version": FORMAT_VERSION, "step": str(standing.step), "run": run}
+    write_bytes(path, save(plain, notes | {"curve": json.dumps(standing.curve)}))
 
 
-def restore_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Optimizer], run: str) -> int:
-    """Load `path` if it exists, and return the steps already taken."""
+def restore_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Optimizer], run: str) -> Standing:
+    """Load `path` if it exists."""
     if not path.exists():
-        return 0
+        return Standing()
     try:
         with safe_open(path, "pt") as file:
             notes = file.metadata()
@@ -45,7 +61,7 @@ def restore_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Opti
             parameter, name = key.split("/")
             state.setdefault(int(parameter), {})[name] = value
         optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    return int(notes["step"])
+    return Standing(int(notes["step"]), json.loads(notes.get("curve", "[]")), _under("best/", tensors))
 
 
 def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

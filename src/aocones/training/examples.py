@@ -39,14 +39,17 @@ class Example:
         return self.pixels.shape[0], self.pixels.shape[1]
 
 
+def window_starts(length: int, side: int, longest_step: int, slack: int = 0) -> list[int]:
+    """Evenly spaced, so that the windows cover `length`; one is enough if it leaves at most `slack` uncovered."""
+    spare = max(length - side, 0)
+    if spare <= slack:
+        return [spare // 2]
+    return [round(start) for start in np.linspace(0, spare, 1 + -(-spare // longest_step))]
+
+
 def pieces(example: Example) -> Iterator[Example]:
     """Overlapping parts of a large example, so that drawing a crop costs the same whatever the image's size."""
-
-    def starts(length: int) -> list[int]:
-        spare = max(length - _PIECE_SIDE, 0)
-        return [round(start) for start in np.linspace(0, spare, 1 + -(-spare // (_PIECE_SIDE * 3 // 4)))]
-
-    for top, left in product(*map(starts, example.shape)):
+    for top, left in product(*(window_starts(length, _PIECE_SIDE, _PIECE_SIDE * 3 // 4) for length in example.shape)):
         window = slice(top, top + _PIECE_SIDE), slice(left, left + _PIECE_SIDE)
         if example.known[window].mean() < 0.25:
             continue

@@ -1,17 +1,21 @@
-"""From a trained torch network to a model folder."""
+"""Between a torch network and a model folder."""
 
 import copy
 import hashlib
 import logging
 import warnings
+from collections.abc import Collection, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 import torch
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
 from torch import nn
 
+from aocones.core.errors import ModelError
 from aocones.detection.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card
+from aocones.detection.model import load_model
 from aocones.detection.prepare import CHANNELS
 from aocones.io.files import write_bytes, write_text
 
@@ -19,17 +23,17 @@ _OPSET = 18
 """Runs on onnxruntime 1.23, the last release for Intel Macs."""
 
 
-def to_onnx(predictor: nn.Module, stride: int) -> bytes:
+def to_onnx(predictor: nn.Module, stride: int, outputs: Sequence[str] = ("heat", "size", "ungradable")) -> bytes:
     """ONNX for inputs whose sides are any multiple of `stride`."""
     sides = {2: stride * torch.export.Dim("rows"), 3: stride * torch.export.Dim("columns")}
     # The exporter complains about torch's own internals and about packages that we do not use.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            copy.deepcopy(predictor).cpu().eval(),
+            _plain_copy(predictor),
             (torch.zeros(1, CHANNELS, 4 * stride, 6 * stride),),
             input_names=["image"],
-            output_names=["heat", "size", "ungradable"],
+            output_names=list(outputs),
             dynamic_shapes=(sides,),
             opset_version=_OPSET,
             verbose=False,
@@ -44,7 +48,7 @@ def to_onnx(predictor: nn.Module, stride: int) -> bytes:
 
 def measure_reach(predictor: nn.Module, stride: int, side: int = 512) -> int:
     """How far one input pixel reaches in any output, at any place on the grid: plant a NaN and look."""
-    predictor, reach = copy.deepcopy(predictor).cpu().eval(), 0
+    predictor, reach = _plain_copy(predictor), 0
     for planted in range(side // 2, side // 2 + stride):
         probe = torch.zeros(1, CHANNELS, stride, side)
         probe[..., planted] = torch.nan
@@ -55,6 +59,13 @@ def measure_reach(predictor: nn.Module, stride: int, side: int = 512) -> int:
             touched = output.isnan().flatten(0, 2).any(0).nonzero()
             reach = max(reach, planted - int(touched.min()) * cell, (int(touched.max()) + 1) * cell - 1 - planted)
     return reach
+
+
+def _plain_copy(network: nn.Module) -> nn.Module:
+    plain = copy.deepcopy(network).cpu().eval()
+    for value in plain.parameters():
+        value.data = value.data.contiguous()
+    return plain
 
 
 def draft_card(name: str, method: str, onnx: bytes, stride: int, reach: int, threshold: float) -> Card:
@@ -74,3 +85,13 @@ def write_model(folder: Path, card: Card, onnx: bytes, network: nn.Module) -> No
     write_bytes(folder / WEIGHTS_FILE, save(weights))
     write_bytes(folder / NETWORK_FILE, onnx)
     write_text(folder / CARD_FILE, card.model_dump_json(indent=2) + "\n")
+
+
+def read_weights(folder: Path, network: nn.Module, methods: Collection[str]) -> None:
+    """Start `network` from a model made by one of `methods`. A part that only one of the two has is left alone."""
+    if (method := load_model(folder).card.method) not in methods:
+        raise ModelError(f"{folder} is a {method} model; this method starts only from: {', '.join(methods)}")
+    try:
+        network.load_state_dict(load_file(folder / WEIGHTS_FILE), strict=False)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise ModelError(f"{folder / WEIGHTS_FILE} is missing, damaged or of another size of network") from error

@@ -1,29 +1,39 @@
 """The one training loop. A method describes a `Stage`; a `Trainer` runs it."""
 
-import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from statistics import fmean
 
 import cv2
 import torch
-from lightning_fabric import Fabric
 from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.utils.data import DataLoader, Dataset
 
 from aocones.core.errors import AOConesError, SettingsError
-from aocones.core.types import Progress
+from aocones.core.types import Progress, no_progress
 from aocones.detection.card import CARD_FILE
-from aocones.training.checkpoint import restore_checkpoint, save_checkpoint
+from aocones.io.files import write_bytes
+from aocones.io.tables import encode_table
+from aocones.report.training import CHECK, draw_curves
+from aocones.training.checkpoint import Standing, restore_checkpoint, save_checkpoint
+from aocones.training.hardware import Hardware
 
-Device = Literal["cpu", "cuda"]
 Batch = tuple[Tensor, ...]
 _CHECKPOINT_SECONDS = 60
 _STEPS_WORTH_WORKERS = 500
+
+
+def warm_then_decay(done: float) -> float:
+    return min(done / 0.02, 1, (1 - done) / 0.8)
+
+
+def constant(done: float) -> float:
+    return 1
 
 
 @dataclass(frozen=True)
@@ -32,72 +42,102 @@ class Stage:
     network: nn.Module
     optimizers: Sequence[Optimizer]
     batches: Callable[[int], Batch]
-    """The batch for a step. It must depend on nothing but the step, or resuming changes the run."""
-    loss: Callable[[nn.Module, Batch], Tensor]
+    """The batch of a number. It must depend on nothing but the number, or resuming changes the run."""
+    loss: Callable[[nn.Module, Batch], Mapping[str, Tensor]]
+    """Named terms, already weighted, whose sum is minimised."""
     steps: int
     rate: Callable[[float], float]
     """The share of each optimiser's learning rate to use, from the share of the stage that is done."""
+    check: Callable[[nn.Module], float] | None = None
+    """An error on left-out data. The stage ends with the weights that gave the least."""
+    reports: int = 50
+    """How often to record the losses and check."""
+    costly_batches: bool = False
+    """Whether making batches is worth cores of its own on a CPU."""
 
 
 class _Steps(Dataset[Batch]):
     def __init__(self, batches: Callable[[int], Batch]) -> None:
         self.batches = batches
 
-    def __getitem__(self, step: int) -> Batch:
-        return self.batches(step)
+    def __getitem__(self, number: int) -> Batch:
+        return self.batches(number)
 
 
 class Trainer:
     """Runs stages with checkpoints in `folder`. `run` identifies the data and settings that they belong to."""
 
-    def __init__(self, folder: Path, run: str, device: Device, progress: Progress) -> None:
-        if device == "cuda" and not torch.cuda.is_available():
-            raise SettingsError("no CUDA device is available to torch; train with --device cpu")
-        self._checkpoints, self._run, self._progress = folder / "checkpoints", run, progress
+    def __init__(self, folder: Path, run: str, hardware: Hardware, progress: Progress) -> None:
+        self._folder, self._checkpoints, self._run = folder, folder / "checkpoints", f"{run}×{hardware.devices}"
         if (folder / CARD_FILE).exists() and not self._checkpoints.exists():
             raise SettingsError(f"{folder} already holds a model; choose another output folder")
-        if device == "cuda":
-            has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            has_bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        logging.getLogger("lightning_fabric.utilities.rank_zero").setLevel(logging.WARNING)
-        self._fabric = Fabric(accelerator=device, devices=1, precision="bf16-mixed" if has_bfloat16 else "32-true")
-        # Making a batch takes about half as long as a CPU takes to learn from it, and far longer than a GPU.
-        cores = cv2.getNumberOfCPUs()
-        self._workers = min(12, cores - 1 if device == "cuda" else (cores + 1) // 3)
-        self._threads = cores - self._workers
+        hardware.launch()
+        self._hardware, self._fabric = hardware, hardware.fabric
+        self._progress = progress if hardware.leads else no_progress
+        self._curves: dict[str, list[dict[str, float]]] = {}
 
     def fit(self, stage: Stage) -> None:
         """Train in place, resuming from the stage's checkpoint if there is one."""
         checkpoint = self._checkpoints / f"{stage.name}.safetensors"
         network, *optimizers = self._fabric.setup(stage.network, *stage.optimizers)
         full_rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in stage.optimizers]
-        first = restore_checkpoint(checkpoint, stage.network, stage.optimizers, self._run)
-        torch.set_num_threads(self._threads)
+        standing = restore_checkpoint(checkpoint, stage.network, stage.optimizers, self._run)
+        losses: dict[str, list[float]] = defaultdict(list)
         saved = -math.inf
-        for step, batch in enumerate(self._batches(stage, first), first):
-            loss = stage.loss(network, tuple(self._fabric.to_device(batch)))
+        stage.network.train()
+        for step, batch in enumerate(self._batches(stage, standing.step), standing.step + 1):
+            terms = stage.loss(network, tuple(self._fabric.to_device(batch)))
+            loss = torch.stack(list(terms.values())).sum()
             if not loss.isfinite():
                 raise AOConesError(f"training diverged at step {step} of {stage.name}; try another --seed")
             self._fabric.backward(loss)
             nn.utils.clip_grad_norm_(stage.network.parameters(), 1.0, foreach=True)
             for optimizer, rates in zip(optimizers, full_rates, strict=True):
                 for group, rate in zip(optimizer.param_groups, rates, strict=True):
-                    group["lr"] = rate * stage.rate((step + 0.5) / stage.steps)
+                    group["lr"] = rate * stage.rate((step - 0.5) / stage.steps)
                 optimizer.step()
                 optimizer.zero_grad()
-            if step + 1 == stage.steps or time.monotonic() - saved > _CHECKPOINT_SECONDS:
-                save_checkpoint(checkpoint, stage.network, stage.optimizers, step + 1, self._run)
+            for name, term in terms.items():
+                losses[name].append(term.item())
+            standing.step = step
+            if step * stage.reports % stage.steps < stage.reports:
+                self._report(stage, standing, {name: fmean(values) for name, values in losses.items()})
+                losses.clear()
+            if self._hardware.leads and (step == stage.steps or time.monotonic() - saved > _CHECKPOINT_SECONDS):
+                save_checkpoint(checkpoint, stage.network, stage.optimizers, standing, self._run)
                 saved = time.monotonic()
-            self._progress(f"Training, {stage.name}", step + 1, stage.steps)
+            self._progress(f"Training, {stage.name}", step, stage.steps)
+        if standing.best:
+            stage.network.load_state_dict(standing.best)
+        self._curves[stage.name] = standing.curve
+
+    def write_curves(self) -> None:
+        rows = [{"stage": name, **row} for name, curve in self._curves.items() for row in curve]
+        if rows:
+            write_bytes(self._folder / "curves.csv", encode_table(rows))  # type: ignore[arg-type]
+            write_bytes(self._folder / "curves.png", draw_curves(self._curves))
+
+    def _report(self, stage: Stage, standing: Standing, row: dict[str, float]) -> None:
+        if stage.check:
+            with torch.no_grad(), self._fabric.autocast():
+                row[CHECK] = stage.check(stage.network.eval())
+            stage.network.train()
+            if all(row[CHECK] <= earlier[CHECK] for earlier in standing.curve):
+                standing.best = {name: value.cpu().clone() for name, value in stage.network.state_dict().items()}
+        standing.curve.append({"step": standing.step, **row})
 
     def _batches(self, stage: Stage, first: int) -> Iterable[Batch]:
-        steps = range(first, stage.steps)
-        workers = self._workers if len(steps) > _STEPS_WORTH_WORKERS else 0
+        hardware = self._hardware
+        numbers = range(
+            first * hardware.devices + self._fabric.global_rank, stage.steps * hardware.devices, hardware.devices
+        )
+        worth_it = len(numbers) > _STEPS_WORTH_WORKERS and (stage.costly_batches or hardware.device == "cuda")
+        workers = hardware.workers if worth_it else 0
+        torch.set_num_threads(hardware.cores - workers)
         return DataLoader(
             _Steps(stage.batches),
             batch_size=None,
-            sampler=steps,
+            sampler=numbers,
             num_workers=workers,
             worker_init_fn=_use_one_thread,
             # A forked worker can hang on thread pools that OpenCV and onnxruntime have already started.

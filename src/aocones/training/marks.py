@@ -5,22 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import map_coordinates
-from scipy.spatial import KDTree
 
 from aocones.core.types import Array, Mask
+from aocones.mosaic.sizes import LONE_CONE_SIZE, sizes_from_spacing
 from aocones.simulation.textures import blur, standardise
 from aocones.training.examples import Example
 
 UNMARKED_BORDER = 7
 """Graders often skip cones this close to the edge."""
-_LONE_CONE_SIZE = 12.0
 
 
 def marked_example(pixels: Array, xy: Array, imaged: Mask, known: Mask, directional: bool | None) -> Example:
     """`directional` is read from the marks if it is None."""
     pixels = standardise(np.where(imaged, pixels, np.median(pixels[imaged])).astype(np.float32))
-    sizes = _sizes_from_spacing(xy)
-    size = float(np.median(sizes)) if len(xy) else _LONE_CONE_SIZE
+    sizes = sizes_from_spacing(xy)
+    size = float(np.median(sizes)) if len(xy) else LONE_CONE_SIZE
     known = known & np.pad(imaged[(slice(UNMARKED_BORDER, -UNMARKED_BORDER),) * 2], UNMARKED_BORDER)
     hidden = np.broadcast_to(np.float32(0), pixels.shape)
     intact = bool(len(xy) * size**2 > 0.55 * known.sum())
@@ -57,15 +56,6 @@ def centre_marks(examples: Sequence[Example]) -> list[Example]:
 def _unit(vector: Array) -> Array:
     unit: Array = vector / (np.hypot(*vector) or 1)
     return unit
-
-
-def _sizes_from_spacing(xy: Array) -> Array:
-    """The nearest-neighbour distance, as a median over the cones around: gaps barely change it."""
-    if len(xy) < 2:
-        return np.full(len(xy), _LONE_CONE_SIZE)
-    distances, neighbours = KDTree(xy).query(xy, k=list(range(1, min(len(xy), 16) + 1)))
-    sizes: Array = np.maximum(1.1 * np.median(np.asarray(distances)[:, 1][neighbours], axis=1), 1)
-    return sizes
 
 
 def _detail(example: Example) -> Array:

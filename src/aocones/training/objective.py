@@ -1,4 +1,4 @@
-"""The default method's loss, optimisers and schedule."""
+"""The default method's loss and optimisers."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from aocones.training.loop import Batch
 from aocones.training.networks.unet import STRIDE, TYPICAL_SIZE, MatrixConv
 
 
-def loss(network: nn.Module, batch: Batch) -> Tensor:
+def loss(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
     inputs, answers = batch
     heat, log_size, ungradable, direction = (output.float().squeeze(1) for output in network(inputs))
     heat_loss = functional.binary_cross_entropy_with_logits(heat, answers[:, 0], weight=answers[:, 1])
@@ -22,8 +22,12 @@ def loss(network: nn.Module, batch: Batch) -> Tensor:
     hidden_loss = functional.binary_cross_entropy_with_logits(ungradable, hidden, weight=hidden_weight)
     cones_near = functional.avg_pool2d(cells[:, :1], STRIDE // CELL)
     direction_loss = (cones_near * (direction - answers[:, 5:, ::STRIDE, ::STRIDE]).square()).mean()
-    total: Tensor = heat_loss + 0.15 * size_loss + 0.2 * hidden_loss + 0.5 * direction_loss
-    return total
+    return {
+        "heat": heat_loss,
+        "size": 0.15 * size_loss,
+        "ungradable": 0.2 * hidden_loss,
+        "direction": 0.5 * direction_loss,
+    }
 
 
 def unreadable(heat: Tensor, target: Tensor, weight: Tensor) -> Tensor:
@@ -49,7 +53,3 @@ def optimizers(network: nn.Module, rate: float) -> list[Optimizer]:
         torch.optim.Muon(kernels, lr=rate, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, lr=rate, weight_decay=0),
     ]
-
-
-def warm_then_decay(done: float) -> float:
-    return min(done / 0.02, 1, (1 - done) / 0.8)

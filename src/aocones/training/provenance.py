@@ -1,20 +1,17 @@
 """What a card says about the data behind its model."""
 
 from collections.abc import Sequence
-from typing import Literal
 
-from aocones.detection.card import DataSource
+from aocones.detection.card import DataSource, Labels
 from aocones.training.data import Item
 
-Labels = Literal["manual", "model-labelled", "simulated"]
 
-
-def describe_data(items: Sequence[Item], simulated_images: int) -> list[DataSource]:
+def describe_data(items: Sequence[Item], unmarked: Labels, simulated_images: int = 0) -> list[DataSource]:
     """One source per distinct `source`, `credit` and `terms` in the manifest, then our simulator."""
     groups: dict[tuple[str, str, str, Labels], list[Item]] = {}
     for item in items:
         name, credit, terms = (item.entry.columns.get(key) or "not given" for key in ("source", "credit", "terms"))
-        labels: Labels = "model-labelled" if item.marks is None else "simulated" if name == "simulated" else "manual"
+        labels: Labels = unmarked if item.marks is None else "simulated" if name == "simulated" else "manual"
         groups.setdefault((name, credit, terms, labels), []).append(item)
     sources = [
         DataSource(
@@ -34,4 +31,4 @@ def describe_data(items: Sequence[Item], simulated_images: int) -> list[DataSour
         labels="simulated",
         images=simulated_images,
     )
-    return [*sources, own]
+    return [*sources, own] if simulated_images else sources

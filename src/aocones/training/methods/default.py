@@ -8,39 +8,39 @@ finish then shows mostly the marked images as they are, which the heavy augmenta
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import torch
+from pydantic import Field
 
 from aocones.core.types import Progress, no_progress
 from aocones.detection.card import Card, Strict
 from aocones.detection.model import Model
 from aocones.detection.runtime import Network
-from aocones.io.manifests import Entry
 from aocones.training import objective
 from aocones.training.batches import Batches, Source
 from aocones.training.calibrate import calibrate, choose_left_out
-from aocones.training.data import fingerprint, manual_examples, model_labelled_examples, read_items
+from aocones.training.data import Item, manual_examples, model_labelled_examples
 from aocones.training.examples import Example
 from aocones.training.export import draft_card, measure_reach, to_onnx, write_model
-from aocones.training.loop import Device, Stage, Trainer
+from aocones.training.job import Job
+from aocones.training.loop import Stage, warm_then_decay
 from aocones.training.networks.unet import STRIDE, ConeNet, Predictor
 from aocones.training.provenance import describe_data
-from aocones.training.synthetic import simulated_example
+from aocones.training.synthetic import bare_example, simulated_example
 
 _UNCALIBRATED_THRESHOLD = 0.28
+_BARE_EVERY = 20
 _FIRST_STAGE_SHARE = 0.5
 _FINISH_SHARE = 0.05
 """Of the steps, and on top of them."""
 
 
 class Settings(Strict):
-    steps: int
-    simulated_images: int
-    pixels_per_batch: int = 16 * 96 * 96
-    learning_rate: float = 2e-3
-    seed: int = 0
+    steps: int = Field(ge=2)
+    simulated_images: int = Field(ge=0)
+    pixels_per_batch: int = Field(default=16 * 96 * 96, gt=0)
+    learning_rate: float = Field(default=2e-3, gt=0)
+    seed: int = Field(default=0, ge=0)
 
 
 PRESETS = {
@@ -50,27 +50,18 @@ PRESETS = {
 }
 
 
-def train(
-    entries: Sequence[Entry],
-    folder: Path,
-    settings: Settings,
-    *,
-    device: Device = "cpu",
-    origin: int | None = None,
-    progress: Progress = no_progress,
-) -> Card:
-    """Train, or resume, and write the model to `folder`."""
-    items = read_items(entries, origin)
-    trainer = Trainer(folder, fingerprint(items, settings.model_dump_json()), device, progress)
-    simulated = _simulate(settings, progress)
-    torch.manual_seed(settings.seed)
+def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
+    trainer, folder = job.trainer(items, settings), job.folder
+    simulated = _simulate(settings, job.progress if job.hardware.leads else no_progress)
     network = ConeNet()
     reach = measure_reach(Predictor(network), STRIDE)
 
     def fit(name: str, sources: list[Source], steps: int, rate: float, seed: int) -> None:
-        batches = Batches(sources, settings.pixels_per_batch, seed)
+        batches = Batches(sources, settings.pixels_per_batch // job.hardware.devices, seed)
         optimizers = objective.optimizers(network, rate)
-        trainer.fit(Stage(name, network, optimizers, batches, objective.loss, steps, objective.warm_then_decay))
+        trainer.fit(
+            Stage(name, network, optimizers, batches, objective.loss, steps, warm_then_decay, costly_batches=True)
+        )
 
     def export() -> tuple[bytes, Card]:
         onnx = to_onnx(Predictor(network), STRIDE)
@@ -95,18 +86,20 @@ def train(
     card = calibrated.model_copy(
         update={
             "onnx_sha256": card.onnx_sha256,
-            "training_data": describe_data(items, len(simulated)),
+            "training_data": describe_data(items, "model-labelled", len(simulated)),
             "settings": settings.model_dump(),
         }
     )
-    write_model(folder, card, onnx, network)
+    if job.hardware.leads:
+        trainer.write_curves()
+        write_model(folder, card, onnx, network)
     return card
 
 
 def _simulate(settings: Settings, progress: Progress) -> list[Example]:
     rng, examples = np.random.default_rng(settings.seed), []
     for done in range(1, settings.simulated_images + 1):
-        examples.append(simulated_example(rng))
+        examples.append(simulated_example(rng) if done % _BARE_EVERY else bare_example(rng))
         progress("Simulating", done, settings.simulated_images)
     return examples
 
@@ -114,8 +107,8 @@ def _simulate(settings: Settings, progress: Progress) -> list[Example]:
 def _sources(manual: list[Example], simulated: list[Example], model_labelled: list[Example]) -> list[Source]:
     """Split images get the larger share because their cones are the harder ones to learn."""
     return [
-        Source([example for example in manual if example.directional], 0.42, loss_share=0.2, favour_dense=True),
-        Source([example for example in manual if not example.directional], 0.22, loss_share=0.2),
+        Source([example for example in manual if example.directional], 0.42, 0.2, 0.25, favour_dense=True),
+        Source([example for example in manual if not example.directional], 0.24, 0.2, 0.4),
         Source(simulated, 0.36),
-        Source(model_labelled, 0.12, loss_share=0.05),
+        Source(model_labelled, 0.12, 0.05, 0.25),
     ]

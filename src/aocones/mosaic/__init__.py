@@ -1,0 +1,1 @@
+"""Measuring a mosaic, from its points or its pixels."""

@@ -1,0 +1,17 @@
+"""Cone size from positions alone."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from aocones.core.types import Array
+
+LONE_CONE_SIZE = 12.0
+
+
+def sizes_from_spacing(xy: Array) -> Array:
+    """The nearest-neighbour distance, as a median over the cones around: gaps barely change it."""
+    if len(xy) < 2:
+        return np.full(len(xy), LONE_CONE_SIZE)
+    distances, neighbours = KDTree(xy).query(xy, k=list(range(1, min(len(xy), 16) + 1)))
+    sizes: Array = np.maximum(1.1 * np.median(np.asarray(distances)[:, 1][neighbours], axis=1), 1)
+    return sizes

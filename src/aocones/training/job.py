@@ -1,0 +1,32 @@
+"""One run of training: what to train, where, and from what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import BaseModel, JsonValue
+
+from aocones.core.types import Progress, no_progress
+from aocones.detection.model import load_model
+from aocones.training.data import Item, fingerprint
+from aocones.training.hardware import Hardware
+from aocones.training.loop import Trainer
+
+
+@dataclass(frozen=True)
+class Job:
+    method: str
+    folder: Path
+    start: Path | None = None
+    """A model folder whose weights to go on from."""
+    hardware: Hardware = field(default_factory=Hardware)
+    progress: Progress = no_progress
+
+    def recorded(self, settings: BaseModel) -> dict[str, JsonValue]:
+        """The settings as a card holds them."""
+        origin = {"started_from": load_model(self.start).card.onnx_sha256} if self.start else {}
+        return settings.model_dump() | origin
+
+    def trainer(self, items: Sequence[Item], settings: BaseModel) -> Trainer:
+        run = fingerprint(items, f"{self.method} {self.recorded(settings)}")
+        return Trainer(self.folder, run, self.hardware, self.progress)

@@ -1,0 +1,87 @@
+"""Images cut into patches, with density maps for the marked ones: the data of the papers' methods."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+
+from aocones.core.types import Array, Shape
+from aocones.detection.imaged import find_imaged
+from aocones.detection.prepare import prepare, resize
+from aocones.simulation.textures import blur
+from aocones.training.data import Item
+from aocones.training.examples import window_starts
+
+_LEAST_IMAGED = 0.25
+_BLURRED = 0.75
+"""Of the sharpness of the least sharp marked patches."""
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A window on planes that the patches of one image share."""
+
+    planes: Array
+    """The two channels of `prepare`; if marked, then the density in units of a cone's peak, and its weight."""
+    top: int
+    left: int
+    side: int
+
+    def cut(self, down: int = 0, right: int = 0) -> Array:
+        """The planes, from a window moved by this much; zero beyond the image."""
+        top, left = self.top + down, self.left + right
+        shown = self.planes[:, max(top, 0) : top + self.side, max(left, 0) : left + self.side]
+        cut = np.zeros((len(self.planes), self.side, self.side), np.float32)
+        cut[:, max(-top, 0) :, max(-left, 0) :][:, : shown.shape[1], : shown.shape[2]] = shown
+        return cut
+
+
+def peak_of_one_cone(sigma: float) -> float:
+    return 1 / (2 * math.pi * sigma**2)
+
+
+def density_target(xy: Array, shape: Shape, sigma: float) -> Array:
+    """A Gaussian per point, each summing to 1 within the image, so that cones on the edge keep the count too."""
+    steps = np.arange(-math.ceil(4 * sigma), math.ceil(4 * sigma) + 1)
+
+    def along(centres: Array, length: int) -> tuple[Array, Array]:
+        places = np.rint(centres).astype(np.intp)[:, None] + steps
+        weights = np.exp(-0.5 * ((places - centres[:, None]) / sigma) ** 2) * ((places >= 0) & (places < length))
+        return places.clip(0, length - 1), weights / weights.sum(axis=1, keepdims=True)
+
+    (columns, across), (rows, down) = along(xy[:, 0], shape[1]), along(xy[:, 1], shape[0])
+    density = np.zeros(shape, np.float32)
+    np.add.at(density, (rows[:, :, None], columns[:, None]), (down[:, :, None] * across[:, None]).astype(np.float32))
+    return density
+
+
+def cut_patches(item: Item, side: int, sigma: float, border: int, zoom: float = 1) -> list[Patch]:
+    """Patches that cover the imaged retina. Marks within `border` of its edge are not trusted to be complete."""
+    pixels, imaged = resize(item.image.pixels, find_imaged(item.image), Fraction(zoom))
+    planes = prepare(pixels, imaged)
+    if item.marks is not None:
+        density = density_target((item.marks.xy + 0.5) * zoom - 0.5, imaged.shape[:2], sigma)
+        trusted = np.pad(imaged[tuple(slice(border, length - border) for length in imaged.shape)], border)
+        planes = np.concatenate([planes, [density / peak_of_one_cone(sigma), trusted]], dtype=np.float32)
+    # A strip that is left over is not worth a patch of its own: the training patches are moved about.
+    corners = product(*(window_starts(length, side, side, slack=side // 8) for length in imaged.shape))
+    return [
+        Patch(planes, top, left, side)
+        for top, left in corners
+        if imaged[top : top + side, left : left + side].mean() >= min(_LEAST_IMAGED, imaged.mean())
+    ]
+
+
+def sharpness(patch: Patch) -> float:
+    """The contrast of detail the size of cones, against that of everything coarser than pixel noise."""
+    smooth = blur(patch.cut()[1], 1)
+    return float((smooth - blur(smooth, 2.5)).std() / (smooth.std() + 1e-6))
+
+
+def without_blurred(unmarked: Sequence[Patch], marked: Sequence[Patch]) -> list[Patch]:
+    """The marked patches show how sharp this instrument's usable images are."""
+    least = _BLURRED * np.quantile([sharpness(patch) for patch in marked], 0.05) if unmarked else 0
+    return [patch for patch in unmarked if sharpness(patch) >= least]

@@ -1,0 +1,40 @@
+"""The way into every method."""
+
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+
+import torch
+from pydantic import BaseModel, ValidationError
+
+from aocones.core.errors import SettingsError
+from aocones.detection.card import Card
+from aocones.detection.model import load_model
+from aocones.training.data import Item
+from aocones.training.job import Job
+from aocones.training.methods import default, mtssl
+
+_MODULES: dict[str, ModuleType] = {"default": default, **dict.fromkeys(mtssl.METHODS, mtssl)}
+_FIXED_BY_WEIGHTS = ("width", "batch_norm", "sigma_px")
+
+
+def choose_settings(job: Job, preset: str, changes: Mapping[str, object]) -> BaseModel:
+    """A preset with the user's changes, and with the network's shape taken from any model that it starts from."""
+    settings: BaseModel = _MODULES[job.method].PRESETS[preset]
+    values = settings.model_dump()
+    if unknown := changes.keys() - values.keys():
+        raise SettingsError(f"{job.method} has no setting {min(unknown)!r}; it has {', '.join(values)}")
+    if job.start:
+        earlier = load_model(job.start).card.settings
+        values |= {name: earlier[name] for name in _FIXED_BY_WEIGHTS if name in earlier and name in values}
+    try:
+        return settings.model_validate({**values, **changes})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SettingsError(": ".join([*map(str, first["loc"]), first["msg"]])) from error
+
+
+def train(job: Job, items: Sequence[Item], settings: BaseModel) -> Card:
+    """Train, or resume, and write the model folder."""
+    torch.manual_seed(settings.model_dump()["seed"])
+    card: Card = _MODULES[job.method].train(job, items, settings)
+    return card
