@@ -10,20 +10,25 @@ if TYPE_CHECKING:
     from aocones.core.image import Image
     from aocones.core.points import Points
     from aocones.core.scale import Scale
+    from aocones.core.window import Window
     from aocones.detection.detect import detect
     from aocones.detection.model import load_model
     from aocones.io.images import read_image
+    from aocones.mosaic.metrics import Metrics, measure
 
 __version__ = version("aocones")
 __all__ = [
     "AOConesError",
     "Detection",
     "Image",
+    "Metrics",
     "Points",
     "Scale",
     "Status",
+    "Window",
     "detect",
     "load_model",
+    "measure",
     "read_image",
 ]
 
@@ -32,11 +37,14 @@ _HOMES = {
     "AOConesError": "core.errors",
     "Detection": "core.detection",
     "Image": "core.image",
+    "Metrics": "mosaic.metrics",
     "Points": "core.points",
     "Scale": "core.scale",
     "Status": "core.detection",
+    "Window": "core.window",
     "detect": "detection.detect",
     "load_model": "detection.model",
+    "measure": "mosaic.metrics",
     "read_image": "io.images",
 }
 

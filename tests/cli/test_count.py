@@ -131,14 +131,14 @@ def test_a_mistyped_input_leaves_earlier_results_alone(save, count, tmp_path):
 
 def test_an_interrupted_run_leaves_a_summary_that_matches_its_points(save, count, monkeypatch):
     def stop_at_the_second(image, **options):
-        monkeypatch.setattr("aocones.study.count.detect", interrupt)
+        monkeypatch.setattr("aocones.study.opening.detect", interrupt)
         return aocones.detect(image, **options)
 
     def interrupt(image, **options):
         raise KeyboardInterrupt
 
     count(*(images := [save("a.tif"), save("b.tif")]))
-    monkeypatch.setattr("aocones.study.count.detect", stop_at_the_second)
+    monkeypatch.setattr("aocones.study.opening.detect", stop_at_the_second)
     outcome, rows = count(*images)
     assert (outcome.status, [row["status"] for row in rows]) == (130, ["ok", "error"])
 

@@ -150,5 +150,5 @@ def test_a_bad_manifest_is_refused(file, text, complaint):
 
 def test_text_never_becomes_a_formula_and_numbers_stay_numbers():
     row = {"a": "=1+1", "b": "@x", "c": "-2.5", "d": -3.0, "e": None}
-    written = list(csv.reader(encode_table(list(row), [row]).decode().splitlines()))
+    written = list(csv.reader(encode_table([row]).decode().splitlines()))
     assert written[1] == ["'=1+1", "'@x", "-2.5", "-3", ""]

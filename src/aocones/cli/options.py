@@ -1,16 +1,19 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
+
+from aocones.core.errors import SettingsError
 
 _SCALE = "Scale (optional; without one, physical columns stay empty)"
 
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", file_okay=False, help="The folder to write to.")]
 ModelFolder = Annotated[
     Path | None,
-    Option("--model", metavar="DIR", help="A folder from 'aocones train'. Default: the bundled model."),
+    Option("--model", metavar="DIR", help="A folder from 'aocones train', or 'delaunay'. Default: the bundled model."),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 Origin = Annotated[
@@ -37,3 +40,23 @@ IgnoreMetadata = Annotated[
     bool,
     Option("--ignore-metadata-scale", help="Take no scale from OME or ImageJ metadata.", rich_help_panel=_SCALE),
 ]
+ResultsFolder = Annotated[
+    Path, Argument(exists=True, file_okay=False, metavar="RESULTS", help="A folder from 'aocones count' or 'map'.")
+]
+Controls = Annotated[
+    str | None,
+    Option(
+        metavar="GROUP",
+        help="The manifest's group of healthy subjects, for z-scores. Default: control, healthy or normal.",
+    ),
+]
+
+
+def numbers(text: str | None, option: str, form: str) -> list[float]:
+    """An option's value in a `form` such as X,Y; empty if it was not given."""
+    if text is None:
+        return []
+    parts = re.split(r"\s*[,x×]\s*", text.strip())
+    if len(parts) != len(form.split(",")) or not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?", part) for part in parts):
+        raise SettingsError(f"{option} takes {form}, in pixels, not {text!r}")
+    return list(map(float, parts))

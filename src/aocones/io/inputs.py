@@ -1,7 +1,7 @@
 """From the paths that a user names to a list of images."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ def list_inputs(paths: Iterable[Path]) -> list[Entry]:
     seen: set[Path] = set()
     for path in paths:
         if path.suffix.lower() in MANIFEST_SUFFIXES and not path.is_dir():
-            entries += read_manifest(path)
+            entries += map(_with_layers, read_manifest(path))
             continue
         images = list(_images_under(path)) if path.is_dir() else [path]
         if not images:
@@ -29,6 +29,18 @@ def list_inputs(paths: Iterable[Path]) -> list[Entry]:
                 label = image.relative_to(path).as_posix() if image != path else image.name
                 entries.append(Entry(image, label, marks_beside(image)))
     return _with_distinct_labels(entries)
+
+
+def as_layers(paths: Sequence[Path]) -> Entry:
+    """All the images, as one montage named after their folder."""
+    layers = tuple(entry.image for entry in list_inputs(paths))
+    folder = paths[0] if paths[0].is_dir() else layers[0].parent
+    return Entry(folder.resolve(), folder.resolve().name, layers=layers)
+
+
+def _with_layers(entry: Entry) -> Entry:
+    """A manifest's row that names a folder is a montage in layers."""
+    return replace(entry, layers=tuple(_images_under(entry.image))) if entry.image.is_dir() else entry
 
 
 def _images_under(top: Path) -> Iterator[Path]:

@@ -9,9 +9,13 @@ from aocones.core.scale import Scale
 from aocones.io.scales import scale_columns, scale_from, scale_values
 from aocones.io.tables import Row, read_rows
 
-MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt"}
+MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
+_LOWEST_HEADER = 100
 _FILE_COLUMNS = {"image", "points", "paired"}
-_KNOWN_COLUMNS = _FILE_COLUMNS | {"subject", "modality", "source", "credit", "terms"}
+_KNOWN_COLUMNS = _FILE_COLUMNS | {
+    *("subject", "eye", "visit", "date", "group", "meridian", "fovea_x", "fovea_y"),
+    *("modality", "source", "credit", "terms"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,27 @@ class Entry:
     axial_length_mm: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The manifest's other columns, as text."""
+    layers: tuple[Path, ...] = ()
+    """The files of a montage that is kept as layers of one size. `image` then only names it."""
 
     @property
     def subject(self) -> str:
         return self.columns.get("subject", "")
 
 
+def find_manifest(path: Path) -> tuple[list[Row], Row | None]:
+    """The rows of the first sheet that has an image column, and its header."""
+    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        sheets = [read_rows(path)]
+    else:
+        from aocones.io.workbooks import read_sheets
+
+        sheets = read_sheets(path)
+    return next(((rows, row) for rows in sheets for row in rows[:_LOWEST_HEADER] if "image" in row.names), ([], None))
+
+
 def read_manifest(path: Path) -> list[Entry]:
-    rows = read_rows(path)
-    header = next((row for row in rows if "image" in row.names), None)
+    rows, header = find_manifest(path)
     if header is None:
         raise InputError(f"{path}: a manifest needs a header row with a column named 'image'")
     names = [name if name in _KNOWN_COLUMNS else cell for name, cell in zip(header.names, header.cells, strict=True)]

@@ -1,6 +1,5 @@
 """Points files."""
 
-import io
 import re
 from collections.abc import Mapping
 from itertools import takewhile
@@ -11,27 +10,45 @@ import numpy as np
 from aocones.core.errors import InputError, naming
 from aocones.core.points import inside
 from aocones.core.types import Array, Shape
-from aocones.io.tables import Row, read_rows
+from aocones.io import other_tools
+from aocones.io.tables import Row, encode_numbers, read_rows
 
 ONE_BASED_ENDINGS = ("_coords.csv", "_manualcoord.txt")
 """How Metricks and the Cunefare data name the marks of `<name>.tif`."""
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")
 """A spreadsheet's error value, such as #REF!, is a lost point and no comment."""
 _AXIS_NAMES = (("x", "y"), ("col", "row"), ("column", "row"), ("axis_1", "axis_0"))
+_OTHER_ENDINGS = (".csv", "_annotated.mat", "_cellCenter.mat", ".roi", ".zip")
+_LARGEST_IMAGE = 10**6, 10**6
 _EDGE_SLACK = 1.5
 """Graders' marks on the edge can lie just past it."""
 
 
 def encode_points(xy: Array, extras: Mapping[str, Array] | None = None) -> bytes:
     columns = {"x": xy[:, 0], "y": xy[:, 1], **(extras or {})}
-    buffer = io.BytesIO()
-    table = np.column_stack(list(columns.values()))
-    np.savetxt(buffer, table, fmt="%.3f", delimiter=",", header=",".join(columns), comments="")
-    return buffer.getvalue()
+    return ",".join(columns).encode() + b"\n" + encode_numbers(np.column_stack(list(columns.values())))
 
 
-def read_points(path: Path, shape: Shape, origin: int | None = None) -> Array:
-    """0-based x, y for an image of `shape`. `origin` numbers the file's first pixel, if its form does not."""
+def read_points(path: Path, shape: Shape | None, origin: int | None = None) -> Array:
+    """0-based x, y for an image of `shape`. `origin` numbers a table's first pixel, if its form does not."""
+    lines = None
+    if path.suffix.lower() in other_tools.SUFFIXES:
+        with naming(path):
+            xy = other_tools.read_other_points(path)
+    else:
+        xy, lines = _read_table(path, origin)
+    if len(strays := np.flatnonzero(~inside(xy, shape or _LARGEST_IMAGE, -_EDGE_SLACK))):
+        place = f"line {lines[strays[0]]}" if lines else f"point {strays[0] + 1}"
+        image = f"the {shape[1]} × {shape[0]} px image" if shape else "any image"
+        raise InputError(
+            f"{path}, {place}: the point lies outside {image}; "
+            "check that the file belongs to it and holds x, y in pixels"
+        )
+    return xy
+
+
+def _read_table(path: Path, origin: int | None) -> tuple[Array, list[int]]:
+    """The points, and the line of each."""
     rows = read_rows(path, "\t;, ")
     has_comments = any(_COMMENT.match(row.text(0)) for row in rows)
     header, columns = _find_header(rows)
@@ -49,18 +66,15 @@ def read_points(path: Path, shape: Shape, origin: int | None = None) -> Array:
                 f"{path}: with no x,y header it is unclear whether the first pixel is 0 or 1; "
                 "say which with --origin (MATLAB tools use 1)"
             )
-    xy = np.empty((len(rows), 2))
-    for index, row in enumerate(rows):
-        with naming(f"{path}, line {row.line}"):
+    xy = []
+    try:
+        for row in rows:
             if header and any(row.cells[len(header.cells) :]):
                 raise InputError("the row has more cells than the header; decimal commas need ; between cells")
-            xy[index] = [row.number(column) - origin for column in columns]
-    if len(strays := np.flatnonzero(~inside(xy, shape, -_EDGE_SLACK))):
-        raise InputError(
-            f"{path}, line {rows[strays[0]].line}: the point lies outside the {shape[1]} × {shape[0]} px image; "
-            "check that the file belongs to it and holds x, y in pixels"
-        )
-    return xy
+            xy.append([row.number(column) for column in columns])
+    except InputError as error:
+        raise InputError(f"{path}, line {rows[len(xy)].line}: {error}") from error
+    return np.reshape(xy, (-1, 2)) - float(origin), [row.line for row in rows]
 
 
 def _find_header(rows: list[Row]) -> tuple[Row | None, tuple[int, int]]:
@@ -85,5 +99,15 @@ def _headless_data(rows: list[Row]) -> list[Row]:
 
 
 def marks_beside(image: Path) -> Path | None:
-    candidates = (image.with_name(image.stem + ending) for ending in (*ONE_BASED_ENDINGS, ".csv"))
-    return next((path for path in candidates if path.is_file()), None)
+    names = [image.stem + ending for ending in (*ONE_BASED_ENDINGS, *_OTHER_ENDINGS)] + [
+        f"CellCounter_{image.stem}.xml"
+    ]
+    return next((path for name in names if (path := image.parent / name).is_file()), None)
+
+
+def image_stem(points: Path) -> str:
+    """The stem of the image that a points file is named after."""
+    ending = next(
+        (each for each in (*ONE_BASED_ENDINGS, *_OTHER_ENDINGS[1:]) if points.name.endswith(each)), points.suffix
+    )
+    return points.name.removesuffix(ending).removeprefix("CellCounter_")

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +14,7 @@ from aocones.io.files import write_bytes, write_text
 
 FORMAT_VERSION = 1
 RECORD, SUMMARY, POINTS, OVERLAYS = "run.json", "summary.csv", "points", "overlays"
+AREAS, RECORDS = "areas", "records"
 
 
 class Results:
@@ -21,7 +24,7 @@ class Results:
         self.folder = folder
         self.set_aside: list[Path] = []
         """The new names of files that were in the way and held someone's changes."""
-        earlier = self._earlier_record()
+        earlier = read_run(folder)
         self._hashes: dict[str, str] = earlier["files"]
         started = datetime.now(UTC).isoformat(timespec="seconds")
         self._run = {"aocones_version": version("aocones"), "started": started, "finished": False, **details}
@@ -37,27 +40,53 @@ class Results:
         self._save_record()
 
     def write(self, name: str, content: bytes) -> None:
-        path, digest = self.folder / name, _hash(content)
+        self._set_aside_if_changed(name, digest := _hash(content))
+        write_bytes(self.folder / name, content)
+        self._hashes[name] = digest
+
+    def write_all(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            self.write(name, content)
+
+    def note(self, name: str, value: object) -> None:
+        """Keep something in the record that outlasts this command."""
+        self._record[name] = value
+
+    def noted(self, name: str) -> Any:
+        return self._record.get(name)
+
+    def write_or_drop(self, name: str, content: bytes | None) -> None:
+        """With no content, an earlier run's file goes, so that it is not taken for this run's."""
+        if content is not None:
+            self.write(name, content)
+        elif name in self._hashes:
+            self._set_aside_if_changed(name)
+            with suppress(OSError):
+                (self.folder / name).unlink()
+            del self._hashes[name]
+
+    def _set_aside_if_changed(self, name: str, same_as: str = "") -> None:
+        path = self.folder / name
         try:
-            if path.is_file() and (found := _hash(path.read_bytes())) not in (digest, self._hashes.get(name)):
+            if path.is_file() and (found := _hash(path.read_bytes())) not in (same_as, self._hashes.get(name)):
                 self.set_aside.append(path.replace(path.with_stem(f"{path.stem}.kept-{found[:8]}")))
         except OSError as error:
             raise OutputError(f"cannot replace {path}: {error.strerror}") from error
-        write_bytes(path, content)
-        self._hashes[name] = digest
 
     def _save_record(self) -> None:
         write_text(self.folder / RECORD, json.dumps(self._record, indent=2) + "\n")
 
-    def _earlier_record(self) -> dict[str, Any]:
-        path = self.folder / RECORD
-        try:
-            record: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {"files": {}}
-            if record.get("format_version", 0) > FORMAT_VERSION:
-                raise OutputError(f"{self.folder} holds results of a newer aocones; upgrade, or use another folder")
-            return record | {"files": dict(record["files"])}
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise OutputError(f"{path} is not a record that aocones can read; use another folder") from error
+
+def read_run(folder: Path) -> dict[str, Any]:
+    """The record of what was run into `folder`."""
+    path = folder / RECORD
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes()) if path.is_file() else {"files": {}}
+        if record.get("format_version", 0) > FORMAT_VERSION:
+            raise OutputError(f"{folder} holds results of a newer aocones; upgrade, or use another folder")
+        return record | {"files": dict(record["files"])}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise OutputError(f"{path} is not a record that aocones can read; use another folder") from error
 
 
 def pictures_written_to(folder: Path) -> set[Path]:
@@ -66,7 +95,8 @@ def pictures_written_to(folder: Path) -> set[Path]:
         names = json.loads((folder / RECORD).read_bytes())["files"]
     except (OSError, ValueError, KeyError, TypeError):
         return set()
-    return {folder / name for name in names if name.endswith(".png")} | set(folder.glob(f"{OVERLAYS}/*.kept-*.png"))
+    pictures = {folder / name for name in names if name.endswith(".png") or "/" in name}
+    return pictures | set(folder.glob("*/*.kept-*"))
 
 
 def _hash(content: bytes) -> str:

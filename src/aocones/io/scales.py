@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aocones.core.errors import InputError, naming
 from aocones.core.scale import RETINAL_UM_PER_PX, Scale, agreed_scale, require_positive
-from aocones.io.tables import Row, read_rows
+from aocones.io.tables import Row, is_missing, read_rows
 
 _UM, _PX = r"(um|microns?|micromet(er|re)s?)", r"(px|pix|pixels?)"
 _QUANTITIES = {
@@ -18,7 +18,6 @@ _QUANTITIES = {
     "axial_length_mm": r"(axial(_length)?|al)(_mm)?",
 }
 _STARTS_DATA = re.compile(r"-?(\d+$|\d*[.,]\d+($|[^.\d]))")
-_MISSING = {"", "na", "n/a", "nan"}
 
 
 def scale_columns(header: Row) -> dict[str, int]:
@@ -32,7 +31,7 @@ def scale_columns(header: Row) -> dict[str, int]:
 
 
 def scale_values(row: Row, columns: Mapping[str, int]) -> dict[str, float]:
-    return {name: row.number(at) for name, at in columns.items() if row.text(at).lower() not in _MISSING}
+    return {name: row.number(at) for name, at in columns.items() if not is_missing(row.text(at))}
 
 
 def scale_from(values: Mapping[str, float], source: str) -> Scale | None:

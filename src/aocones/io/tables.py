@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from aocones.core.errors import InputError
+from aocones.core.types import Array
 
 Cell: TypeAlias = str | int | float | None
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_SAMPLE_CHARACTERS = 100_000
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -38,42 +40,67 @@ class Row:
 
     @property
     def names(self) -> list[str]:
-        """The cells as column names, whatever their case and spacing."""
-        plain = (re.sub("[µμ]", "u", cell.lower()).replace("/", " per ") for cell in self.cells)
-        return [re.sub(r"[\W_]+", "_", name).strip("_") for name in plain]
+        return list(map(plain_name, self.cells))
+
+
+def plain_name(text: str) -> str:
+    """A column's name, whatever its case and spacing."""
+    return re.sub(r"[\W_]+", "_", re.sub("[µμ]", "u", text.lower()).replace("/", " per ").replace("°", " deg")).strip(
+        "_"
+    )
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().lower() in {"", "na", "n/a", "nan"}
 
 
 def read_rows(path: Path, delimiters: str = "\t;,") -> list[Row]:
     """The rows that hold anything, split by the first of `delimiters` that divides half of them."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        candidates = [_split(text, delimiter) for delimiter in delimiters]
+        for delimiter in delimiters:
+            sample = _split(text[:_SAMPLE_CHARACTERS], delimiter)
+            if 2 * sum(len(row.cells) > 1 for row in sample) >= len(sample):
+                return _split(text, delimiter)
+        return _split(text, delimiters[0])
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path}: not a UTF-8 text table; save it as 'CSV UTF-8'") from error
-    for rows in candidates:
-        if 2 * sum(len(row.cells) > 1 for row in rows) >= len(rows):
-            return rows
-    return candidates[0]
 
 
 def _split(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = (Row(reader.line_num, [cell.strip() for cell in cells], delimiter) for cells in reader)
+    return filled_rows(Row(reader.line_num, [cell.strip() for cell in cells], delimiter) for cells in reader)
+
+
+def filled_rows(rows: Iterable[Row]) -> list[Row]:
     filled = [row for row in rows if any(row.cells)]
     # A table need not start in the sheet's first column.
+    if any(row.cells[0] for row in filled):
+        return filled
     indent = min((next(at for at, cell in enumerate(row.cells) if cell) for row in filled), default=0)
-    return [Row(row.line, row.cells[indent:], delimiter) for row in filled]
+    return [Row(row.line, row.cells[indent:], row.delimiter) for row in filled]
 
 
-def encode_table(columns: Sequence[str], rows: Iterable[Mapping[str, Cell]]) -> bytes:
+def columns_of(rows: Iterable[Mapping[str, Cell]]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def encode_table(rows: Sequence[Mapping[str, Cell]]) -> bytes:
     """UTF-8 CSV in which a missing value is empty and no text can run as a formula."""
-    buffer = io.StringIO()
+    buffer, columns = io.StringIO(), columns_of(rows)
     writer = csv.writer(buffer)
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return buffer.getvalue().encode(errors="backslashreplace")
+
+
+def encode_numbers(table: Array) -> bytes:
+    """CSV rows to three decimals, several times as fast as `np.savetxt`."""
+    line = ",".join(["%.3f"] * table.shape[1]).encode() + b"\n"
+    parts = (table[start : start + 50_000] for start in range(0, len(table), 50_000))
+    return b"".join(line * len(part) % tuple(part.ravel().tolist()) for part in parts)
 
 
 def _cell(value: Cell) -> Cell:

@@ -1,6 +1,9 @@
 """The picture and the scale in a TIFF file."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,7 +12,8 @@ import tifffile
 
 from aocones.core.errors import InputError
 from aocones.core.scale import RETINAL_UM_PER_PX
-from aocones.core.types import Array
+from aocones.core.types import Array, Shape
+from aocones.io.montages import LARGEST_WHOLE
 
 MAX_PIXELS = 2_500_000_000
 _UM_PER_UNIT = {
@@ -20,8 +24,17 @@ _UM_PER_UNIT = {
 }
 
 
-def read_tiff(path: Path) -> tuple[Array, float | None]:
-    """Pixels, with any colour samples last, and µm per pixel if OME or ImageJ metadata gives it."""
+@dataclass(frozen=True, eq=False)
+class Tiff:
+    shape: Shape
+    um_per_px: float | None
+    """If OME or ImageJ metadata gives it."""
+    rows: Callable[[slice], Array]
+    """Pixels, with any colour samples last."""
+
+
+def open_tiff(path: Path) -> Tiff:
+    """Only a large file is left on disk to be read in parts."""
     with tifffile.TiffFile(path) as tiff:
         # Counting the pages also drops a garbage pointer to a next page, which Canon instruments write.
         if not len(tiff.pages):
@@ -36,15 +49,39 @@ def read_tiff(path: Path) -> tuple[Array, float | None]:
         )
         if frames > 1:
             raise InputError(f"this is a stack of {frames} pages or channels; save the one to count on its own")
-        pixels: Array = page.asarray()
-        if "S" in page.axes:
-            pixels = np.moveaxis(pixels, page.axes.index("S"), -1)
-        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
-            pixels = page.colormap.T[pixels]
-        elif page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
-            grey = pixels if pixels.ndim == 2 else pixels[..., 0]
-            grey[:] = -grey if grey.dtype.kind == "f" else ~grey
-        return pixels, _scale(tiff, page)
+        shape, scale = (page.imagelength, page.imagewidth), _scale(tiff, page)
+        # A picture that is compressed as one piece can only be decoded as one.
+        if area > LARGEST_WHOLE and (page.is_memmappable or math.prod(page.chunks) <= LARGEST_WHOLE):
+            return Tiff(shape, scale, partial(_read_rows, path, page.offset))
+        pixels = _as_shown(page, page.asarray())
+        return Tiff(shape, scale, lambda rows: pixels[rows])
+
+
+def _read_rows(path: Path, offset: int, rows: slice) -> Array:
+    import zarr
+
+    with tifffile.TiffFile(path) as tiff:
+        len(tiff.pages)
+        page = next(series.keyframe for series in tiff.series if series.keyframe.offset == offset)
+        selection = tuple(rows if axis == "Y" else slice(None) for axis in page.axes)
+        if page.is_memmappable:
+            stored = np.memmap(
+                path, np.dtype(page.dtype).newbyteorder(tiff.byteorder), "r", page.dataoffsets[0], page.shape
+            )
+            return _as_shown(page, np.array(stored[selection], page.dtype))
+        with page.aszarr() as store:
+            return _as_shown(page, np.asarray(zarr.open_array(store, mode="r")[selection]))
+
+
+def _as_shown(page: tifffile.TiffPage, pixels: Array) -> Array:
+    if "S" in page.axes:
+        pixels = np.moveaxis(pixels, page.axes.index("S"), -1)
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
+        pixels = page.colormap.T[pixels]
+    elif page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+        grey = pixels if pixels.ndim == 2 else pixels[..., 0]
+        grey[:] = -grey if grey.dtype.kind == "f" else ~grey
+    return pixels
 
 
 def _scale(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> float | None:

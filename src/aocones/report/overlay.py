@@ -14,8 +14,12 @@ _ENLARGED_PIXELS, _MOST_PIXELS, _LONGEST_SIDE = 5e6, 64e6, 32_000
 
 
 def draw_overlay(pixels: Array, found: Detection) -> bytes:
-    """A PNG, enlarged where cones are small and reduced only for the largest montages."""
-    size = float(np.median(found.sizes)) if found.count else _READABLE_SPACING
+    """A PNG, enlarged where cones are small and reduced only for the largest montages.
+
+    `pixels` lie on the grid of the detection's areas.
+    """
+    cell = found.areas.cell
+    size = float(np.median(found.sizes)) / cell if found.count else _READABLE_SPACING
     zoom: float = max(1, min(int(np.ceil(_READABLE_SPACING / size)), int((_ENLARGED_PIXELS / pixels.size) ** 0.5)))
     zoom = min(zoom, (_MOST_PIXELS / pixels.size) ** 0.5, _LONGEST_SIDE / max(pixels.shape))
     height, width = (max(1, round(length * zoom)) for length in pixels.shape)
@@ -25,22 +29,22 @@ def draw_overlay(pixels: Array, found: Detection) -> bytes:
 
     imaged, gradable = found.areas.imaged, found.areas.gradable
     smoothing = cv2.INTER_LINEAR if zoom > 1 else cv2.INTER_AREA
-    grey = cv2.resize(_stretch(pixels, imaged), (width, height), interpolation=smoothing)
+    grey = cv2.resize(stretch(pixels, imaged), (width, height), interpolation=smoothing)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
     if not gradable.all():
         shaded = resized(imaged) & ~resized(gradable)
         picture[shaded] = picture[shaded] // 4 * 3 + np.array(UNGRADABLE, np.uint8) // 4
         picture[~resized(imaged)] = OUTSIDE
 
-    columns, rows = np.floor((found.points.xy + 0.5) * zoom).astype(int).T
-    colours = np.where(found.scores[:, None] < DOUBTFUL_BELOW, DOUBTFUL, CLEAR)
+    columns, rows = np.floor((found.points.xy + 0.5) * (zoom / cell)).astype(int).T
+    colours = np.array([CLEAR, DOUBTFUL], np.uint8)[(found.scores < DOUBTFUL_BELOW).view(np.uint8)]
     radius = int(0.09 * size * zoom + 0.5)
     for down, right in np.argwhere(np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) < radius + 0.5):
         picture[(rows + down - radius).clip(0, height - 1), (columns + right - radius).clip(0, width - 1)] = colours
     return cv2.imencode(".png", picture)[1].tobytes()
 
 
-def _stretch(pixels: Array, imaged: Mask) -> Array:
+def stretch(pixels: Array, imaged: Mask) -> Array:
     step = max(1, int(pixels.size**0.5) // 300)
     sample = pixels[::step, ::step][imaged[::step, ::step]].astype(np.float64)
     black, white = np.quantile(sample, (0.002, 0.998)) if sample.size else (0, 1)

@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 
+from aocones.core.detection import Detection
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.image import Image
 from aocones.core.points import Points
@@ -15,18 +17,22 @@ from aocones.detection.detect import detect
 from aocones.detection.imaged import find_imaged
 from aocones.detection.model import Model
 from aocones.evaluation.agreement import Agreement, agreement, bland_altman
+from aocones.evaluation.comparison import compare_counts
 from aocones.evaluation.matching import BORDER, Match, match
 from aocones.io import cunefare
 from aocones.io.inputs import list_inputs
-from aocones.io.manifests import Entry, read_manifest
+from aocones.io.manifests import Entry
+from aocones.io.montages import Montage
 from aocones.io.points import read_points
-from aocones.io.results import SUMMARY, Results
+from aocones.io.records import read_records
+from aocones.io.results import POINTS, RECORDS, Results
 from aocones.io.tables import Cell, encode_table
 from aocones.report.bland_altman import draw_bland_altman
 from aocones.study.scaling import Scaling
 
 SCORES, PER_IMAGE = "scores.csv", "scores-per-image.csv"
-Detector = Callable[[Entry, Image], Array]
+COMPARISONS = "comparisons.csv"
+Detector = Callable[[Entry, Image], Array | Detection]
 
 
 @dataclass(frozen=True)
@@ -50,19 +56,24 @@ class Outcome:
         return agreement([found for _, found in self.matches]) if self.matches else None
 
 
-def plan_trials(inputs: Sequence[Path], model: Model, detections: Path | None, origin: int | None) -> list[Trial]:
-    """`model`, or the saved `detections`; on the benchmark, each published method as well."""
+def plan_trials(
+    inputs: Sequence[Path], models: Sequence[Model], detections: Path | None, origin: int | None
+) -> list[Trial]:
+    """Each model and any saved `detections`; on the benchmark, each published method as well."""
+    names = [model.card.name for model in models]
+    names = [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
 
-    def own_trial(name: str, entries: Sequence[Entry]) -> Trial:
-        if detections:
-            return Trial(name, "saved detections", entries, _saved(detections, origin))
-        return Trial(name, model.card.name, entries, lambda _, image: detect(image, model=model).points.xy)
+    def own_trials(images: str, entries: Sequence[Entry]) -> list[Trial]:
+        trials = [
+            Trial(images, name, entries, partial(_live, model)) for name, model in zip(names, models, strict=True)
+        ]
+        return trials + ([Trial(images, "saved detections", entries, _saved(detections, origin))] if detections else [])
 
     if len(inputs) == 1 and cunefare.is_clone(inputs[0]):
         trials = []
         for collection in cunefare.COLLECTIONS:
             entries = collection.entries(inputs[0], "Validation")
-            trials.append(own_trial(collection.name, entries))
+            trials += own_trials(collection.name, entries)
             for method, folder in collection.published(inputs[0]).items():
                 trials.append(Trial(collection.name, method, entries, partial(_published, folder)))
         return trials
@@ -72,7 +83,11 @@ def plan_trials(inputs: Sequence[Path], model: Model, detections: Path | None, o
             "no manual marks found; put <name>_coords.csv or <name>.csv beside each image, "
             "or give a manifest with a points column"
         )
-    return [own_trial("images", entries)]
+    return own_trials("images", entries)
+
+
+def _live(model: Model, entry: Entry, image: Image) -> Detection:
+    return detect(image, model=model)
 
 
 def _published(folder: Path, entry: Entry, image: Image) -> Array:
@@ -81,20 +96,19 @@ def _published(folder: Path, entry: Entry, image: Image) -> Array:
 
 def _saved(folder: Path, origin: int | None) -> Detector:
     """Points from a results folder, or from a plain folder of <stem>.csv."""
-    if not (folder / SUMMARY).is_file():
+    if not (folder / RECORDS).is_dir():
         return lambda entry, image: read_points(folder / f"{entry.image.stem}.csv", image.shape, origin)
     counted = defaultdict(list)
-    for row in read_manifest(folder / SUMMARY):
-        if row.columns.get("points_file"):
-            counted[row.image.name].append(row)
+    for record in read_records(folder):
+        counted[record.entry.image.name].append(record)
 
     def read(entry: Entry, image: Image) -> Array:
-        # The two runs may have named the image from different folders.
+        # The images may have moved since, or been named from another folder.
         path = entry.image.absolute().as_posix()
-        rows = [row for row in counted[entry.image.name] if path.endswith("/" + row.label.lstrip("./"))]
-        if len(rows) != 1:
-            raise InputError(f"{entry.image}: {folder / SUMMARY} lists {len(rows)} results for this image")
-        return read_points(folder / rows[0].columns["points_file"], image.shape, 0)
+        records = [each for each in counted[entry.image.name] if path.endswith("/" + each.entry.label.lstrip("./"))]
+        if len(records) != 1:
+            raise InputError(f"{entry.image}: {folder} holds {len(records)} results for this image")
+        return read_points(folder / POINTS / f"{records[0].stem}.csv", image.shape, 0)
 
     return read
 
@@ -111,10 +125,18 @@ def run_trial(
         try:
             if entry.points is None:
                 raise InputError(f"{entry.image}: no manual marks")
-            image, _ = scaling.open(entry)
+            opened, _ = scaling.open(entry)
+            image = opened.whole() if isinstance(opened, Montage) else opened
             manual = Points(read_points(entry.points, image.shape, origin), image.shape, image.um_per_px)
-            found = match(manual, trial.detector(entry, image), border=border, imaged=find_imaged(image))
-            outcome.matches.append((entry, found))
+            if isinstance(found := trial.detector(entry, image), Detection):
+                xy, imaged, density = (
+                    found.points.xy,
+                    found.areas.imaged if found.areas.cell == 1 else None,
+                    found.density_map,
+                )
+            else:
+                xy, imaged, density = found, find_imaged(image), None
+            outcome.matches.append((entry, match(manual, xy, border=border, imaged=imaged, density_map=density)))
         except InputError as error:
             outcome.failures.append((entry, str(error)))
         progress(f"{trial.method} on {trial.images}", done, len(trial.entries))
@@ -134,8 +156,20 @@ def write_outcomes(outcomes: Sequence[Outcome], results: Results) -> None:
             pairs = bland_altman([found for _, found in outcome.matches])
             name = re.sub(r"\W+", "-", f"bland-altman-{images}-{method}".lower())
             results.write(f"{name}.png", draw_bland_altman(pairs, f"{method}: {images} (n = {scores.images})"))
-    results.write(SCORES, encode_table(["set", "method", *(field.name for field in fields(Agreement))], totals))
-    results.write(PER_IMAGE, encode_table(list(dict.fromkeys(name for row in rows for name in row)), rows))
+    results.write(SCORES, encode_table(totals))
+    results.write(PER_IMAGE, encode_table(rows))
+    if compared := [row for pair in combinations(outcomes, 2) if (row := _comparison(*pair))]:
+        results.write(COMPARISONS, encode_table(compared))
+
+
+def _comparison(first: Outcome, second: Outcome) -> dict[str, Cell]:
+    """Empty unless the two scored some of the same images."""
+    others = {entry.image: found for entry, found in second.matches}
+    both = [(found, others[entry.image], entry.subject) for entry, found in first.matches if entry.image in others]
+    if not both:
+        return {}
+    names: dict[str, Cell] = {"set": first.trial.images, "first": first.trial.method, "second": second.trial.method}
+    return names | asdict(compare_counts(*zip(*both, strict=True)))
 
 
 def _image_row(entry: Entry, found: Match) -> dict[str, Cell]:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from aocones.core.errors import InputError, SettingsError, naming
 from aocones.core.image import Image
-from aocones.core.scale import Scale, agreed_scale
-from aocones.io.images import own_scale, read_image
+from aocones.core.scale import Scale, agreed_scale, um_per_degree
+from aocones.io.images import open_image, own_scale
 from aocones.io.manifests import Entry
+from aocones.io.montages import Montage
 from aocones.io.scales import ScaleTable, read_scale_table
 
 
@@ -22,8 +23,10 @@ class Scaling:
         table: Path | None = None,
         ignore_metadata: bool = False,
     ) -> None:
-        if (px_per_degree is None) != (axial_length_mm is None):
-            raise SettingsError("--px-per-degree and --axial-length go together: the scale differs from eye to eye")
+        if px_per_degree is not None and axial_length_mm is None:
+            raise SettingsError("--px-per-degree needs --axial-length: the scale differs from eye to eye")
+        if axial_length_mm is not None:
+            um_per_degree(axial_length_mm)
         if sum(option is not None for option in (um_per_px, px_per_degree, table)) > 1:
             raise SettingsError("give only one of --um-per-px, --px-per-degree and --scale-table")
         self._given = None if um_per_px is None else Scale(um_per_px, "command line")
@@ -39,8 +42,12 @@ class Scaling:
             "ignore_metadata_scale": ignore_metadata,
         }
 
-    def open(self, entry: Entry) -> tuple[Image, Scale | None]:
-        image = read_image(entry.image)
+    def open(self, entry: Entry) -> tuple[Image | Montage, Scale | None]:
+        image = open_image(entry.image)
+        scale = self.scale_of(entry, image)
+        return replace(image, um_per_px=scale.um_per_px if scale else None), scale
+
+    def scale_of(self, entry: Entry, image: Image | Montage | None) -> Scale | None:
         with naming(entry.image):
             if entry.axial_length_mm and self._length and abs(entry.axial_length_mm - self._length) > 0.1:
                 raise InputError(
@@ -48,10 +55,12 @@ class Scaling:
                     "give px_per_degree as a column instead"
                 )
             # Folder names count too, for studies filed by subject.
-            listed = self._table.lookup(str(entry.image), entry.subject)
+            listed = self._table.lookup(str(entry.image), entry.subject, entry.points.name if entry.points else "")
             scale = agreed_scale(self._given, entry.scale, listed)
             try:
-                scale = scale if self._ignore_metadata else agreed_scale(scale, own_scale(image))
+                scale = scale if self._ignore_metadata or image is None else agreed_scale(scale, own_scale(image))
             except InputError as error:
                 raise InputError(f"{error}; if the metadata is wrong, add --ignore-metadata-scale") from error
-        return replace(image, um_per_px=scale.um_per_px if scale else None), scale
+            if scale and not scale.um_per_degree and (length := entry.axial_length_mm or self._length):
+                return replace(scale, um_per_degree=um_per_degree(length))
+        return scale

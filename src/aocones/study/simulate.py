@@ -33,5 +33,5 @@ def write_simulations(
             }
         )
         progress("Simulating", done, len(seeds))
-    results.write(MANIFEST, encode_table(list(rows[0]), rows))
+    results.write(MANIFEST, encode_table(rows))
     return read_manifest(results.folder / MANIFEST)

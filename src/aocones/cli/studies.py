@@ -1,0 +1,74 @@
+"""What `count` and `map` share: running a study and saying how it went."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from aocones.cli.console import complain, progress_bars, results_folder, say
+from aocones.core.errors import SettingsError
+
+if TYPE_CHECKING:
+    from aocones.study.analyse import Options
+    from aocones.study.rows import Row
+
+_ROWS_SHOWN = 12
+
+
+def run_study(
+    command: str, inputs: Sequence[Path], output: Path, options: "Options", controls: str | None, layers: bool = False
+) -> None:
+    from aocones.io.inputs import as_layers, list_inputs
+    from aocones.io.results import SUMMARY
+    from aocones.study.count import count_images
+    from aocones.study.publish import REPORT
+
+    if not any(path.exists() for path in inputs):
+        raise SettingsError(f"no such file or folder: {inputs[0]}")
+    entries = [as_layers(inputs)] if layers else list_inputs(inputs)
+    if controls and not any(entry.columns.get("group", "").casefold() == controls.casefold() for entry in entries):
+        raise SettingsError(f"--controls: no row of the manifest has {controls!r} in a column named 'group'")
+    details = {
+        "inputs": list(map(str, inputs)),
+        "settings": options.scaling.settings,
+        "model": options.model.card.identity,
+    }
+    with results_folder(output, command, details) as results, progress_bars() as progress:
+        rows = count_images(entries, results, options, controls, progress).rows
+
+    counted = [row for row in rows if row["count"] is not None]
+    for row in counted[:_ROWS_SHOWN]:
+        say(_describe(row))
+    if len(counted) > _ROWS_SHOWN:
+        say(f"... and {len(counted) - _ROWS_SHOWN:,} more")
+    statuses = Counter(row["status"] for row in rows)
+    say(f"{', '.join(f'{number:,} {status}' for status, number in statuses.items())}. Table: {output / SUMMARY}")
+    say(f"Report: {output / REPORT}")
+    if unscaled := sum(row["um_per_px"] is None for row in counted):
+        complain(
+            f"No scale for {unscaled:,} of {len(counted):,} images, so their densities are empty. "
+            "Add --um-per-px, --px-per-degree with --axial-length, or a row in a --scale-table."
+        )
+    notes = dict.fromkeys(str(row[name]) for row in rows for name in ("map_note", "norm_note") if row.get(name))
+    for note in list(notes)[:3]:
+        complain(f"Note: {note}")
+    finish(rows)
+
+
+def finish(rows: Sequence["Row"]) -> None:
+    errors = dict.fromkeys(row["message"] for row in rows if row["status"] == "error")
+    for message in errors:
+        complain(f"Error: {message}")
+    raise typer.Exit(int(bool(errors)))
+
+
+def _describe(row: "Row") -> str:
+    place = f", {row['region']}" if row.get("region") not in (None, "image") else ""
+    text = f"{row['image']}{place}: {row['count']:,} cones"
+    if row["count_low"] is not None:
+        text += f" (95%: {row['count_low']:,} to {row['count_high']:,})"
+    if row["density_per_mm2"] is not None:
+        text += f", {row['density_per_mm2']:,.0f} per mm²"
+    return f"{text}, {row['status']}" + (f": {row['message']}" if row["message"] else "")

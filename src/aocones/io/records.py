@@ -1,0 +1,107 @@
+"""What a results folder keeps of each image, from which every table and report can be made again."""
+
+import io
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from aocones.core.detection import Areas, Detection, Status
+from aocones.core.errors import InputError
+from aocones.core.points import Points
+from aocones.core.scale import Scale
+from aocones.core.types import Shape
+from aocones.io.manifests import Entry
+from aocones.io.points import encode_points
+from aocones.io.results import AREAS, POINTS, RECORDS, read_run
+from aocones.io.tables import Cell
+
+_UNGRADABLE, _GRADABLE = 128, 255
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    stem: str
+    entry: Entry
+    """With absolute paths."""
+    shape: Shape
+    scale: Scale | None
+    status: Status
+    reason: str
+    count_interval: tuple[int, int] | None
+    doubt: float
+    area_cell: int | None
+    """The pixels per side of a value in the areas picture. None if all is gradable, and there is no picture."""
+    model: dict[str, JsonValue]
+    rows: list[dict[str, Cell]]
+    """Its rows of the summary, less what depends on other images."""
+    profile: list[dict[str, Cell]] = []
+
+
+class Failure(BaseModel):
+    """An image that was not counted."""
+
+    label: str
+    columns: dict[str, str]
+    message: str
+
+    @classmethod
+    def of(cls, entry: Entry, message: str) -> "Failure":
+        return cls(label=entry.label, columns=dict(entry.columns), message=message)
+
+
+def encode_record(record: Record) -> dict[str, bytes]:
+    # pydantic's own JSON refuses a file name that is not valid Unicode.
+    return {f"{RECORDS}/{record.stem}.json": json.dumps(record.model_dump(), indent=1, default=str).encode()}
+
+
+def encode_detection(stem: str, found: Detection) -> tuple[dict[str, bytes], int | None]:
+    """Its files, and the record's `area_cell`."""
+    files = {f"{POINTS}/{stem}.csv": encode_points(found.points.xy, {"score": found.scores, "size_px": found.sizes})}
+    if found.areas.gradable.all():
+        return files, None
+    picture = found.areas.imaged.view(np.uint8) * np.uint8(_UNGRADABLE)
+    picture[found.areas.gradable] = _GRADABLE
+    return files | {f"{AREAS}/{stem}.png": cv2.imencode(".png", picture)[1].tobytes()}, found.areas.cell
+
+
+def read_outcomes(folder: Path) -> list[Record | Failure]:
+    """Of the latest run's images, in its order."""
+    images = read_run(folder).get("images")
+    if images is None:
+        raise InputError(f"{folder} is not a results folder of 'aocones count' or 'aocones map'")
+    return [read_record(folder, each) if isinstance(each, str) else Failure.model_validate(each) for each in images]
+
+
+def read_records(folder: Path) -> list[Record]:
+    return [each for each in read_outcomes(folder) if isinstance(each, Record)]
+
+
+def read_record(folder: Path, stem: str) -> Record:
+    path = folder / RECORDS / f"{stem}.json"
+    try:
+        return Record.model_validate(json.loads(path.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is missing or damaged; count the image again") from error
+
+
+def read_detection(folder: Path, record: Record) -> Detection:
+    """As the model left it."""
+    path = folder / POINTS / f"{record.stem}.csv"
+    try:
+        rows = path.read_bytes().partition(b"\n")[2]
+        table = np.loadtxt(io.BytesIO(rows), delimiter=",", ndmin=2) if rows.strip() else np.empty((0, 4))
+        xy, scores, sizes = table[:, :2], table[:, 2], table[:, 3]
+        imaged = gradable = np.broadcast_to(True, record.shape)
+        if record.area_cell:
+            path = folder / AREAS / f"{record.stem}.png"
+            picture = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE))
+            imaged, gradable = picture > 0, picture == _GRADABLE
+    except (OSError, ValueError, IndexError, TypeError, cv2.error) as error:
+        raise InputError(f"{path} is missing or was changed; count the image again") from error
+    points = Points(xy, record.shape, record.scale.um_per_px if record.scale else None)
+    areas = Areas(imaged, gradable, record.doubt, record.area_cell or 1)
+    return Detection(points, scores, sizes, record.count_interval, areas, record.status, record.reason)

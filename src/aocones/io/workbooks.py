@@ -1,0 +1,67 @@
+"""Excel files."""
+
+import io
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from aocones.core.errors import InputError, OutputError
+from aocones.io.tables import Cell, Row, columns_of, filled_rows
+
+_MOST_ROWS = 1_048_575
+
+
+def read_sheets(path: Path) -> list[list[Row]]:
+    """Each sheet's rows, as the text that a CSV of it would hold."""
+    merges = path.suffix.lower() != ".ods"
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+            sheets = [_values(book.get_sheet_by_name(name, load_merged_cells=merges)) for name in book.sheet_names]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except CalamineError as error:
+        raise InputError(f"{path}: not a workbook that can be read ({error})") from error
+    return [
+        filled_rows(Row(line, list(map(_text, cells)), "") for line, cells in enumerate(rows, 1)) for rows in sheets
+    ]
+
+
+def _values(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell merged down several rows, such as a subject's, belongs to each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
+def _text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
+
+
+def encode_workbook(sheets: Mapping[str, Sequence[Mapping[str, Cell]]]) -> bytes:
+    """Text stays text, whatever it starts with."""
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+        # The same table then gives the same bytes.
+        book.set_properties({"created": datetime(2000, 1, 1, tzinfo=UTC)})
+        bold = book.add_format({"bold": True})
+        for name, rows in sheets.items():
+            if len(rows) > _MOST_ROWS:
+                raise OutputError(f"Excel holds {_MOST_ROWS:,} rows, and the table has {len(rows):,}; split the study")
+            sheet = book.add_worksheet(name)
+            sheet.freeze_panes(1, 1)
+            for column, heading in enumerate(columns_of(rows)):
+                sheet.write_string(0, column, heading, bold)
+                sheet.set_column(column, column, max(len(heading) + 2, 24 if column == 0 else 10))
+                for line, row in enumerate(rows, 1):
+                    if isinstance(value := row.get(heading), str):
+                        sheet.write_string(line, column, value.encode(errors="backslashreplace").decode())
+                    elif value is not None:
+                        sheet.write_number(line, column, float(f"{value:.7g}") if isinstance(value, float) else value)
+    return buffer.getvalue()

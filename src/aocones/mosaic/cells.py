@@ -1,0 +1,117 @@
+"""Each cone's Voronoi cell and Delaunay neighbours, as arrays. No polygon is ever built."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial import Delaunay, KDTree, QhullError
+
+from aocones.core.detection import Areas
+from aocones.core.types import Array, Mask
+from aocones.core.window import Window
+
+_STRIP_POINTS = 200_000
+"""Qhull takes about 600 bytes a point, and slows as it leaves the cache."""
+_MARGIN_SPACINGS = 8
+_AREA, _SIDES, _NEAREST, _MEAN, _FURTHEST, _BOUND, _RADIUS = range(7)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """In pixels. Distances are NaN where the points cannot be triangulated; area and sides hold only if bound."""
+
+    xy: Array
+    area: Array
+    sides: Array
+    nearest: Array
+    mean_distance: Array
+    furthest: Array
+    bound: Mask
+
+
+def find_cells(xy: Array, window: Window, areas: Areas | None = None, strip_points: int = _STRIP_POINTS) -> Cells:
+    """The cells of the points that lie in `window` and on gradable retina. A point given twice is one cone."""
+    xy = xy[window.holds(xy) & (True if areas is None else areas.gradable_at(xy))]
+    # Sorting complex numbers sorts by y and then x, which finds repeats and lines up the strips.
+    keys = np.unique(xy[:, 1] + 1j * xy[:, 0])
+    xy = np.column_stack([keys.imag, keys.real])
+    table = _by_strips(xy, window, strip_points) if len(xy) > strip_points else _triangulate(xy, window)[0]
+    bound = table[_BOUND] > 0
+    if areas is not None and len(xy) and len(shore := _shore(areas, window)):
+        bound[KDTree(xy, balanced_tree=False, compact_nodes=False).query(shore)[1]] = False
+    return Cells(xy, *table[:_BOUND], bound)  # type: ignore[call-arg]
+
+
+def _by_strips(xy: Array, window: Window, strip_points: int) -> Array:
+    """The same as one triangulation.
+
+    A cell whose circumcircles fit in a strip's margin is right. The others, on the hull and round lesions, are
+    triangulated again with their neighbours: an edge too long for the margin joins two such cells.
+    """
+    margin = _MARGIN_SPACINGS * np.sqrt(np.ptp(xy, axis=0).prod() / len(xy))
+    table, again = np.empty((_RADIUS + 1, len(xy))), np.zeros(len(xy), bool)
+    for start in range(0, len(xy), strip_points):
+        stop = min(start + strip_points, len(xy))
+        low, high = np.searchsorted(xy[:, 1], xy[[start, stop - 1], 1] + (-margin, margin + 1e-9))
+        part, triangles = _triangulate(xy[low:high], window)
+        table[:, start:stop] = part[:, start - low : stop - low]
+        unsure = np.zeros(high - low, bool)
+        unsure[start - low : stop - low] = ~(table[_RADIUS, start:stop] < margin / 2)
+        again[low:high] |= unsure
+        again[low + triangles[unsure[triangles].any(axis=1)]] = True
+    redone = np.flatnonzero(again)
+    unsure = ~(table[_RADIUS, redone] < margin / 2)
+    table[:, redone[unsure]] = _triangulate(xy[redone], window)[0][:, unsure]
+    return table
+
+
+def _triangulate(xy: Array, window: Window) -> tuple[Array, Array]:
+    """A row for each quantity, a column for each point; and the triangles."""
+    count = len(xy)
+    table = np.full((_RADIUS + 1, count), np.nan)
+    try:
+        mesh = Delaunay(xy - xy[:1])
+    except (QhullError, ValueError):
+        return table, np.empty((0, 3), np.intp)
+    triangles, across = mesh.simplices, mesh.neighbors
+    corners = (xy[:, 0] + 1j * xy[:, 1])[triangles]
+    # Side k faces corner k. scipy lists corners anticlockwise.
+    sides = corners[:, [2, 0, 1]] - corners[:, [1, 2, 0]]
+    lengths = np.abs(sides)
+    twice_area = np.maximum((sides[:, 0].conj() * sides[:, 1]).imag, 1e-12)
+    cotangents = -(sides[:, [1, 2, 0]] * sides[:, [2, 0, 1]].conj()).real / twice_area[:, None]
+    centres = (corners[:, 1] + corners[:, 2] + 1j * sides[:, 0] * cotangents[:, 0]) / 2
+
+    # Each side, taken one way, belongs to its first end; a side of the hull is added the other way too.
+    hull = across < 0
+    starts, ends = triangles[:, [1, 2, 0]], triangles[:, [2, 0, 1]]
+    owners, distances = np.concatenate([starts.ravel(), ends[hull]]), np.concatenate([lengths.ravel(), lengths[hull]])
+    degree = np.bincount(owners, minlength=count)
+    np.divide(np.bincount(owners, distances, count), degree, out=table[_MEAN], where=degree > 0)
+    np.fmin.at(table[_NEAREST], owners, distances)
+    np.fmax.at(table[_FURTHEST], owners, distances)
+
+    # The Voronoi edge across a side joins two circumcentres. As in Metricks, one of no length is still an edge.
+    borders = np.abs(centres[:, None] - centres[across])
+    table[_AREA] = np.bincount(starts.ravel(), (borders * lengths).ravel(), count) / 4
+    table[_SIDES] = degree
+    table[_BOUND] = degree > 0
+    table[_BOUND, triangles[~window.holds(np.column_stack([centres.real, centres.imag]))]] = 0
+    table[_BOUND, starts[hull]] = 0
+    np.fmax.at(table[_RADIUS], triangles.ravel(), np.abs(centres - corners[:, 0]).repeat(3))
+    table[_RADIUS, starts[hull]] = np.inf
+    return table, triangles
+
+
+def _shore(areas: Areas, window: Window) -> Array:
+    """Places just off the gradable retina. The cone nearest to each has a cell that reaches there."""
+    rows, columns = window.slices(areas.cell)
+    gradable = np.ascontiguousarray(areas.gradable[rows, columns]).view(np.uint8)
+    if gradable.all():
+        return np.empty((0, 2))
+    square = np.ones((3, 3), np.uint8)
+    # A dead pixel hides no cone.
+    solid = cv2.morphologyEx(gradable, cv2.MORPH_CLOSE, square) if areas.cell == 1 else gradable
+    places = np.argwhere(cv2.dilate(solid, square) > solid)[:, ::-1] + (columns.start, rows.start)
+    shore: Array = (places + 0.5) * areas.cell - 0.5
+    return shore

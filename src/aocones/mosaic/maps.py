@@ -1,0 +1,98 @@
+"""Local density and spacing over a montage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from aocones.core.detection import Areas
+from aocones.core.types import Array
+from aocones.core.window import Window
+from aocones.mosaic.cells import Cells
+
+NEAREST_CELLS = 150
+_MOST_NODES, _NODES_AT_ONCE, _PEAK_NODES_A_SIDE = 150_000, 10_000, 100
+_CENTROID_LEVEL = 0.8
+_CONES_IN_AN_EMPTY_DISC = 6
+"""A disc that would hold this many is empty by chance once in 400 times, even among randomly placed cones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """In pixels, on a grid of squares `step` wide from the window's corner. NaN where the retina is not gradable."""
+
+    window: Window
+    step: float
+    density: Array
+    spacing: Array
+
+    @property
+    def nodes(self) -> Array:
+        """The x, y of each square's centre, in the grid's shape."""
+        return _nodes(self.window, self.step)
+
+
+@dataclass(frozen=True)
+class Peak:
+    """In pixels."""
+
+    density: float
+    x: float
+    y: float
+    centroid_x: float
+    centroid_y: float
+
+
+class Mapper:
+    def __init__(self, cells: Cells, areas: Areas) -> None:
+        self._areas, self._cones = areas, KDTree(cells.xy, balanced_tree=False, compact_nodes=False)
+        self._bound = KDTree(cells.xy[cells.bound], balanced_tree=False, compact_nodes=False)
+        self._cell_area, self._cell_spacing = cells.area[cells.bound], cells.mean_distance[cells.bound]
+
+    def whole(self, window: Window) -> Map:
+        spacing = float(np.quantile(self._cell_spacing, 0.1)) if len(self._cell_spacing) else 8
+        return self.over(
+            window, max(2, round(0.7 * spacing), round((window.width * window.height / _MOST_NODES) ** 0.5))
+        )
+
+    def over(self, window: Window, step: float) -> Map:
+        nodes = _nodes(window, step)
+        places = nodes.reshape(-1, 2)
+        density, spacing = np.full((2, len(places)), np.nan, np.float32)
+        graded = np.flatnonzero(self._areas.gradable_at(places))
+        for start in range(0, len(graded), _NODES_AT_ONCE):
+            some = graded[start : start + _NODES_AT_ONCE]
+            density[some], spacing[some] = self._at(places[some])
+        return Map(window, step, density.reshape(nodes.shape[:2]), spacing.reshape(nodes.shape[:2]))
+
+    def peak(self, whole: Map) -> Peak | None:
+        """From a finer map of the densest part. None if there are too few cells for a local density."""
+        if len(self._cell_area) < NEAREST_CELLS or not np.isfinite(whole.density).any():
+            return None
+        near = whole.nodes[whole.density > 0.9 * _CENTROID_LEVEL * np.nanmax(whole.density)]
+        window = Window(*near.min(axis=0) - whole.step, *near.max(axis=0) + whole.step).within(whole.window)
+        step = max(1, max(window.width, window.height) / _PEAK_NODES_A_SIDE)
+        fine = self.over(window, step) if step < whole.step else whole
+        highest = float(np.nanmax(fine.density))
+        top = fine.density > _CENTROID_LEVEL * highest
+        centroid = np.average(fine.nodes[top], axis=0, weights=fine.density[top])
+        return Peak(highest, *fine.nodes[fine.density == highest][0].tolist(), *centroid.tolist())
+
+    def _at(self, places: Array) -> tuple[Array, Array]:
+        if not self._cones.n:
+            return np.zeros(len(places)), np.full(len(places), np.nan)
+        if not (count := min(NEAREST_CELLS, self._bound.n)):
+            return np.full(len(places), np.nan), np.full(len(places), np.nan)
+        near = np.reshape(self._bound.query(places, k=count, workers=-1)[1], (len(places), -1))
+        density = count / self._cell_area[near].sum(axis=1)
+        # The nearest cells to a place inside a lesion are those of its rim, whose density is not the lesion's.
+        most = _CONES_IN_AN_EMPTY_DISC / (np.pi * np.asarray(self._cones.query(places)[0]) ** 2 + 1e-9)
+        return np.minimum(density, most), np.where(most < density, np.nan, self._cell_spacing[near].mean(axis=1))
+
+
+def _nodes(window: Window, step: float) -> Array:
+    x, y = (
+        start + step * (np.arange(max(1, round(length / step))) + 0.5)
+        for start, length in ((window.left, window.width), (window.top, window.height))
+    )
+    return np.dstack(np.meshgrid(x, y))

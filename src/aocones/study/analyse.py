@@ -1,0 +1,80 @@
+"""Everything that is worked out from one image. It writes nothing, so it can run anywhere."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from aocones.core.image import Image
+from aocones.core.types import Progress, no_progress
+from aocones.core.window import Window
+from aocones.detection.card import Card
+from aocones.detection.model import Model
+from aocones.io.manifests import Entry
+from aocones.io.records import Record, encode_detection, encode_record
+from aocones.io.results import OVERLAYS, POINTS
+from aocones.mosaic.cells import find_cells
+from aocones.mosaic.units import Unit
+from aocones.report.overlay import draw_overlay, stretch
+from aocones.study.opening import Reading, read_and_detect
+from aocones.study.rows import Row, fourier_columns, image_row
+from aocones.study.scaling import Scaling
+
+if TYPE_CHECKING:
+    from aocones.study.mapping import Sampling
+
+Files = dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Options:
+    scaling: Scaling
+    model: Model
+    sampling: "Sampling | None" = None
+    """Given for maps."""
+
+
+def analyse(entry: Entry, stem: str, options: Options, progress: Progress = no_progress) -> tuple[Record, Files]:
+    """The record comes last among the files, so that one on disk vouches for the others."""
+    reading = read_and_detect(entry, options.scaling, options.model, progress)
+    found = reading.found
+    rows, profile, files = tabulate(entry, stem, reading, options.sampling, options.model.card)
+    stored, area_cell = encode_detection(stem, found)
+    record = Record(
+        stem=stem,
+        entry=replace(entry, image=entry.image.absolute(), layers=tuple(path.absolute() for path in entry.layers)),
+        shape=found.points.shape,
+        scale=reading.scale,
+        status=found.status,
+        reason=found.reason,
+        count_interval=found.count_interval,
+        doubt=found.areas.doubt,
+        area_cell=area_cell,
+        model=options.model.card.identity,
+        rows=rows,
+        profile=profile,
+    )
+    return record, stored | files | encode_record(record)
+
+
+def tabulate(
+    entry: Entry, stem: str, reading: Reading, sampling: "Sampling | None", card: Card | None
+) -> tuple[list[Row], list[Row], Files]:
+    """The rows of the summary, those of the profiles, and the pictures."""
+    found, overlay = reading.found, f"{OVERLAYS}/{stem}.png"
+    whole = Window.of(found.points.shape)
+    cells = find_cells(found.points.xy, whole, found.areas)
+    row = image_row(found, cells, reading.scale) | {"points_file": f"{POINTS}/{stem}.csv", "overlay_file": overlay}
+    files = {overlay: draw_overlay(reading.picture, found)}
+    # The plotting library takes longer to load than a crop takes to count.
+    if found.density_map is not None:
+        from aocones.report.buckets import draw_buckets
+
+        grey = stretch(reading.picture, found.areas.imaged)
+        files[f"density/{stem}.png"] = draw_buckets(grey, found.density_map, found.areas.gradable)
+    if sampling:
+        from aocones.study.mapping import map_montage
+
+        mapped = map_montage(entry, stem, reading, cells, sampling, card)
+        return [row | mapped.columns, *mapped.windows], mapped.profile, files | mapped.files
+    if reading.scale and isinstance(reading.source, Image):
+        row |= fourier_columns(reading.source, found.areas, whole, Unit.named("um", reading.scale))
+    return [row], [], files

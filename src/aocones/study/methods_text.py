@@ -1,0 +1,82 @@
+"""A methods paragraph that says only what a run did."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+from aocones.core.detection import Status
+from aocones.io.records import Record
+from aocones.mosaic.maps import NEAREST_CELLS
+from aocones.mosaic.norms import CREDIT
+from aocones.study.table import Table
+
+
+def describe_methods(records: Sequence[Record], table: Table, sampling: dict[str, Any] | None) -> str:
+    if not records:
+        return "No image could be counted."
+    usable = sum(record.rows[0]["status"] == Status.OK for record in records)
+    sentences = [
+        _detection(records),
+        _scale(records),
+        "Padding was left out of the area, as was retina where cones could not have been seen (blur, shadow, or cones "
+        "too fine to resolve); retina that had lost its cones was kept. Density is the count over this gradable area.",
+        f"{usable:,} of {len(records):,} passed the automatic quality check." if len(records) > 1 else "",
+        "Spacing and regularity are of bound Voronoi cells, as defined by Cooper et al. (2016); a cell that reached "
+        "padding or ungradable retina was not bound.",
+    ]
+    if any(record.count_interval for record in records):
+        sentences.append("The 95% intervals are for a grader's count, calibrated on subjects left out of training.")
+    if sampling:
+        sentences += _maps(records, table, sampling)
+    rows = table.rows + table.profile
+    if any(row.get("percent_of_norm") is not None for row in rows):
+        sentences.append(f"Density was expressed as a percentage of a curve fitted to the histology of {CREDIT}.")
+    if any(row.get("z_score") is not None for row in rows):
+        sentences.append(
+            "Z-scores set that percentage against the study's other subjects in the group "
+            f"{', '.join(table.control_groups)} who were measured within 20% of the same eccentricity."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _detection(records: Sequence[Record]) -> str:
+    model = records[0].model
+    images = "1 adaptive-optics image" if len(records) == 1 else f"{len(records):,} adaptive-optics images"
+    if model["method"] == "delaunay":
+        how = "as local maxima thinned by Delaunay triangulation"
+    else:
+        about = f"model {model['name']}, SHA-256 {str(model['onnx_sha256'])[:12]}"
+        if model["density"]:
+            how = f"as the sum of a density map from a convolutional network ({about})"
+        else:
+            how = f"by a convolutional network ({about}, threshold {model['threshold']})"
+    return f"Cones were counted in {images} with aocones {version('aocones')}, {how}."
+
+
+def _scale(records: Sequence[Record]) -> str:
+    scales = [record.scale for record in records if record.scale]
+    if not scales:
+        return "No scale was given."
+    low, high = (f"{extreme(scale.um_per_px for scale in scales):.3g}" for extreme in (min, max))
+    text = f"The scale was {low if low == high else f'{low} to {high}'} µm per pixel"
+    return text + (f", and unknown for {len(records) - len(scales):,}." if len(scales) < len(records) else ".")
+
+
+def _maps(records: Sequence[Record], table: Table, sampling: dict[str, Any]) -> list[str]:
+    sentences = [f"Local density was that of the {NEAREST_CELLS} nearest bound cells."]
+    if sources := sorted(
+        {str(record.rows[0]["fovea_source"]) for record in records if "fovea_source" in record.rows[0]}
+    ):
+        named = ("given" if source == "given" else f"taken as the {source}" for source in sources)
+        sentences.append(f"The foveal centre was {' or '.join(named)}.")
+    if table.profile:
+        sentences.append("Profiles are counts over the gradable area of 45° wedges on the four meridians.")
+    if any(row.get("window_x") is not None for row in table.rows):
+        places = ", ".join(
+            f"{each['value']:g} {each['unit'].replace('um', 'µm')}" for each in sampling["eccentricities"]
+        )
+        sentences.append(
+            f"Square windows {sampling['window_um']:g} µm wide were placed at {places}, and moved off ungradable "
+            "retina by at most 10% of their eccentricity and 22.5° of bearing, without regard to their cones."
+        )
+    return sentences

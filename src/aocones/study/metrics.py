@@ -1,0 +1,167 @@
+"""All mosaic metrics, from points that any tool made."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from aocones.core.detection import Areas, Status
+from aocones.core.errors import InputError, SettingsError, naming
+from aocones.core.image import Image
+from aocones.core.scale import Scale
+from aocones.core.types import Array, Progress, Shape, no_progress
+from aocones.core.window import Window
+from aocones.detection.detect import detect
+from aocones.detection.imaged import find_imaged
+from aocones.io import other_tools
+from aocones.io.images import IMAGE_SUFFIXES, open_image
+from aocones.io.inputs import list_inputs
+from aocones.io.manifests import MANIFEST_SUFFIXES, Entry, find_manifest
+from aocones.io.montages import Montage
+from aocones.io.points import image_stem, read_points
+from aocones.io.records import Record, read_detection, read_records
+from aocones.io.results import RECORDS, Results
+from aocones.io.tables import encode_table
+from aocones.io.workbooks import encode_workbook
+from aocones.mosaic.cells import find_cells
+from aocones.mosaic.metrics import measure_cells
+from aocones.mosaic.units import Unit, UnitName
+from aocones.study.rows import Row, fourier_columns
+from aocones.study.scaling import Scaling
+
+METRICS = "metrics.csv"
+_POINTS_SUFFIXES = {".csv", ".tsv", ".txt", *other_tools.SUFFIXES}
+Source = Entry | tuple[Path, Record]
+"""Files, or an image of a results folder."""
+
+
+@dataclass(frozen=True)
+class Request:
+    scaling: Scaling
+    unit: UnitName = "um"
+    window: Window | None = None
+    window_side: float | None = None
+    """Of a centred square, in `unit`."""
+    shape: Shape | None = None
+    """For points with no image beside them."""
+    origin: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Mosaic:
+    xy: Array
+    frame: Window
+    scale: Scale | None
+    about: Row
+    areas: Areas | None = None
+    image: Image | Montage | None = None
+
+
+def list_sources(paths: Sequence[Path]) -> list[Source]:
+    return [source for path in paths for source in _sources_in(path)]
+
+
+def _sources_in(path: Path) -> Iterator[Source]:
+    suffix = path.suffix.lower()
+    if (path / RECORDS).is_dir():
+        yield from ((path, record) for record in read_records(path))
+    elif path.is_dir():
+        try:
+            yield from list_inputs([path])
+        except SettingsError:
+            files = sorted(each for each in path.glob("[!.]*") if each.suffix.lower() in _POINTS_SUFFIXES)
+            if not files:
+                raise SettingsError(f"{path} holds no images and no points files") from None
+            yield from map(_points_entry, files)
+    elif suffix in _POINTS_SUFFIXES and not (suffix in MANIFEST_SUFFIXES and find_manifest(path)[1]):
+        yield _points_entry(path)
+    else:
+        yield from list_inputs([path])
+
+
+def _points_entry(points: Path) -> Entry:
+    """With the image beside it, if there is one; otherwise the file stands in for it."""
+    names = (
+        image_stem(points) + case(suffix)
+        for suffix in sorted(IMAGE_SUFFIXES, reverse=True)
+        for case in (str, str.upper)
+    )
+    return Entry(
+        next((path for name in names if (path := points.parent / name).is_file()), points), points.name, points
+    )
+
+
+def write_metrics(
+    sources: Sequence[Source], results: Results, request: Request, progress: Progress = no_progress
+) -> list[Row]:
+    rows: list[Row] = []
+    for done, source in enumerate(sources, 1):
+        entry = source if isinstance(source, Entry) else source[1].entry
+        try:
+            mosaic = _from_files(source, request) if isinstance(source, Entry) else _from_results(*source, request)
+            with naming(entry.points or entry.image):
+                row = _measure(mosaic, request)
+        except InputError as error:
+            row = {"status": Status.ERROR, "message": str(error)}
+        own = {f"manifest_{name}" if name in row else name: text for name, text in entry.columns.items()}
+        rows.append({"image": entry.label, **row, **own})
+        progress("Measuring", done, len(sources))
+    results.write(METRICS, encode_table(rows))
+    results.write("metrics.xlsx", encode_workbook({"Metrics": rows}))
+    return rows
+
+
+def _from_results(folder: Path, record: Record, request: Request) -> _Mosaic:
+    found, entry = read_detection(folder, record), record.entry
+    scale = request.scaling.scale_of(replace(entry, scale=record.scale), None)
+    image = open_image(entry.image) if entry.image.is_file() else None
+    about: Row = {"status": found.status, "message": found.reason, "points_source": f"model {record.model['name']}"}
+    same = image if image and image.shape == record.shape else None
+    return _Mosaic(found.points.xy, Window.of(record.shape), scale, about, found.areas, same)
+
+
+def _from_files(entry: Entry, request: Request) -> _Mosaic:
+    image, scale = (
+        (None, request.scaling.scale_of(entry, None)) if entry.image == entry.points else request.scaling.open(entry)
+    )
+    shape = image.shape if image else request.shape
+    if entry.points is None:
+        assert image is not None
+        found = detect(image)
+        detected: Row = {"status": found.status, "message": found.reason, "points_source": "model default"}
+        return _Mosaic(found.points.xy, Window.of(image.shape), scale, detected, found.areas, image)
+    xy = read_points(entry.points, shape, request.origin)
+    about: Row = {"status": Status.OK, "message": "", "points_source": entry.points.name}
+    if shape is None:
+        if request.window is None:
+            about["message"] = "with no image, --size or --window, the window is the points' bounding box"
+        corners = (*xy.min(axis=0) - 0.5, *xy.max(axis=0) + 0.5) if len(xy) else (0, 0, 1, 1)
+        return _Mosaic(xy, request.window or Window(*map(float, corners)), scale, about)
+    imaged = find_imaged(image) if isinstance(image, Image) else np.broadcast_to(True, (1, 1))
+    return _Mosaic(xy, Window.of(shape), scale, about, None if imaged.all() else Areas(imaged, imaged), image)
+
+
+def _measure(mosaic: _Mosaic, request: Request) -> Row:
+    # Spacing in pixels is more use than a row of blanks.
+    unit = Unit.named("px" if request.unit == "um" and not mosaic.scale else request.unit, mosaic.scale)
+    window = request.window or mosaic.frame
+    if request.window_side:
+        if unit.length != request.unit:
+            raise InputError("--window-size needs a scale, or --unit px")
+        window = Window.around(mosaic.frame.centre, request.window_side / (unit.per_px or 1))
+    if window.within(mosaic.frame) != window:
+        raise InputError(f"the window reaches beyond the {mosaic.frame.width:g} × {mosaic.frame.height:g} px image")
+    metrics = measure_cells(find_cells(mosaic.xy, window, mosaic.areas), window, mosaic.areas, None)
+    values, reasons = metrics.in_unit(unit)
+    if mosaic.image and not (isinstance(mosaic.image, Montage) and window == mosaic.frame):
+        fourier = fourier_columns(mosaic.image, mosaic.areas, window, unit)
+        values |= fourier
+        reasons |= {name: "no ring in the image's spectrum" for name, value in fourier.items() if value is None}
+    undefined = (
+        f"{why}: {', '.join(name for name in reasons if reasons[name] == why)}"
+        for why in dict.fromkeys(reasons.values())
+    )
+    frame: Row = {"window_x": window.left + 0.5, "window_y": window.top + 0.5}
+    frame |= {"window_width_px": window.width, "window_height_px": window.height, f"{unit.length}_per_px": unit.per_px}
+    return {"status": mosaic.about["status"], **values, **frame, **mosaic.about, "undefined": "; ".join(undefined)}

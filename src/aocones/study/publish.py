@@ -1,0 +1,86 @@
+"""A study's tables, figures and report, from the records of its images."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from aocones.core.detection import Status
+from aocones.io.records import Failure, Record, read_detection
+from aocones.io.results import SUMMARY, Results
+from aocones.io.tables import Cell, encode_table
+from aocones.io.workbooks import encode_workbook
+from aocones.report.page import Panel, Picture, render_report, thumbnail
+from aocones.report.voronoi import draw_voronoi
+from aocones.study.methods_text import describe_methods
+from aocones.study.rows import Row
+from aocones.study.table import MEASURED, Table, build_table
+
+REPORT = "report.html"
+_MOST_PANELS = 100
+"""More would slow the page; the table links to every overlay."""
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
+_NAMES = {"image", "subject", "group", "region"}
+
+
+def publish(outcomes: Sequence[Record | Failure], results: Results, controls: str | None) -> Table:
+    table = build_table(outcomes, controls)
+    results.note("controls", controls)
+    results.write(SUMMARY, encode_table(table.rows))
+    sheets = {"Summary": table.rows} | ({"Profiles": table.profile} if table.profile else {})
+    results.write("summary.xlsx", encode_workbook({name: list(map(_typed, rows)) for name, rows in sheets.items()}))
+    results.write_or_drop("profiles.csv", encode_table(table.profile) if table.profile else None)
+    figures = _figures(table, results)
+
+    records = [each for each in outcomes if isinstance(each, Record)]
+    panels = [_panel(results.folder, record) for record in sorted(records, key=_certainty)[:_MOST_PANELS]]
+    methods = describe_methods(records, table, results.noted("sampling"))
+    statuses = Counter(str(row["status"]) for row in table.rows)
+    page = render_report(results.folder.resolve().name, table.rows, statuses, figures, panels, len(records), methods)
+    results.write(REPORT, page)
+    return table
+
+
+def _typed(row: Row) -> Row:
+    """A manifest's numbers as numbers, where that changes no digit."""
+
+    def typed(value: Cell) -> Cell:
+        if not isinstance(value, str) or not _PLAIN_NUMBER.fullmatch(value):
+            return value
+        return int(value) if "." not in value else float(value) if len(value) < 9 else value
+
+    return {name: value if name in _NAMES else typed(value) for name, value in row.items()}
+
+
+def _figures(table: Table, results: Results) -> list[Picture]:
+    samples, profile = (
+        [row for row in rows if row.get("percent_of_norm") is not None and row["status"] in MEASURED]
+        for rows in (table.rows, table.profile)
+    )
+    svg = png = None
+    if samples or profile:
+        from aocones.report.eccentricity import eccentricity_figure
+        from aocones.report.figures import to_png, to_svg
+
+        figure = eccentricity_figure(samples, profile)
+        svg, png = to_svg(figure), to_png(figure, 300)
+    results.write_or_drop("figures/density-eccentricity.svg", svg)
+    results.write_or_drop("figures/density-eccentricity.png", png)
+    return [Picture("Density against eccentricity", svg, "image/svg+xml")] if svg else []
+
+
+def _certainty(record: Record) -> tuple[bool, float]:
+    """Sorts the doubtful first."""
+    count, high = (float(record.rows[0].get(name) or 0) for name in ("count", "count_high"))
+    return record.rows[0]["status"] == Status.OK, -record.doubt - max(high - count, 0) / max(count, 1)
+
+
+def _panel(folder: Path, record: Record) -> Panel:
+    row = record.rows[0]
+    pictures = [Picture("Cones", thumbnail(folder / str(row["overlay_file"])), link=str(row["overlay_file"]))]
+    if voronoi := draw_voronoi(read_detection(folder, record)):
+        pictures.append(Picture(*voronoi))
+    for name in ("density", "spacing") if row.get("map_file") else ():
+        link = f"maps/{record.stem}-{name}.png"
+        pictures.append(Picture(name.title(), thumbnail(folder / link, 1100), link=link))
+    return Panel(record.entry.label, {**record.entry.columns, **row}, pictures)

@@ -1,0 +1,112 @@
+"""The study's tidy table: each image's rows, with its manifest columns and its place against the norms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from aocones.core.detection import Status
+from aocones.core.errors import InputError
+from aocones.io.locations import eccentricity_in
+from aocones.io.records import Failure, Record
+from aocones.mosaic.norms import FEWEST_CONTROLS, FURTHEST_MM, Controls, expected_density
+from aocones.study.rows import MAIN_METRICS, Row
+
+_ALWAYS = (
+    *("status", "count", "count_low", "count_high"),
+    *("density_per_mm2", "density_low_per_mm2", "density_high_per_mm2", "imaged_density_per_mm2"),
+    *MAIN_METRICS,
+    *("fourier_icd_um", "gradable_fraction", "gradable_area_mm2", "imaged_area_mm2"),
+    *("gradable_area_px", "imaged_area_px", "width_px", "height_px", "um_per_px", "scale_source"),
+    *("message", "metrics_note", "points_file", "overlay_file"),
+)
+_FIRST = ("image", "subject", "eye", "visit", "date", "group", "region", "meridian", "eccentricity_mm")
+_NORMS = ("percent_of_norm", "z_score", "control_subjects", "norm_note")
+_CONTROL_NAMES = {"control", "controls", "healthy", "normal"}
+MEASURED = (Status.OK, Status.LOSS_OR_BLUR, Status.NO_CONES)
+"""The statuses whose density is worth setting beside a norm."""
+
+
+@dataclass
+class Table:
+    rows: list[Row] = field(default_factory=list)
+    profile: list[Row] = field(default_factory=list)
+    control_groups: list[str] = field(default_factory=list)
+
+
+def build_table(outcomes: Sequence[Record | Failure], controls: str | None) -> Table:
+    """`controls` is the value of the `group` column that marks healthy subjects, if not a usual one."""
+    table = Table()
+    for outcome in outcomes:
+        if isinstance(outcome, Failure):
+            failed: Row = {"status": Status.ERROR, "message": outcome.message}
+            table.rows.append(_with_columns(failed, outcome.label, outcome.columns))
+            continue
+        entry, (whole, *windows) = outcome.entry, outcome.rows
+        whole = whole | _stated_place(outcome) | ({"region": "image"} if windows else {})
+        table.rows += [_with_columns(row, entry.label, entry.columns) for row in (whole, *windows)]
+        named = {name: text for name, text in entry.columns.items() if name in _FIRST}
+        table.profile += [_with_columns(row, entry.label, named) for row in outcome.profile]
+
+    names = {controls.casefold()} if controls else _CONTROL_NAMES
+    table.control_groups = sorted({str(row["group"]) for row in table.rows if _text(row, "group") in names})
+    for rows in (table.rows, table.profile):
+        _add_norms(rows, names)
+    table.rows, table.profile = _ordered(table.rows, _ALWAYS), _ordered(table.profile, ())
+    return table
+
+
+def _text(row: Row, name: str) -> str:
+    return str(row.get(name) or "").casefold()
+
+
+def _with_columns(row: Row, label: str, columns: Mapping[str, str]) -> Row:
+    ours = {*row, *_ALWAYS, *_NORMS, "region", "meridian", "eccentricity_mm"}
+    return {
+        "image": label,
+        **row,
+        **{f"manifest_{name}" if name in ours else name: text for name, text in columns.items()},
+    }
+
+
+def _stated_place(record: Record) -> Row:
+    try:
+        place = eccentricity_in(record.entry.columns)
+    except InputError as error:
+        return {"norm_note": str(error)}
+    if place is None:
+        return {}
+    (distance, meridian), per_degree = place, record.scale.um_per_degree if record.scale else None
+    assumed: Row = (
+        {"norm_note": "degrees taken as those of a 24 mm eye"} if distance.unit == "deg" and not per_degree else {}
+    )
+    return {"meridian": meridian, "eccentricity_mm": distance.um(per_degree) / 1000, **assumed}
+
+
+def _add_norms(rows: list[Row], control_names: set[str]) -> None:
+    placed = []
+    for row in rows:
+        eccentricity, density = row.get("eccentricity_mm"), row.get("density_per_mm2")
+        if isinstance(eccentricity, float) and isinstance(density, float) and row["status"] in MEASURED:
+            if eccentricity > FURTHEST_MM:
+                row["norm_note"] = f"the norm ends at {FURTHEST_MM} mm; check the eccentricity's unit"
+                continue
+            row["percent_of_norm"] = percent = (
+                100 * density / float(expected_density(eccentricity, _text(row, "meridian")))
+            )
+            placed.append((row, _text(row, "subject"), eccentricity, percent))
+    healthy = [each for row, *each in placed if _text(row, "group") in control_names and row["status"] == Status.OK]
+    if not healthy:
+        return
+    # Controls with no subject may all be one person.
+    controls = Controls(*zip(*healthy, strict=True))
+    for row, *measured in placed:
+        row["z_score"], row["control_subjects"] = controls.z_score(*measured)  # type: ignore[arg-type]
+        if row["z_score"] is None:
+            lack = f"a z-score needs {FEWEST_CONTROLS} other control subjects near this eccentricity"
+            row["norm_note"] = "; ".join(filter(None, (str(row.get("norm_note", "")), lack)))
+
+
+def _ordered(rows: list[Row], always: Sequence[str]) -> list[Row]:
+    present = dict.fromkeys(name for row in rows for name in row)
+    leading = [name for name in (*_FIRST, *always[:8], *_NORMS[:2], *always[8:]) if name in present or name in always]
+    columns = dict.fromkeys([*leading, *present])
+    return [{name: row.get(name) for name in columns} for row in rows]
