@@ -1,0 +1,123 @@
+"""Using a stored classifier: on new images, or on a new cohort to score it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.special import softmax
+
+from aocones.core.errors import InputError
+from aocones.core.types import Array, Progress, no_progress
+from aocones.detection.model import load_model
+from aocones.diagnosis.card import DENSITY_MODEL, RESEARCH_ONLY, WEIGHTS_FILE, read_card
+from aocones.diagnosis.cases import NEEDS, Case, read_cases
+from aocones.diagnosis.cohort import Cohort, read_labels
+from aocones.diagnosis.linear import explain, linear_logits, standardised, why_unfamiliar
+from aocones.diagnosis.outputs import write_validations
+from aocones.diagnosis.train import require_networks
+from aocones.diagnosis.validate import Validation, summarise
+from aocones.io.manifests import Entry
+from aocones.io.results import Results
+from aocones.io.tables import Cell, encode_table
+from aocones.study.scaling import Scaling
+
+CANNOT_TELL, PREDICTIONS, EYES = "cannot tell", "predictions.csv", "eyes.csv"
+_SURE_ENOUGH = 0.6
+_SHUFFLES = 20
+Row = dict[str, Cell]
+
+
+class Classifier:
+    def __init__(self, folder: Path, scaling: Scaling, progress: Progress = no_progress) -> None:
+        self.card, self._folder, self._scaling, self._progress = read_card(folder), folder, scaling, progress
+        self._density = load_model(folder / DENSITY_MODEL) if self.card.has_density_model else None
+        if self.card.linear is None:
+            require_networks()
+
+    @property
+    def detector_changed(self) -> bool:
+        return self.card.detector_sha256 != load_model().card.onnx_sha256
+
+    def predict(self, entries: Sequence[Entry], results: Results) -> tuple[list[Row], list[Row]]:
+        """A row per image, and a row per eye."""
+        cases, card = self._read(entries), self.card
+        reasons = [case.problem or odd for case, odd in zip(cases, why_unfamiliar(card.space, cases), strict=True)]
+        usable = [case for case, reason in zip(cases, reasons, strict=True) if not reason]
+        logits = dict(zip(usable, self._logits(usable), strict=True))
+        images: list[Row] = []
+        eyes = defaultdict(list)
+        for case, reason in zip(cases, reasons, strict=True):
+            row = self._answer(logits.get(case), "image", reason)
+            if card.linear and row["prediction"] != CANNOT_TELL:
+                row["reason"] = explain(
+                    card.space, card.linear, standardised(card.space, [case])[0], int(logits[case].argmax())
+                )
+            images.append({"image": case.entry.label, **_who(case), "status": "error" if case.failed else "ok", **row})
+            eyes[case.eye].append(case)
+        pooled = [
+            self._pool(own, [logits[case] for case in own if case in logits]) for own in eyes.values() if own[0].subject
+        ]
+        results.write(PREDICTIONS, encode_table(images))
+        results.write_or_drop(EYES, encode_table(pooled) if pooled else None)
+        return images, pooled
+
+    def evaluate(self, entries: Sequence[Entry], label: str | None, results: Results) -> Validation:
+        card, spelled = self.card, {name.casefold(): name for name in self.card.classes}
+        labels = [spelled.get(name.casefold(), name) for name in read_labels(entries, label)]
+        if unknown := set(labels) - set(card.classes):
+            raise InputError(f"the classifier knows {', '.join(card.classes)}, and not {min(unknown)!r}")
+        if seen := {entry.subject.casefold() for entry in entries} & set(card.subjects):
+            raise InputError(f"the classifier was trained on the subject {min(seen)!r}; score it only on new subjects")
+        cases = self._read(entries)
+        cohort, rng = Cohort.of(cases, labels, card.classes), np.random.default_rng(0)
+        for case in cohort.cases:
+            if lacking := NEEDS.keys() & set(card.space.names) - case.features.keys():
+                raise InputError(f"{case.entry.image}: the classifier needs {NEEDS[min(lacking)]}")
+        logits = self._logits(cohort.cases)
+        shuffled = [(cohort.shuffled_labels(rng), logits) for _ in range(_SHUFFLES)]
+        validation = summarise(card.settings.kind, cohort, [(cohort.labels, logits)], shuffled)
+        protocol = "A stored classifier on new subjects. The control scores its answers against shuffled labels."
+        write_validations(results, [validation], cohort, cases, protocol, card)
+        return validation
+
+    def _read(self, entries: Sequence[Entry]) -> list[Case]:
+        settings = self.card.settings
+        return read_cases(entries, self._scaling, [settings.kind], settings.input_px, self._density, self._progress)
+
+    def _logits(self, cases: Sequence[Case]) -> Array:
+        card = self.card
+        if card.linear:
+            return linear_logits(card.linear, standardised(card.space, cases))
+        from aocones.training.networks.classifier import ImageClassifier
+
+        network = ImageClassifier.decode(card.settings.backbone, len(card.classes), self._folder / WEIGHTS_FILE)
+        return network.classify([case.pictures[card.settings.kind] for case in cases])
+
+    def _pool(self, cases: Sequence[Case], logits: Sequence[Array]) -> Row:
+        # The crops that can still be read in a diseased eye are its healthiest.
+        enough = 2 * len(logits) > len(cases)
+        answer = self._answer(
+            np.mean(logits, axis=0) if enough else None, "eye", "half or more of its images cannot be used"
+        )
+        return {**_who(cases[0]), "images": len(cases), "images_used": len(logits), **answer}
+
+    def _answer(self, logits: Array | None, level: str, reason_if_none: str) -> Row:
+        card, chances = self.card, [None] * len(self.card.classes)
+        prediction, reason = CANNOT_TELL, reason_if_none
+        if logits is not None and not card.beats_shuffled:
+            reason = "in validation this classifier did no better than on shuffled labels"
+        elif logits is not None:
+            chances = (found := softmax(logits * card.sharpness.get(level, card.sharpness["image"]))).tolist()
+            sure = found.max() >= _SURE_ENOUGH
+            prediction, reason = (
+                (card.classes[found.argmax()], "") if sure else (CANNOT_TELL, "no class is likely enough")
+            )
+        named = {f"probability_{name}": chance for name, chance in zip(card.classes, chances, strict=True)}
+        return {"prediction": prediction, **named, "reason": reason, "use": RESEARCH_ONLY}
+
+
+def _who(case: Case) -> Row:
+    return {
+        name: case.entry.columns[name] for name in ("subject", "eye", "visit", "date") if name in case.entry.columns
+    }

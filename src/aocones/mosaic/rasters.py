@@ -1,0 +1,42 @@
+"""Points as pictures."""
+
+import math
+
+import cv2
+import numpy as np
+
+from aocones.core.types import Array, Shape
+
+
+def peak_of_one_cone(sigma: float) -> float:
+    return 1 / (2 * math.pi * sigma**2)
+
+
+def density_target(xy: Array, shape: Shape, sigma: float) -> Array:
+    """A Gaussian per point, each summing to 1 within the image, so that cones on the edge keep the count too."""
+    steps = np.arange(-math.ceil(4 * sigma), math.ceil(4 * sigma) + 1)
+
+    def along(centres: Array, length: int) -> tuple[Array, Array]:
+        places = np.rint(centres).astype(np.intp)[:, None] + steps
+        weights = np.exp(-0.5 * ((places - centres[:, None]) / sigma) ** 2) * ((places >= 0) & (places < length))
+        return places.clip(0, length - 1), weights / weights.sum(axis=1, keepdims=True)
+
+    (columns, across), (rows, down) = along(xy[:, 0], shape[1]), along(xy[:, 1], shape[0])
+    density = np.zeros(shape, np.float32)
+    np.add.at(density, (rows[:, :, None], columns[:, None]), (down[:, :, None] * across[:, None]).astype(np.float32))
+    return density
+
+
+def nearest_cone(xy: Array, shape: Shape) -> tuple[Array, Array]:
+    """Per pixel, the index of the nearest point and the distance to it."""
+    columns, rows = np.rint(xy).astype(int).clip(0, (shape[1] - 1, shape[0] - 1)).T
+    elsewhere = np.ones(shape, np.uint8)
+    elsewhere[rows, columns] = 0
+    labels: Array = cv2.distanceTransformWithLabels(elsewhere, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    index_of_label = np.zeros(len(xy) + 1, np.intp)
+    index_of_label[labels[rows, columns]] = np.arange(len(xy))
+    nearest = index_of_label.take(labels)
+    x, y = xy.T.astype(np.float32)
+    dx = x.take(nearest) - np.arange(shape[1], dtype=np.float32)
+    dy = y.take(nearest) - np.arange(shape[0], dtype=np.float32)[:, None]
+    return nearest, np.sqrt(dx * dx + dy * dy)
