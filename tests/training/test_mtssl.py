@@ -15,13 +15,14 @@ import aocones
 from aocones.detection.density import density_map
 from aocones.evaluation.matching import match
 from aocones.io.manifests import Entry
+from aocones.mosaic.rasters import density_target
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 from aocones.training.data import Item
 from aocones.training.density_models import with_share_of_labels
 from aocones.training.methods import mtssl
 from aocones.training.networks.vgg import MultiTaskNet
-from aocones.training.patches import cut_patches, density_target, without_blurred
+from aocones.training.patches import cut_patches, without_blurred
 from aocones.training.pretext import TaskBatches, Tasks, dice_loss, nested_crops, ranking_loss
 
 

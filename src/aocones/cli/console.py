@@ -58,5 +58,9 @@ def results_folder(folder: Path, command: str, details: dict[str, Any]) -> Itera
         try:
             yield results
         finally:
-            for path in results.set_aside:
-                complain(f"A file in the way was edited, or is not ours. It is kept as {path}")
+            tell_set_aside(results.set_aside)
+
+
+def tell_set_aside(paths: list[Path]) -> None:
+    for path in paths:
+        complain(f"A file in the way was edited, or is not ours. It is kept as {path}")

@@ -16,7 +16,7 @@ def evaluate(
         typer.Argument(
             exists=True,
             help="A manifest with a points column, images with marks beside them, "
-            "or a clone of the Cunefare 2017 benchmark.",
+            "a clone of the Cunefare 2017 benchmark, or a results folder that two graders reviewed.",
         ),
     ],
     output: options.Output,
@@ -38,12 +38,16 @@ def evaluate(
 ) -> None:
     """Score detections against manual marks."""
     from aocones.detection.model import load_model
+    from aocones.study.edits import EDITS
     from aocones.study.evaluate import SCORES, plan_trials, run_trial, write_outcomes
+    from aocones.study.graders import compare_graders
     from aocones.study.scaling import Scaling
 
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     loaded = [load_model(name) for name in model or []] or ([] if detections else [load_model()])
-    trials = plan_trials(inputs, loaded, detections, origin)
+    between_graders = len(inputs) == 1 and (inputs[0] / EDITS).is_dir() and not (model or detections)
+    outcomes = compare_graders(inputs[0], border) if between_graders else []
+    trials = [] if between_graders else plan_trials(inputs, loaded, detections, origin)
     details = {
         "inputs": list(map(str, inputs)),
         "settings": {**scaling.settings, "origin": origin, "border": border},
@@ -51,12 +55,12 @@ def evaluate(
         "models": [each.card.identity for each in loaded],
     }
     with results_folder(output, "evaluate", details) as results, progress_bars() as progress:
-        outcomes = [run_trial(trial, scaling, origin, border, progress) for trial in trials]
+        outcomes += [run_trial(trial, scaling, origin, border, progress) for trial in trials]
         write_outcomes(outcomes, results)
 
     for outcome in outcomes:
         if scores := outcome.scores:
-            say(f"{outcome.trial.method} on {outcome.trial.images} (n = {scores.images}): {_describe(scores)}")
+            say(f"{outcome.method} on {outcome.images} (n = {scores.images}): {_describe(scores)}")
     say(f"All scores: {output / SCORES}")
     failures = dict.fromkeys(message for outcome in outcomes for _, message in outcome.failures)
     for message in failures:
@@ -66,4 +70,6 @@ def evaluate(
 
 def _describe(scores: "Agreement") -> str:
     limits = "" if scores.limits is None else f", limits ±{scores.limits:,.1f}"
-    return f"Dice {scores.dice:.4f}, count RMSE {scores.count_rmse:.2f}, bias {scores.bias:,.1f}{limits} {scores.unit}"
+    icc = "" if scores.icc is None else f", ICC {scores.icc:.3f}"
+    errors = f"count RMSE {scores.count_rmse:.2f}{icc}"
+    return f"Dice {scores.dice:.4f}, {errors}, bias {scores.bias:,.1f}{limits} {scores.unit}"

@@ -30,7 +30,7 @@ def map_(
     from aocones.detection.model import load_model
     from aocones.io.locations import parse_distance, parse_eye
     from aocones.study.analyse import Options
-    from aocones.study.mapping import Sampling
+    from aocones.study.sampling import Sampling
     from aocones.study.scaling import Scaling
 
     try:

@@ -1,13 +1,20 @@
+from typing import Annotated
+
+from typer import Option
+
 from aocones.cli import options
-from aocones.cli.console import results_folder, say
+from aocones.cli.console import say, tell_set_aside
 
 
-def report(folder: options.ResultsFolder, controls: options.Controls = None) -> None:
-    """Write a results folder's tables and report again, without counting again."""
-    from aocones.io.records import read_outcomes
-    from aocones.study.publish import REPORT, publish
+def report(
+    folder: options.ResultsFolder,
+    controls: options.Controls = None,
+    grader: Annotated[
+        str | None, Option(help="Whose corrections to use from now on. Default: each image's first.")
+    ] = None,
+) -> None:
+    """Write a results folder's tables, maps and report again, with any corrections, without counting again."""
+    from aocones.study.publish import REPORT, republish
 
-    outcomes = read_outcomes(folder)
-    with results_folder(folder, "report", {}) as results:
-        publish(outcomes, results, controls or results.noted("controls"))
+    tell_set_aside(republish(folder, controls, grader)[1])
     say(f"Report: {folder / REPORT}")

@@ -36,7 +36,11 @@ def run_study(
         "model": options.model.card.identity,
     }
     with results_folder(output, command, details) as results, progress_bars() as progress:
-        rows = count_images(entries, results, options, controls, progress).rows
+        table = count_images(entries, results, options, controls, progress)
+    rows = table.rows
+    if table.unused_edits:
+        names = ", ".join(table.unused_edits[:5])
+        complain(f"Edits are kept but not used for images that were renamed, changed or not counted: {names}")
 
     counted = [row for row in rows if row["count"] is not None]
     for row in counted[:_ROWS_SHOWN]:

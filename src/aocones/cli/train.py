@@ -8,7 +8,7 @@ from aocones.cli import options
 from aocones.cli.console import progress_bars, say
 from aocones.core.errors import SettingsError
 
-Method = Literal["default", "supervised", "stssl-ip", "stssl-l2r", "mtssp", "mtssl"]
+Method = Literal["default", "supervised", "stssl-ip", "stssl-l2r", "mtssp", "mtssl", "code"]
 
 
 def train(
@@ -17,7 +17,8 @@ def train(
         typer.Argument(
             exists=True,
             metavar="MANIFEST...",
-            help="Manifests with image, points and subject columns, or a clone of the Cunefare 2017 benchmark.",
+            help="Manifests with image, points and subject columns, reviewed results folders, "
+            "or a clone of the Cunefare 2017 benchmark.",
         ),
     ],
     output: options.Output,
@@ -26,7 +27,9 @@ def train(
         Literal["smoke", "cpu", "paper"],
         typer.Option(help="smoke: seconds, to check the files. cpu: minutes. paper: the full size and schedule."),
     ] = "cpu",
-    start: Annotated[str | None, typer.Option("--from", metavar="DIR", help="Fine-tune this model.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="DIR", help="Fine-tune this model, or 'default'.")
+    ] = None,
     steps: Annotated[int | None, typer.Option(min=2, help="Instead of the preset's number of steps.")] = None,
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of the preset.")
@@ -42,10 +45,11 @@ def train(
         raise SettingsError('training needs the train extra; in the aocones folder, run: pip install ".[train]"')
     from aocones.detection.model import load_model, model_folder
     from aocones.training import train as training
-    from aocones.training.data import list_training_inputs, read_items
+    from aocones.training.data import read_inputs
     from aocones.training.folds import TABLE, cross_validate
     from aocones.training.hardware import Hardware
     from aocones.training.job import Job
+    from aocones.training.methods.tuning import LEAST_GAIN
 
     given: dict[str, object] = {"seed": seed} | ({"steps": steps} if steps else {})
     given |= {name.strip(): value.strip() for name, _, value in (change.partition("=") for change in changes or [])}
@@ -54,7 +58,7 @@ def train(
     with progress_bars() as progress:
         job = Job(name, output, earlier, Hardware(device, devices), progress)
         settings = training.choose_settings(job, preset, given)
-        items = read_items(list_training_inputs(inputs), origin)
+        items = read_inputs(inputs, origin)
         if folds:
             if scores := cross_validate(job, items, settings, folds):
                 say(f"Dice {scores.dice:.3f}, count RMSE {scores.count_rmse:.2f}. Each fold: {output / TABLE}")
@@ -65,6 +69,14 @@ def train(
     if card.left_out_subjects:
         figures = f"Dice {card.scores['dice']:.3f}, count RMSE {card.scores['count_rmse']:.2f}"
         say(f"On subjects left out ({', '.join(card.left_out_subjects)}): {figures}")
+    if "dice_before" in card.scores:
+        dice, rmse = (card.scores[f"{name}_before"] for name in ("dice", "count_rmse"))
+        say(f"Before fine-tuning: Dice {dice:.3f}, count RMSE {rmse:.2f}")
+        if card.scores["dice"] < dice + LEAST_GAIN:
+            say(f"The new model is no better than {start}. Keep using that one, or correct more images.")
+            return
+    elif start and not card.left_out_subjects:
+        say("Whether the new model is better is unknown: that needs marked images of at least two named subjects.")
     if card.interval is None and card.density is None:
         say("Too few marked subjects or images to calibrate on, so this model gives no interval on its counts.")
     say(f"Use the model with: aocones count IMAGES -o RESULTS --model {output}")

@@ -31,6 +31,15 @@ class BlandAltman:
         """Half the width of the 95% limits of agreement."""
         return 1.96 * float(self.differences.std(ddof=1)) if len(self.manual) > 1 else None
 
+    @property
+    def icc(self) -> float | None:
+        """ICC(2,1) of Shrout and Fleiss: absolute agreement of single measurements."""
+        if (count := len(self.manual)) < 2:
+            return None
+        images, error = (float(each.var(ddof=1)) / 2 for each in (self.manual + self.detected, self.differences))
+        total = images + error + 2 * (count * self.bias**2 / 2 - error) / count
+        return (images - error) / total if total > 0 else None
+
 
 @dataclass(frozen=True)
 class Agreement:
@@ -44,6 +53,7 @@ class Agreement:
     count_rmse: float
     relative_mae_percent: float | None
     r_squared: float | None
+    icc: float | None
     bias: float
     limits: float | None
     unit: str
@@ -75,6 +85,7 @@ def agreement(matches: Sequence[Match]) -> Agreement:
         count_rmse=float(np.sqrt(np.mean(errors**2))),
         relative_mae_percent=_mean(100 * abs(errors[marked]) / manual[marked]),
         r_squared=float(1 - np.mean(errors**2) / manual.var()) if manual.var() else None,
+        icc=differences.icc,
         bias=differences.bias,
         limits=differences.limits,
         unit=differences.unit,

@@ -1,5 +1,6 @@
 """Writes that leave either the old file or the whole new one."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,9 +24,13 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+def write_bytes(path: Path, content: bytes, durable: bool = False) -> None:
+    """`durable` waits for the disk, for what cannot be made again after a power cut."""
     with replacing(path) as scratch:
         scratch.write_bytes(content)
+        if durable:
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
 
 
 def write_text(path: Path, text: str) -> None:

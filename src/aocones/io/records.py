@@ -1,5 +1,6 @@
 """What a results folder keeps of each image, from which every table and report can be made again."""
 
+import hashlib
 import io
 import json
 from pathlib import Path
@@ -12,10 +13,10 @@ from aocones.core.detection import Areas, Detection, Status
 from aocones.core.errors import InputError
 from aocones.core.points import Points
 from aocones.core.scale import Scale
-from aocones.core.types import Shape
+from aocones.core.types import Array, Shape
 from aocones.io.manifests import Entry
 from aocones.io.points import encode_points
-from aocones.io.results import AREAS, POINTS, RECORDS, read_run
+from aocones.io.results import AREAS, POINTS, PREVIEWS, RECORDS, read_run
 from aocones.io.tables import Cell
 
 _UNGRADABLE, _GRADABLE = 128, 255
@@ -28,6 +29,7 @@ class Record(BaseModel):
     entry: Entry
     """With absolute paths."""
     shape: Shape
+    pixels_sha256: str
     scale: Scale | None
     status: Status
     reason: str
@@ -40,6 +42,10 @@ class Record(BaseModel):
     """Its rows of the summary, less what depends on other images."""
     profile: list[dict[str, Cell]] = []
 
+    @property
+    def um_per_px(self) -> float | None:
+        return self.scale.um_per_px if self.scale else None
+
 
 class Failure(BaseModel):
     """An image that was not counted."""
@@ -51,6 +57,22 @@ class Failure(BaseModel):
     @classmethod
     def of(cls, entry: Entry, message: str) -> "Failure":
         return cls(label=entry.label, columns=dict(entry.columns), message=message)
+
+
+def pixels_hash(pixels: Array) -> str:
+    return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()
+
+
+def encode_preview(stem: str, grey: Array) -> dict[str, bytes]:
+    """A reduced copy of a montage, so that it can be shown without being read whole."""
+    return {f"{PREVIEWS}/{stem}.png": cv2.imencode(".png", grey)[1].tobytes()}
+
+
+def read_preview(folder: Path, record: Record) -> Array:
+    path = folder / PREVIEWS / f"{record.stem}.png"
+    if not path.is_file() or (grey := cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE)) is None:
+        raise InputError(f"{path} is missing or damaged; count the image again")
+    return grey
 
 
 def encode_record(record: Record) -> dict[str, bytes]:
@@ -102,6 +124,6 @@ def read_detection(folder: Path, record: Record) -> Detection:
             imaged, gradable = picture > 0, picture == _GRADABLE
     except (OSError, ValueError, IndexError, TypeError, cv2.error) as error:
         raise InputError(f"{path} is missing or was changed; count the image again") from error
-    points = Points(xy, record.shape, record.scale.um_per_px if record.scale else None)
+    points = Points(xy, record.shape, record.um_per_px)
     areas = Areas(imaged, gradable, record.doubt, record.area_cell or 1)
     return Detection(points, scores, sizes, record.count_interval, areas, record.status, record.reason)

@@ -14,7 +14,7 @@ from aocones.io.files import write_bytes, write_text
 
 FORMAT_VERSION = 1
 RECORD, SUMMARY, POINTS, OVERLAYS = "run.json", "summary.csv", "points", "overlays"
-AREAS, RECORDS = "areas", "records"
+AREAS, PREVIEWS, RECORDS = "areas", "previews", "records"
 
 
 class Results:

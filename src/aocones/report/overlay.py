@@ -30,11 +30,9 @@ def draw_overlay(pixels: Array, found: Detection) -> bytes:
     imaged, gradable = found.areas.imaged, found.areas.gradable
     smoothing = cv2.INTER_LINEAR if zoom > 1 else cv2.INTER_AREA
     grey = cv2.resize(stretch(pixels, imaged), (width, height), interpolation=smoothing)
-    picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
-    if not gradable.all():
-        shaded = resized(imaged) & ~resized(gradable)
-        picture[shaded] = picture[shaded] // 4 * 3 + np.array(UNGRADABLE, np.uint8) // 4
-        picture[~resized(imaged)] = OUTSIDE
+    picture = (
+        cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR) if gradable.all() else shade(grey, resized(imaged), resized(gradable))
+    )
 
     columns, rows = np.floor((found.points.xy + 0.5) * (zoom / cell)).astype(int).T
     colours = np.array([CLEAR, DOUBTFUL], np.uint8)[(found.scores < DOUBTFUL_BELOW).view(np.uint8)]
@@ -44,12 +42,26 @@ def draw_overlay(pixels: Array, found: Detection) -> bytes:
     return cv2.imencode(".png", picture)[1].tobytes()
 
 
-def stretch(pixels: Array, imaged: Mask) -> Array:
+def shade(grey: Array, imaged: Mask, gradable: Mask) -> Array:
+    picture, shaded = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), imaged & ~gradable
+    picture[shaded] = picture[shaded] // 4 * 3 + np.array(UNGRADABLE, np.uint8) // 4
+    picture[~imaged] = OUTSIDE
+    return picture
+
+
+def grey_levels(pixels: Array, imaged: Mask) -> tuple[float, float]:
+    """The values to show as black and as white."""
     step = max(1, int(pixels.size**0.5) // 300)
     sample = pixels[::step, ::step][imaged[::step, ::step]].astype(np.float64)
+    sample = sample[np.isfinite(sample)]
     black, white = np.quantile(sample, (0.002, 0.998)) if sample.size else (0, 1)
+    return black, white
+
+
+def stretch(pixels: Array, imaged: Mask, limits: tuple[float, float] | None = None) -> Array:
+    black, white = limits or grey_levels(pixels, imaged)
     grey = np.empty(pixels.shape, np.uint8)
     for top in range(0, len(grey), 512):
         levels = (pixels[top : top + 512] - black) * (255 / (white - black or 1))
-        grey[top : top + 512] = np.where(imaged[top : top + 512], levels.clip(0, 255), 0)
+        grey[top : top + 512] = np.where(imaged[top : top + 512], np.fmin(np.fmax(levels, 0), 255), 0)
     return grey

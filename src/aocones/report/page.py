@@ -22,6 +22,7 @@ _COLUMNS = {
     "region": ("Region", ""),
     "eccentricity_mm": ("Ecc. (mm)", ".2f"),
     "status": ("Status", ""),
+    "review": ("Review", ""),
     "count": ("Cones", ","),
     "density_per_mm2": ("Density (/mm²)", ",.0f"),
     "percent_of_norm": ("% of norm", ".0f"),

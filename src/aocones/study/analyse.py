@@ -1,7 +1,6 @@
 """Everything that is worked out from one image. It writes nothing, so it can run anywhere."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from aocones.core.image import Image
 from aocones.core.types import Progress, no_progress
@@ -9,17 +8,15 @@ from aocones.core.window import Window
 from aocones.detection.card import Card
 from aocones.detection.model import Model
 from aocones.io.manifests import Entry
-from aocones.io.records import Record, encode_detection, encode_record
+from aocones.io.records import Record, encode_detection, encode_preview, encode_record, pixels_hash
 from aocones.io.results import OVERLAYS, POINTS
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.units import Unit
 from aocones.report.overlay import draw_overlay, stretch
 from aocones.study.opening import Reading, read_and_detect
 from aocones.study.rows import Row, fourier_columns, image_row
+from aocones.study.sampling import Sampling
 from aocones.study.scaling import Scaling
-
-if TYPE_CHECKING:
-    from aocones.study.mapping import Sampling
 
 Files = dict[str, bytes]
 
@@ -28,7 +25,7 @@ Files = dict[str, bytes]
 class Options:
     scaling: Scaling
     model: Model
-    sampling: "Sampling | None" = None
+    sampling: Sampling | None = None
     """Given for maps."""
 
 
@@ -38,10 +35,18 @@ def analyse(entry: Entry, stem: str, options: Options, progress: Progress = no_p
     found = reading.found
     rows, profile, files = tabulate(entry, stem, reading, options.sampling, options.model.card)
     stored, area_cell = encode_detection(stem, found)
+    if found.areas.cell > 1:
+        stored |= encode_preview(stem, stretch(reading.picture, found.areas.imaged))
     record = Record(
         stem=stem,
-        entry=replace(entry, image=entry.image.absolute(), layers=tuple(path.absolute() for path in entry.layers)),
+        entry=replace(
+            entry,
+            image=entry.image.absolute(),
+            paired=entry.paired and entry.paired.absolute(),
+            layers=tuple(path.absolute() for path in entry.layers),
+        ),
         shape=found.points.shape,
+        pixels_sha256=pixels_hash(reading.picture),
         scale=reading.scale,
         status=found.status,
         reason=found.reason,
@@ -56,7 +61,7 @@ def analyse(entry: Entry, stem: str, options: Options, progress: Progress = no_p
 
 
 def tabulate(
-    entry: Entry, stem: str, reading: Reading, sampling: "Sampling | None", card: Card | None
+    entry: Entry, stem: str, reading: Reading, sampling: Sampling | None, card: Card | None
 ) -> tuple[list[Row], list[Row], Files]:
     """The rows of the summary, those of the profiles, and the pictures."""
     found, overlay = reading.found, f"{OVERLAYS}/{stem}.png"

@@ -47,7 +47,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Outcome:
-    trial: Trial
+    images: str
+    method: str
     matches: list[tuple[Entry, Match]]
     failures: list[tuple[Entry, str]]
 
@@ -120,7 +121,7 @@ def run_trial(
     border: int = BORDER,
     progress: Progress = no_progress,
 ) -> Outcome:
-    outcome = Outcome(trial, [], [])
+    outcome = Outcome(trial.images, trial.method, [], [])
     for done, entry in enumerate(trial.entries, 1):
         try:
             if entry.points is None:
@@ -147,7 +148,7 @@ def write_outcomes(outcomes: Sequence[Outcome], results: Results) -> None:
     totals: list[dict[str, Cell]] = []
     rows: list[dict[str, Cell]] = []
     for outcome in outcomes:
-        images, method = outcome.trial.images, outcome.trial.method
+        images, method = outcome.images, outcome.method
         names: dict[str, Cell] = {"set": images, "method": method}
         rows += [names | _image_row(entry, found) for entry, found in outcome.matches]
         rows += [names | {"image": entry.label, "message": message} for entry, message in outcome.failures]
@@ -168,7 +169,7 @@ def _comparison(first: Outcome, second: Outcome) -> dict[str, Cell]:
     both = [(found, others[entry.image], entry.subject) for entry, found in first.matches if entry.image in others]
     if not both:
         return {}
-    names: dict[str, Cell] = {"set": first.trial.images, "first": first.trial.method, "second": second.trial.method}
+    names: dict[str, Cell] = {"set": first.images, "first": first.method, "second": second.method}
     return names | asdict(compare_counts(*zip(*both, strict=True)))
 
 

@@ -8,9 +8,10 @@ from aocones.core.scale import REFERENCE_AXIAL_LENGTH_MM, UM_PER_DEGREE
 from aocones.io.images import encode_tiff, open_image
 from aocones.io.montages import Montage
 from aocones.io.other_tools import encode_imagej, encode_metricks
-from aocones.io.records import Record, read_detection
+from aocones.io.records import Record
 from aocones.io.results import Results
 from aocones.io.tables import Cell, encode_table
+from aocones.study.edits import current_detection
 
 Tool = Literal["metricks", "imagej"]
 
@@ -18,7 +19,7 @@ Tool = Literal["metricks", "imagej"]
 def export_points(records: Sequence[Record], results: Results, tools: Sequence[Tool]) -> None:
     scales: list[dict[str, Cell]] = []
     for record in records:
-        xy = read_detection(results.folder, record).points.xy
+        xy = current_detection(results.folder, record, results.noted("grader"))[0].points.xy
         if "imagej" in tools and len(xy):
             results.write(f"imagej/{record.stem}.roi", encode_imagej(xy))
         if "metricks" not in tools:

@@ -1,10 +1,8 @@
 """A montage's maps, profiles and sample windows."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
 from aocones.core.detection import Status
 from aocones.core.errors import InputError, naming
@@ -27,19 +25,9 @@ from aocones.report.figures import to_png, to_svg
 from aocones.report.maps import Landmarks, map_figure
 from aocones.study.opening import Reading
 from aocones.study.rows import Row, fourier_columns, window_row
+from aocones.study.sampling import Sampling
 
 MAPS = "maps"
-
-
-class Sampling(BaseModel):
-    """The settings of `aocones map`. A manifest's eye and foveal centre come first."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    eye: Literal["OD", "OS"] | None = None
-    fovea: tuple[float, float] | None = None
-    eccentricities: tuple[Distance, ...] = ()
-    window_um: float = 100
 
 
 @dataclass

@@ -26,6 +26,8 @@ def describe_methods(records: Sequence[Record], table: Table, sampling: dict[str
     ]
     if any(record.count_interval for record in records):
         sentences.append("The 95% intervals are for a grader's count, calibrated on subjects left out of training.")
+    if reviewed := sum(bool(record.rows[0].get("review")) for record in records):
+        sentences.append(f"A grader reviewed {reviewed:,} of the images, whose figures are from the corrected marks.")
     if sampling:
         sentences += _maps(records, table, sampling)
     rows = table.rows + table.profile

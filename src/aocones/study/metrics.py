@@ -20,20 +20,21 @@ from aocones.io.inputs import list_inputs
 from aocones.io.manifests import MANIFEST_SUFFIXES, Entry, find_manifest
 from aocones.io.montages import Montage
 from aocones.io.points import image_stem, read_points
-from aocones.io.records import Record, read_detection, read_records
-from aocones.io.results import RECORDS, Results
+from aocones.io.records import Record, read_records
+from aocones.io.results import RECORDS, Results, read_run
 from aocones.io.tables import encode_table
 from aocones.io.workbooks import encode_workbook
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.metrics import measure_cells
 from aocones.mosaic.units import Unit, UnitName
+from aocones.study.edits import current_detection
 from aocones.study.rows import Row, fourier_columns
 from aocones.study.scaling import Scaling
 
 METRICS = "metrics.csv"
 _POINTS_SUFFIXES = {".csv", ".tsv", ".txt", *other_tools.SUFFIXES}
-Source = Entry | tuple[Path, Record]
-"""Files, or an image of a results folder."""
+Source = Entry | tuple[Path, Record, str | None]
+"""Files, or an image of a results folder with the grader chosen for its tables."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def list_sources(paths: Sequence[Path]) -> list[Source]:
 def _sources_in(path: Path) -> Iterator[Source]:
     suffix = path.suffix.lower()
     if (path / RECORDS).is_dir():
-        yield from ((path, record) for record in read_records(path))
+        grader = read_run(path).get("grader")
+        yield from ((path, record, grader) for record in read_records(path))
     elif path.is_dir():
         try:
             yield from list_inputs([path])
@@ -112,11 +114,15 @@ def write_metrics(
     return rows
 
 
-def _from_results(folder: Path, record: Record, request: Request) -> _Mosaic:
-    found, entry = read_detection(folder, record), record.entry
+def _from_results(folder: Path, record: Record, grader: str | None, request: Request) -> _Mosaic:
+    (found, grader), entry = current_detection(folder, record, grader), record.entry
     scale = request.scaling.scale_of(replace(entry, scale=record.scale), None)
     image = open_image(entry.image) if entry.image.is_file() else None
-    about: Row = {"status": found.status, "message": found.reason, "points_source": f"model {record.model['name']}"}
+    about: Row = {
+        "status": found.status,
+        "message": found.reason,
+        "points_source": f"grader {grader}" if grader else f"model {record.model['name']}",
+    }
     same = image if image and image.shape == record.shape else None
     return _Mosaic(found.points.xy, Window.of(record.shape), scale, about, found.areas, same)
 

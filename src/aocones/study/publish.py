@@ -6,14 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aocones.core.detection import Status
-from aocones.io.records import Failure, Record, read_detection
+from aocones.core.errors import InputError, SettingsError
+from aocones.io.records import Failure, Record, read_outcomes
 from aocones.io.results import SUMMARY, Results
 from aocones.io.tables import Cell, encode_table
 from aocones.io.workbooks import encode_workbook
 from aocones.report.page import Panel, Picture, render_report, thumbnail
 from aocones.report.voronoi import draw_voronoi
+from aocones.study.corrected import with_corrections
+from aocones.study.edits import Edits, current_detection, unused_edits
 from aocones.study.methods_text import describe_methods
 from aocones.study.rows import Row
+from aocones.study.sampling import Sampling
 from aocones.study.table import MEASURED, Table, build_table
 
 REPORT = "report.html"
@@ -23,7 +27,20 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
 _NAMES = {"image", "subject", "group", "region"}
 
 
+def republish(folder: Path, controls: str | None = None, grader: str | None = None) -> tuple[Table, list[Path]]:
+    """From what the folder holds. Also returns any edited files that were set aside."""
+    outcomes = read_outcomes(folder)
+    if grader and not any(Edits(folder, each).log_for_tables(grader) for each in outcomes if isinstance(each, Record)):
+        raise SettingsError(f"{folder} holds no edits by {grader!r}")
+    with Results(folder, "report", {}) as results:
+        if grader:
+            results.note("grader", grader)
+        return publish(outcomes, results, controls or results.noted("controls")), results.set_aside
+
+
 def publish(outcomes: Sequence[Record | Failure], results: Results, controls: str | None) -> Table:
+    """With graders' corrections wherever there are any."""
+    outcomes = [_corrected(each, results) if isinstance(each, Record) else each for each in outcomes]
     table = build_table(outcomes, controls)
     results.note("controls", controls)
     results.write(SUMMARY, encode_table(table.rows))
@@ -33,12 +50,26 @@ def publish(outcomes: Sequence[Record | Failure], results: Results, controls: st
     figures = _figures(table, results)
 
     records = [each for each in outcomes if isinstance(each, Record)]
-    panels = [_panel(results.folder, record) for record in sorted(records, key=_certainty)[:_MOST_PANELS]]
+    panels = [
+        _panel(results.folder, record, results.noted("grader"))
+        for record in sorted(records, key=certainty)[:_MOST_PANELS]
+    ]
+    table.unused_edits = unused_edits(results.folder, records)
     methods = describe_methods(records, table, results.noted("sampling"))
     statuses = Counter(str(row["status"]) for row in table.rows)
     page = render_report(results.folder.resolve().name, table.rows, statuses, figures, panels, len(records), methods)
     results.write(REPORT, page)
     return table
+
+
+def _corrected(record: Record, results: Results) -> Record | Failure:
+    sampling = Sampling.model_validate(noted) if (noted := results.noted("sampling")) else None
+    try:
+        record, files = with_corrections(results.folder, record, sampling, results.noted("grader"))
+    except InputError as error:
+        return Failure.of(record.entry, str(error))
+    results.write_all(files)
+    return record
 
 
 def _typed(row: Row) -> Row:
@@ -69,16 +100,16 @@ def _figures(table: Table, results: Results) -> list[Picture]:
     return [Picture("Density against eccentricity", svg, "image/svg+xml")] if svg else []
 
 
-def _certainty(record: Record) -> tuple[bool, float]:
+def certainty(record: Record) -> tuple[bool, float]:
     """Sorts the doubtful first."""
     count, high = (float(record.rows[0].get(name) or 0) for name in ("count", "count_high"))
     return record.rows[0]["status"] == Status.OK, -record.doubt - max(high - count, 0) / max(count, 1)
 
 
-def _panel(folder: Path, record: Record) -> Panel:
+def _panel(folder: Path, record: Record, grader: str | None) -> Panel:
     row = record.rows[0]
     pictures = [Picture("Cones", thumbnail(folder / str(row["overlay_file"])), link=str(row["overlay_file"]))]
-    if voronoi := draw_voronoi(read_detection(folder, record)):
+    if voronoi := draw_voronoi(current_detection(folder, record, grader)[0]):
         pictures.append(Picture(*voronoi))
     for name in ("density", "spacing") if row.get("map_file") else ():
         link = f"maps/{record.stem}-{name}.png"

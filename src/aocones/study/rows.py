@@ -26,7 +26,7 @@ MAIN_METRICS = (
 
 
 def image_row(found: Detection, cells: Cells, scale: Scale | None) -> Row:
-    row = _counts(found.count, found.count_interval, found.areas.gradable_px, found.areas.imaged_px, scale)
+    row = count_columns(found.count, found.count_interval, found.areas.gradable_px, found.areas.imaged_px, scale)
     row["height_px"], row["width_px"] = found.points.shape
     row |= _metrics(cells, Window.of(found.points.shape), found)
     return row | {"status": found.status, "message": found.reason}
@@ -49,7 +49,7 @@ def window_row(found: Detection, window: Window, scale: Scale, card: Card | None
         margin = max(own, math.ceil((found.count_interval[1] / max(found.count, 1) - 1) * len(cones)))
         interval = max(len(cones) - margin, 0), len(cones) + margin
     imaged, gradable = (round(share * window.width * window.height) for share in areas.shares(window))
-    row = _counts(len(cones), interval, gradable, imaged, scale)
+    row = count_columns(len(cones), interval, gradable, imaged, scale)
     row |= _metrics(find_cells(cones.xy, window, areas), window, found)
     return row | {"status": status, "message": reason}
 
@@ -67,7 +67,9 @@ def fourier_columns(image: Image | Montage, areas: Areas | None, window: Window,
     return {unit.column(name, power): unit.convert(value, power) for (name, power), value in figures.items()}
 
 
-def _counts(count: int, interval: tuple[int, int] | None, gradable_px: int, imaged_px: int, scale: Scale | None) -> Row:
+def count_columns(
+    count: int, interval: tuple[int, int] | None, gradable_px: int, imaged_px: int, scale: Scale | None
+) -> Row:
     low, high = interval or (None, None)
     row: Row = {"count": count, "count_low": low, "count_high": high}
     row |= {

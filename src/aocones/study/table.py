@@ -16,7 +16,7 @@ _ALWAYS = (
     *MAIN_METRICS,
     *("fourier_icd_um", "gradable_fraction", "gradable_area_mm2", "imaged_area_mm2"),
     *("gradable_area_px", "imaged_area_px", "width_px", "height_px", "um_per_px", "scale_source"),
-    *("message", "metrics_note", "points_file", "overlay_file"),
+    *("message", "metrics_note", "review", "grader", "points_file", "overlay_file"),
 )
 _FIRST = ("image", "subject", "eye", "visit", "date", "group", "region", "meridian", "eccentricity_mm")
 _NORMS = ("percent_of_norm", "z_score", "control_subjects", "norm_note")
@@ -30,6 +30,7 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     profile: list[Row] = field(default_factory=list)
     control_groups: list[str] = field(default_factory=list)
+    unused_edits: list[str] = field(default_factory=list)
 
 
 def build_table(outcomes: Sequence[Record | Failure], controls: str | None) -> Table:

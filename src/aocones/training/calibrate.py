@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aocones.core.points import Points, inside
+from aocones.core.points import Points, inside, values_at
+from aocones.core.types import Array, Mask
 from aocones.detection.card import Card, Interval
-from aocones.detection.detect import find_candidates
+from aocones.detection.detect import detect, find_candidates
 from aocones.detection.interval import spread
 from aocones.detection.model import Model
 from aocones.detection.peaks import Peaks
@@ -44,6 +45,27 @@ def choose_left_out(items: Sequence[Item]) -> set[str]:
     return left_out if any(item.marks and item.subject not in left_out for item in marked) else set()
 
 
+def split_marked(items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
+    """The marked images to learn from, and those of the subjects left out."""
+    left_out, marked = choose_left_out(items), [item for item in items if item.marks is not None]
+    return [item for item in marked if item.subject not in left_out], [
+        item for item in marked if item.subject in left_out
+    ]
+
+
+def match_item(item: Item, model: Model) -> Match:
+    assert item.marks is not None
+    found = detect(item.image, model=model)
+    density = (
+        None if found.density_map is None else found.density_map * (True if item.gradable is None else item.gradable)
+    )
+    return match(item.marks, found.points.xy[_marked_area(item, found.points.xy)], density_map=density)
+
+
+def _marked_area(item: Item, xy: Array) -> Mask:
+    return np.ones(len(xy), bool) if item.gradable is None else values_at(item.gradable, xy)
+
+
 @dataclass(frozen=True)
 class _Reading:
     marks: Points
@@ -55,7 +77,12 @@ class _Reading:
 
 def calibrate(model: Model, items: Sequence[Item]) -> Card:
     """The model's card with the threshold, interval and scores that `items` give."""
-    readings = [_Reading(item.marks, find_candidates(item.image, model)[0]) for item in items if item.marks is not None]
+    candidates = ((item, find_candidates(item.image, model)[0]) for item in items)
+    readings = [
+        _Reading(item.marks, peaks[_marked_area(item, peaks.xy)])
+        for item, peaks in candidates
+        if item.marks is not None
+    ]
     if not readings:
         return model.card
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +14,19 @@ from aocones.core.types import Mask
 from aocones.detection.detect import detect
 from aocones.detection.imaged import find_imaged
 from aocones.detection.model import Model
+from aocones.detection.tiles import expand
 from aocones.io import cunefare
 from aocones.io.images import read_image
 from aocones.io.inputs import list_inputs
 from aocones.io.manifests import Entry
 from aocones.io.points import read_points
+from aocones.io.records import pixels_hash, read_records
+from aocones.io.results import RECORDS, read_run
+from aocones.mosaic.rasters import nearest_cone
 from aocones.simulation.textures import blur
+from aocones.study.edits import Edits
 from aocones.training.examples import Example, pieces
 from aocones.training.marks import centre_marks, marked_example
-from aocones.training.targets import nearest_cone
 
 _SMALLEST_SIDE = 32
 _TRUSTED_SCORE = 0.65
@@ -36,6 +40,8 @@ class Item:
     image: Image
     marks: Points | None
     paired: Image | None
+    gradable: Mask | None = None
+    """Where the marks are complete, if not everywhere."""
 
     @property
     def subject(self) -> str:
@@ -45,6 +51,30 @@ class Item:
     def directional(self) -> bool | None:
         modality = self.entry.columns.get("modality", "").lower()
         return modality.startswith("split") if modality else None
+
+
+def read_inputs(paths: Sequence[Path], origin: int | None) -> list[Item]:
+    """Manifests, benchmark clones, and the accepted images of reviewed results folders."""
+    reviewed = [path for path in paths if (path / RECORDS).is_dir()]
+    accepted = [item for path in reviewed for item in _accepted_items(path)]
+    entries = list_training_inputs([path for path in paths if path not in reviewed])
+    return accepted + [_read_item(entry, origin) for entry in entries] if accepted else read_items(entries, origin)
+
+
+def _accepted_items(results: Path) -> list[Item]:
+    items, grader = [], read_run(results).get("grader")
+    for record in read_records(results):
+        edits = Edits(results, record)
+        if (log := edits.log_for_tables(grader)) and log.review == "accepted" and not record.entry.layers:
+            found = edits.replay(log).detection(None)
+            item = _read_item(replace(record.entry, points=None, paired=None), None)
+            if found.areas.cell == 1 and pixels_hash(item.image.pixels) != record.pixels_sha256:
+                raise InputError(f"{record.entry.image} has changed since it was reviewed")
+            gradable = expand(found.areas.gradable, found.areas.cell, record.shape)
+            items += [replace(item, marks=found.points, gradable=gradable)] if gradable.any() else []
+    if not any(item.marks for item in items):
+        raise InputError(f"{results} holds no accepted image with cones; accept some in: aocones review {results}")
+    return items
 
 
 def list_training_inputs(paths: Sequence[Path]) -> list[Entry]:
@@ -91,7 +121,13 @@ def manual_examples(items: Sequence[Item]) -> list[Example]:
     for item in items:
         if item.marks is not None:
             imaged = find_imaged(item.image)
-            example = marked_example(item.image.pixels, item.marks.xy, imaged, imaged, item.directional)
+            example = marked_example(
+                item.image.pixels,
+                item.marks.xy,
+                imaged,
+                imaged if item.gradable is None else item.gradable,
+                item.directional,
+            )
             groups.setdefault(item.subject or item.entry.label, []).append(example)
     return [piece for group in groups.values() for example in centre_marks(group) for piece in pieces(example)]
 

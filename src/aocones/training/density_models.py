@@ -12,16 +12,15 @@ from torch.nn import functional
 
 from aocones.core.types import Array
 from aocones.detection.card import Card, DensityReading
-from aocones.detection.detect import detect
 from aocones.detection.model import Model
 from aocones.detection.prepare import CHANNELS
 from aocones.detection.runtime import Network
 from aocones.evaluation.agreement import agreement
-from aocones.evaluation.matching import match
-from aocones.training.calibrate import choose_left_out
+from aocones.mosaic.rasters import peak_of_one_cone
+from aocones.training.calibrate import match_item
 from aocones.training.data import Item
 from aocones.training.export import draft_card, measure_reach, to_onnx
-from aocones.training.patches import Patch, peak_of_one_cone
+from aocones.training.patches import Patch
 from aocones.training.provenance import describe_data
 
 _MAXIMUM_FLOOR = 0.2
@@ -39,14 +38,6 @@ def with_share_of_labels(items: Sequence[Item], share: float, seed: int) -> list
     return [item if id(item) in kept else replace(item, marks=None) for item in items]
 
 
-def split_marked(items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
-    """The marked images to learn from, and those of the subjects left out to choose the epoch."""
-    left_out, marked = choose_left_out(items), [item for item in items if item.marks is not None]
-    return [item for item in marked if item.subject not in left_out], [
-        item for item in marked if item.subject in left_out
-    ]
-
-
 def spread_sample(patches: Sequence[Patch], most: int = _MOST_CHECKED) -> list[Patch]:
     return list(patches[:: max(1, -(-len(patches) // most))])
 
@@ -61,10 +52,13 @@ def draw_maps(path: nn.Module, stride: int, patches: Sequence[Patch]) -> tuple[A
         return planes, torch.cat([path(part.to(device))[:, 0, :side, :side].float().cpu() for part in parts]).numpy()
 
 
-def count_rmse(path: nn.Module, stride: int, patches: Sequence[Patch], sigma: float) -> float:
+def patch_counts(path: nn.Module, stride: int, patches: Sequence[Patch], sigma: float) -> tuple[Array, Array]:
+    """The drawn and the marked count of each patch."""
     planes, maps = draw_maps(path, stride, patches)
-    errors = ((maps - planes[:, -2]) * planes[:, -1]).sum(axis=(1, 2)) * peak_of_one_cone(sigma)
-    return float(np.sqrt(np.mean(errors**2)))
+    drawn, marked = (
+        (each * planes[:, -1]).sum(axis=(1, 2)) * peak_of_one_cone(sigma) for each in (maps, planes[:, -2])
+    )
+    return drawn, marked
 
 
 def sample_rows(path: nn.Module, stride: int, patches: Sequence[Patch]) -> dict[str, Sequence[Array]]:
@@ -97,11 +91,6 @@ def export_density_model(
 def finish_card(model: Model, items: Sequence[Item], left_out: Sequence[Item], settings: dict[str, JsonValue]) -> Card:
     update: dict[str, object] = {"training_data": describe_data(items, "unlabelled"), "settings": settings}
     if left_out:
-        matches = []
-        for item in left_out:
-            assert item.marks is not None
-            found = detect(item.image, model=model)
-            matches.append(match(item.marks, found.points.xy, density_map=found.density_map))
         update["left_out_subjects"] = sorted({item.entry.subject for item in left_out})
-        update["scores"] = agreement(matches).headline
+        update["scores"] = agreement([match_item(item, model) for item in left_out]).headline
     return model.card.model_copy(update=update)

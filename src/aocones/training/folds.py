@@ -6,13 +6,13 @@ from dataclasses import asdict, replace
 from pydantic import BaseModel
 
 from aocones.core.errors import InputError
-from aocones.detection.detect import detect
 from aocones.detection.model import load_model
 from aocones.evaluation.agreement import Agreement, agreement
 from aocones.evaluation.folds import deal_subjects
-from aocones.evaluation.matching import Match, match
+from aocones.evaluation.matching import Match
 from aocones.io.files import write_bytes
 from aocones.io.tables import Cell, encode_table
+from aocones.training.calibrate import match_item
 from aocones.training.data import Item
 from aocones.training.job import Job
 from aocones.training.train import train
@@ -36,11 +36,7 @@ def cross_validate(job: Job, items: Sequence[Item], settings: BaseModel, folds: 
     pooled: list[Match] = []
     for fold, subjects in zip(jobs, tested, strict=True):
         model, own = load_model(fold.folder), [item for item in marked if item.subject in subjects]
-        matches = []
-        for item in own:
-            assert item.marks is not None
-            found = detect(item.image, model=model)
-            matches.append(match(item.marks, found.points.xy, density_map=found.density_map))
+        matches = [match_item(item, model) for item in own]
         names = " ".join(sorted({item.entry.subject for item in own}))
         rows.append({"fold": fold.folder.name, "subjects": names, **asdict(agreement(matches))})
         pooled += matches

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Literal
 
 import cv2
 import torch
@@ -24,7 +25,7 @@ from aocones.training.checkpoint import Standing, restore_checkpoint, save_check
 from aocones.training.hardware import Hardware
 
 Batch = tuple[Tensor, ...]
-_CHECKPOINT_SECONDS = 60
+_CHECKPOINTS, _CHECKPOINT_SECONDS = "checkpoints", 60
 _STEPS_WORTH_WORKERS = 500
 
 
@@ -52,8 +53,8 @@ class Stage:
     """An error on left-out data. The stage ends with the weights that gave the least."""
     reports: int = 50
     """How often to record the losses and check."""
-    costly_batches: bool = False
-    """Whether making batches is worth cores of its own on a CPU."""
+    workers: Literal["never", "gpu", "always"] = "gpu"
+    """Where making batches is worth other processes, to which `batches` must then be sent."""
 
 
 class _Steps(Dataset[Batch]):
@@ -65,11 +66,11 @@ class _Steps(Dataset[Batch]):
 
 
 class Trainer:
-    """Runs stages with checkpoints in `folder`. `run` identifies the data and settings that they belong to."""
+    """Runs stages with checkpoints in `folder`, if any. `run` identifies the data and settings that they belong to."""
 
-    def __init__(self, folder: Path, run: str, hardware: Hardware, progress: Progress) -> None:
-        self._folder, self._checkpoints, self._run = folder, folder / "checkpoints", f"{run}×{hardware.devices}"
-        if (folder / CARD_FILE).exists() and not self._checkpoints.exists():
+    def __init__(self, folder: Path | None, run: str, hardware: Hardware, progress: Progress) -> None:
+        self._folder, self._run = folder, f"{run}×{hardware.devices}"
+        if folder and (folder / CARD_FILE).exists() and not (folder / _CHECKPOINTS).exists():
             raise SettingsError(f"{folder} already holds a model; choose another output folder")
         hardware.launch()
         self._hardware, self._fabric = hardware, hardware.fabric
@@ -78,10 +79,12 @@ class Trainer:
 
     def fit(self, stage: Stage) -> None:
         """Train in place, resuming from the stage's checkpoint if there is one."""
-        checkpoint = self._checkpoints / f"{stage.name}.safetensors"
+        checkpoint = self._folder and self._folder / _CHECKPOINTS / f"{stage.name}.safetensors"
         network, *optimizers = self._fabric.setup(stage.network, *stage.optimizers)
         full_rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in stage.optimizers]
-        standing = restore_checkpoint(checkpoint, stage.network, stage.optimizers, self._run)
+        standing = (
+            restore_checkpoint(checkpoint, stage.network, stage.optimizers, self._run) if checkpoint else Standing()
+        )
         losses: dict[str, list[float]] = defaultdict(list)
         saved = -math.inf
         stage.network.train()
@@ -103,7 +106,11 @@ class Trainer:
             if step * stage.reports % stage.steps < stage.reports:
                 self._report(stage, standing, {name: fmean(values) for name, values in losses.items()})
                 losses.clear()
-            if self._hardware.leads and (step == stage.steps or time.monotonic() - saved > _CHECKPOINT_SECONDS):
+            if (
+                checkpoint
+                and self._hardware.leads
+                and (step == stage.steps or time.monotonic() - saved > _CHECKPOINT_SECONDS)
+            ):
                 save_checkpoint(checkpoint, stage.network, stage.optimizers, standing, self._run)
                 saved = time.monotonic()
             self._progress(f"Training, {stage.name}", step, stage.steps)
@@ -113,7 +120,7 @@ class Trainer:
 
     def write_curves(self) -> None:
         rows = [{"stage": name, **row} for name, curve in self._curves.items() for row in curve]
-        if rows:
+        if rows and self._folder:
             write_bytes(self._folder / "curves.csv", encode_table(rows))  # type: ignore[arg-type]
             write_bytes(self._folder / "curves.png", draw_curves(self._curves))
 
@@ -131,7 +138,10 @@ class Trainer:
         numbers = range(
             first * hardware.devices + self._fabric.global_rank, stage.steps * hardware.devices, hardware.devices
         )
-        worth_it = len(numbers) > _STEPS_WORTH_WORKERS and (stage.costly_batches or hardware.device == "cuda")
+        worth_it = len(numbers) > _STEPS_WORTH_WORKERS and stage.workers in (
+            "always",
+            "gpu" if hardware.device == "cuda" else "",
+        )
         workers = hardware.workers if worth_it else 0
         torch.set_num_threads(hardware.cores - workers)
         return DataLoader(

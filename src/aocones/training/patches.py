@@ -1,6 +1,5 @@
 """Images cut into patches, with density maps for the marked ones: the data of the papers' methods."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -8,9 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from aocones.core.types import Array, Shape
+from aocones.core.types import Array
 from aocones.detection.imaged import find_imaged
 from aocones.detection.prepare import prepare, resize
+from aocones.mosaic.rasters import density_target, peak_of_one_cone
 from aocones.simulation.textures import blur
 from aocones.training.data import Item
 from aocones.training.examples import window_starts
@@ -39,32 +39,16 @@ class Patch:
         return cut
 
 
-def peak_of_one_cone(sigma: float) -> float:
-    return 1 / (2 * math.pi * sigma**2)
-
-
-def density_target(xy: Array, shape: Shape, sigma: float) -> Array:
-    """A Gaussian per point, each summing to 1 within the image, so that cones on the edge keep the count too."""
-    steps = np.arange(-math.ceil(4 * sigma), math.ceil(4 * sigma) + 1)
-
-    def along(centres: Array, length: int) -> tuple[Array, Array]:
-        places = np.rint(centres).astype(np.intp)[:, None] + steps
-        weights = np.exp(-0.5 * ((places - centres[:, None]) / sigma) ** 2) * ((places >= 0) & (places < length))
-        return places.clip(0, length - 1), weights / weights.sum(axis=1, keepdims=True)
-
-    (columns, across), (rows, down) = along(xy[:, 0], shape[1]), along(xy[:, 1], shape[0])
-    density = np.zeros(shape, np.float32)
-    np.add.at(density, (rows[:, :, None], columns[:, None]), (down[:, :, None] * across[:, None]).astype(np.float32))
-    return density
-
-
 def cut_patches(item: Item, side: int, sigma: float, border: int, zoom: float = 1) -> list[Patch]:
     """Patches that cover the imaged retina. Marks within `border` of its edge are not trusted to be complete."""
     pixels, imaged = resize(item.image.pixels, find_imaged(item.image), Fraction(zoom))
     planes = prepare(pixels, imaged)
     if item.marks is not None:
+        known = (
+            imaged if item.gradable is None else imaged & resize(item.image.pixels, item.gradable, Fraction(zoom))[1]
+        )
         density = density_target((item.marks.xy + 0.5) * zoom - 0.5, imaged.shape[:2], sigma)
-        trusted = np.pad(imaged[tuple(slice(border, length - border) for length in imaged.shape)], border)
+        trusted = np.pad(known[tuple(slice(border, length - border) for length in imaged.shape)], border)
         planes = np.concatenate([planes, [density / peak_of_one_cone(sigma), trusted]], dtype=np.float32)
     # A strip that is left over is not worth a patch of its own: the training patches are moved about.
     corners = product(*(window_starts(length, side, side, slack=side // 8) for length in imaged.shape))

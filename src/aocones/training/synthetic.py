@@ -7,13 +7,13 @@ import numpy as np
 
 from aocones.core.points import inside, values_at
 from aocones.core.types import Array, Shape
+from aocones.mosaic.rasters import nearest_cone
 from aocones.simulation.degrade import cone_contrast
 from aocones.simulation.packing import Topography, pack
 from aocones.simulation.retina import Modality, Retina
 from aocones.simulation.scene import simulate
 from aocones.simulation.textures import blur, clouds, patches, ramp, smooth_noise, standardise, white_noise
 from aocones.training.examples import Example
-from aocones.training.targets import nearest_cone
 
 _GAP_SHARES = 0.02, 0.2
 """Loss this slight leaves the lattice whole, so only the pixels in a gap can say that it is empty."""

@@ -1,10 +1,10 @@
 """What the default network should answer for an example."""
 
-import cv2
 import numpy as np
 
 from aocones.core.points import inside, values_at
-from aocones.core.types import Array, Shape
+from aocones.core.types import Array
+from aocones.mosaic.rasters import nearest_cone
 from aocones.simulation.textures import ramp
 from aocones.training.examples import Example
 
@@ -13,21 +13,6 @@ SPOT_WIDTH = 0.18
 FINEST, COARSEST = 3.2, 30.0
 """The sizes that the network marks. Larger cones are left to a shrunken copy of the image."""
 TOO_FINE, TOO_COARSE = 2.6, 38.0
-
-
-def nearest_cone(xy: Array, shape: Shape) -> tuple[Array, Array]:
-    """Per pixel, the index of the nearest point and the distance to it."""
-    columns, rows = np.rint(xy).astype(int).clip(0, (shape[1] - 1, shape[0] - 1)).T
-    elsewhere = np.ones(shape, np.uint8)
-    elsewhere[rows, columns] = 0
-    labels: Array = cv2.distanceTransformWithLabels(elsewhere, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1]
-    index_of_label = np.zeros(len(xy) + 1, np.intp)
-    index_of_label[labels[rows, columns]] = np.arange(len(xy))
-    nearest = index_of_label.take(labels)
-    x, y = xy.T.astype(np.float32)
-    dx = x.take(nearest) - np.arange(shape[1], dtype=np.float32)
-    dy = y.take(nearest) - np.arange(shape[0], dtype=np.float32)[:, None]
-    return nearest, np.sqrt(dx * dx + dy * dy)
 
 
 def targets(example: Example) -> Array:

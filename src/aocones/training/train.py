@@ -11,15 +11,19 @@ from aocones.detection.card import Card
 from aocones.detection.model import load_model
 from aocones.training.data import Item
 from aocones.training.job import Job
-from aocones.training.methods import default, mtssl
+from aocones.training.methods import code, default, mtssl, tuning
 
-_MODULES: dict[str, ModuleType] = {"default": default, **dict.fromkeys(mtssl.METHODS, mtssl)}
+_MODULES: dict[str, ModuleType] = {"default": default, "code": code, **dict.fromkeys(mtssl.METHODS, mtssl)}
 _FIXED_BY_WEIGHTS = ("width", "batch_norm", "sigma_px")
+
+
+def _module(job: Job) -> ModuleType:
+    return tuning if job.method == "default" and job.start else _MODULES[job.method]
 
 
 def choose_settings(job: Job, preset: str, changes: Mapping[str, object]) -> BaseModel:
     """A preset with the user's changes, and with the network's shape taken from any model that it starts from."""
-    settings: BaseModel = _MODULES[job.method].PRESETS[preset]
+    settings: BaseModel = _module(job).PRESETS[preset]
     values = settings.model_dump()
     if unknown := changes.keys() - values.keys():
         raise SettingsError(f"{job.method} has no setting {min(unknown)!r}; it has {', '.join(values)}")
@@ -36,5 +40,5 @@ def choose_settings(job: Job, preset: str, changes: Mapping[str, object]) -> Bas
 def train(job: Job, items: Sequence[Item], settings: BaseModel) -> Card:
     """Train, or resume, and write the model folder."""
     torch.manual_seed(settings.model_dump()["seed"])
-    card: Card = _MODULES[job.method].train(job, items, settings)
+    card: Card = _module(job).train(job, items, settings)
     return card

@@ -59,9 +59,7 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
     def fit(name: str, sources: list[Source], steps: int, rate: float, seed: int) -> None:
         batches = Batches(sources, settings.pixels_per_batch // job.hardware.devices, seed)
         optimizers = objective.optimizers(network, rate)
-        trainer.fit(
-            Stage(name, network, optimizers, batches, objective.loss, steps, warm_then_decay, costly_batches=True)
-        )
+        trainer.fit(Stage(name, network, optimizers, batches, objective.loss, steps, warm_then_decay, workers="always"))
 
     def export() -> tuple[bytes, Card]:
         onnx = to_onnx(Predictor(network), STRIDE)

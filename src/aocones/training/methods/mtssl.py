@@ -16,6 +16,7 @@ from aocones.detection.card import Card, DensityReading, Strict
 from aocones.io.files import write_bytes
 from aocones.report.training import draw_samples
 from aocones.training import density_models as shared
+from aocones.training.calibrate import split_marked
 from aocones.training.data import Item
 from aocones.training.export import read_weights, write_model
 from aocones.training.job import Job
@@ -124,7 +125,7 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
         read_weights(job.start, network, METHODS)
         plan = plan[-1:]
     items = shared.with_share_of_labels(items, settings.label_share, settings.seed)
-    learnt, left_out = shared.split_marked(items)
+    learnt, left_out = split_marked(items)
     data = _cut(items, learnt, left_out, settings)
     batch = max(2, min(settings.batch // job.hardware.devices, len(data.pool)))
     if job.hardware.device == "cpu" and batch * settings.patch_px**2 * settings.width > _MOST_ON_A_CPU:
@@ -189,7 +190,8 @@ def _stage(phase: Phase, network: MultiTaskNet, data: _Data, batch: int, devices
 
 def _count_error(patches: Sequence[Patch], sigma: float, network: nn.Module) -> float:
     assert isinstance(network, MultiTaskNet)
-    return shared.count_rmse(DensityPath(network), STRIDE, patches, sigma)
+    drawn, marked = shared.patch_counts(DensityPath(network), STRIDE, patches, sigma)
+    return math.sqrt(((drawn - marked) ** 2).mean())
 
 
 def _inpaint(network: nn.Module, data: _Data, settings: Settings, count: int) -> list[Array]:

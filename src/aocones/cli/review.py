@@ -1,0 +1,44 @@
+import getpass
+import webbrowser
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Option
+
+from aocones.cli import options
+from aocones.cli.console import out, say
+from aocones.core.errors import SettingsError
+
+
+def review(
+    folder: options.ResultsFolder,
+    grader: Annotated[
+        str | None, Option(help="Your name. Graders never see each other's edits. Default: your login.")
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="Default: any that is free.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+) -> None:
+    """Check and correct the cones of a results folder in the browser."""
+    if not all(map(find_spec, ("starlette", "uvicorn"))):
+        raise SettingsError('reviewing needs the review extra; in the aocones folder, run: pip install ".[review]"')
+    import uvicorn
+
+    from aocones.review.server import Review, listen
+    from aocones.study.publish import republish
+
+    name = (grader or "").strip() or getpass.getuser()
+    session = Review(folder, name)
+    with listen(port) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/{session.token}/"
+        say(f"Reviewing as {name} at {address}")
+        say("Each edit is saved as you make it. Press Ctrl-C to stop and update the tables.")
+        out.file.flush()
+        if browser:
+            webbrowser.open(address)
+        with suppress(KeyboardInterrupt):
+            config = uvicorn.Config(session.app(), log_level="warning", lifespan="off", ws="none", proxy_headers=False)
+            uvicorn.Server(config).run([listener])
+    if session.has_new_edits:
+        republish(folder)
+        say(f"Updated the tables and the report in {folder}")

@@ -1,0 +1,1 @@
+"""Correcting cones in the browser."""

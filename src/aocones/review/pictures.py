@@ -1,0 +1,98 @@
+"""An image as the page's tiles. Level n is reduced 2ⁿ times."""
+
+import re
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from aocones.core.detection import Areas
+from aocones.core.errors import InputError
+from aocones.core.image import Image
+from aocones.core.types import Array
+from aocones.detection.peaks import CELL
+from aocones.io.images import open_image
+from aocones.io.montages import Montage
+from aocones.io.records import Record, pixels_hash, read_preview
+from aocones.report.overlay import grey_levels, shade, stretch
+
+TILE = 512
+_PREVIEW_LEVEL = CELL.bit_length() - 1
+_PARTNERS = (("confocal", "split_det"), ("split_det", "confocal"), ("confocal", "split"), ("split", "confocal"))
+
+
+def paired_image(record: Record) -> Path | None:
+    """The manifest's, or the file named alike but for confocal and split."""
+    image = record.entry.image
+    names = (re.sub(own, other, image.name, flags=re.IGNORECASE) for own, other in _PARTNERS)
+    found = (path for name in names if name != image.name and (path := image.with_name(name)).is_file())
+    return record.entry.paired or next(found, None)
+
+
+class Pictures:
+    def __init__(self, results: Path, record: Record, areas: Areas, paired: Path | None = None) -> None:
+        self._results, self._record, self._imaged, self._paired = results, record, areas.imaged, paired
+        self._band, self._reduced = lru_cache(12)(self._read_band), lru_cache(None)(self._reduce)
+
+    def tile(self, level: int, column: int, row: int, areas: Areas) -> bytes:
+        """A PNG, with ungradable retina tinted."""
+        side, columns = TILE << level, slice(column * TILE, (column + 1) * TILE)
+        if column * side >= self._record.shape[1] or row * side >= self._record.shape[0]:
+            raise InputError("that tile is outside the image")
+        if areas.cell == CELL and level < _PREVIEW_LEVEL:
+            rows = [
+                self._band(at) for at in range(row << level, (row + 1) << level) if at * TILE < self._record.shape[0]
+            ]
+            grey = _halved(np.vstack([band[:, column * side : (column + 1) * side] for band in rows]), level)
+        else:
+            grey = self._reduced(level)[row * TILE : (row + 1) * TILE, columns]
+        down, across = (
+            (((start * TILE + np.arange(length)) << level) // areas.cell).clip(max=limit - 1)
+            for start, length, limit in zip((row, column), grey.shape, areas.imaged.shape, strict=True)
+        )
+        imaged, gradable = (mask[np.ix_(down, across)] for mask in (areas.imaged, areas.gradable))
+        return cv2.imencode(".png", grey if gradable.all() else shade(grey, imaged, gradable))[1].tobytes()
+
+    @cached_property
+    def _source(self) -> Image | Montage:
+        record = self._record
+        if record.entry.layers:
+            raise InputError(f"{record.entry.label}: a montage in layers cannot be shown in detail; review a flat copy")
+        image = open_image(path := self._paired or record.entry.image)
+        changed = isinstance(image, Image) and not self._paired and pixels_hash(image.pixels) != record.pixels_sha256
+        if image.shape != record.shape or changed:
+            raise InputError(f"{path} is not the image that was counted, or not of its size; count it again")
+        return image
+
+    def _reduce(self, level: int) -> Array:
+        large = self._imaged.shape != self._record.shape
+        if level > (_PREVIEW_LEVEL if large else 0):
+            return _halved(self._reduced(level - 1), 1)
+        if large and not self._paired:
+            return read_preview(self._results, self._record)
+        return stretch(
+            self._source.preview(CELL) if isinstance(self._source, Montage) else self._source.pixels, self._imaged
+        )
+
+    def _rows(self, band: int) -> Array:
+        source = self._source if isinstance(self._source, Montage) else Montage.of(self._source)
+        return source.rows(slice(band * TILE, (band + 1) * TILE)).pixels
+
+    @cached_property
+    def _levels(self) -> tuple[float, float]:
+        """From the band that shows the most retina, so that all tiles match."""
+        cells = TILE // CELL
+        band = int(np.add.reduceat(self._imaged.sum(axis=1), np.arange(0, len(self._imaged), cells)).argmax())
+        return grey_levels(self._rows(band)[::CELL, ::CELL], self._imaged[band * cells : (band + 1) * cells])
+
+    def _read_band(self, band: int) -> Array:
+        pixels = self._rows(band)
+        return stretch(pixels, np.isfinite(pixels), self._levels)
+
+
+def _halved(grey: Array, times: int) -> Array:
+    for _ in range(times):
+        even = np.pad(grey, [(0, length % 2) for length in grey.shape], mode="edge")
+        grey = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return grey

@@ -1,0 +1,181 @@
+"""The local server. It has no route to a file by name: images are asked for by their number in the study."""
+
+import secrets
+import socket
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from aocones.core.errors import AOConesError, InputError, SettingsError
+from aocones.core.window import Window
+from aocones.io.edit_logs import Coordinate, Edit, EditLog, StaleEditError
+from aocones.io.records import read_records
+from aocones.review.desk import Desk, Json
+from aocones.study.edits import Edits
+from aocones.study.publish import certainty, republish
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_LARGEST_REQUEST = 1_000_000
+
+
+class _Asked(BaseModel):
+    """The parameters of every request about an image."""
+
+    image: int = Field(ge=0)
+    level: int = Field(default=0, ge=0, le=12)
+    column: int = Field(default=0, ge=0)
+    row: int = Field(default=0, ge=0)
+    paired: bool = False
+    left: Coordinate = 0
+    top: Coordinate = 0
+    right: Coordinate = 1
+    bottom: Coordinate = 1
+    cells: bool = False
+    after: int = Field(default=-1, ge=-1)
+
+
+class _Change(BaseModel):
+    revision: int
+    edit: Edit
+    near: tuple[Coordinate, Coordinate] | None = None
+
+
+class _Guard:
+    """Other programs and other sites can reach loopback too."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._prefix = app, f"/{token}/".encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        headers = Headers(scope=scope)
+        host, length = headers.get("host", ""), headers.get("content-length", "0")
+        allowed = (
+            secrets.compare_digest(scope["raw_path"][: len(self._prefix)], self._prefix)
+            and host.partition(":")[0] in ("127.0.0.1", "localhost")
+            and headers.get("origin", f"http://{host}") == f"http://{host}"
+            and "transfer-encoding" not in headers
+            and int(length) <= _LARGEST_REQUEST
+        )
+        refusal = PlainTextResponse("Open the whole address that 'aocones review' printed.", 403)
+        await (self._app if allowed else refusal)(scope, receive, send_with_headers)
+
+
+class Review:
+    def __init__(self, results: Path, grader: str) -> None:
+        self.token, self.has_new_edits = secrets.token_urlsafe(18), False
+        self._results, self._grader = results, grader
+        self._records = sorted(read_records(results), key=certainty)
+        if not self._records:
+            raise InputError(f"{results} holds no counted image")
+        self._desk, self._lock = lru_cache(3)(self._open), threading.Lock()
+
+    def app(self) -> Starlette:
+        routes = [
+            self._route("/api/queue", self._queue),
+            self._route("/api/tables", self._tables, "POST"),
+            self._route("/api/{image}/edit", self._edit, "POST"),
+            self._route("/api/{image}/{what}", self._look),
+            Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
+        ]
+        return Starlette(
+            routes=[Mount(f"/{self.token}", routes=routes)], middleware=[Middleware(_Guard, token=self.token)]
+        )
+
+    def _route(self, path: str, answer: Callable[[dict[str, str], bytes], Json | bytes], method: str = "GET") -> Route:
+        def locked(parameters: dict[str, str], body: bytes) -> Response:
+            with self._lock:
+                try:
+                    found = answer(parameters, body)
+                except StaleEditError as error:
+                    self._desk.cache_clear()
+                    return JSONResponse({"error": str(error)}, 409)
+                except (AOConesError, ValidationError) as error:
+                    return JSONResponse({"error": _printable(str(error))}, 400)
+            return Response(found, media_type="image/png") if isinstance(found, bytes) else JSONResponse(found)
+
+        async def endpoint(request: Request) -> Response:
+            return await run_in_threadpool(
+                locked, {**request.query_params, **request.path_params}, await request.body()
+            )
+
+        return Route(path, endpoint, methods=[method])
+
+    def _open(self, image: int) -> Desk:
+        if image >= len(self._records):
+            raise InputError("there is no such image")
+        return Desk(self._results, self._records[image], self._grader)
+
+    def _queue(self, parameters: dict[str, str], body: bytes) -> Json:
+        """Only this grader's own progress shows."""
+        images = [
+            {
+                "name": _printable(record.entry.label),
+                "status": record.status,
+                "reason": record.reason,
+                "height": record.shape[0],
+                "width": record.shape[1],
+                "review": EditLog.of(Edits(self._results, record).folder, self._grader).review,
+            }
+            for record in self._records
+        ]
+        return {"grader": self._grader, "images": images}
+
+    def _look(self, parameters: dict[str, str], body: bytes) -> Json | bytes:
+        asked = _Asked.model_validate(parameters)
+        desk = self._desk(asked.image)
+        match parameters["what"]:
+            case "tile":
+                return desk.tile(asked.level, asked.column, asked.row, asked.paired)
+            case "cones":
+                return desk.cones(Window(asked.left, asked.top, asked.right, asked.bottom), asked.cells)
+            case "doubtful":
+                return desk.doubtful(asked.after)
+        return desk.state()
+
+    def _edit(self, parameters: dict[str, str], body: bytes) -> Json:
+        change = _Change.model_validate_json(body)
+        state = self._desk(_Asked.model_validate(parameters).image).edit(change.edit, change.revision, change.near)
+        self.has_new_edits = True
+        return state
+
+    def _tables(self, parameters: dict[str, str], body: bytes) -> Json:
+        republish(self._results)
+        self.has_new_edits = False
+        return {}
+
+
+def listen(port: int) -> socket.socket:
+    """On loopback alone. Port 0 takes any that is free."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise SettingsError(f"cannot use port {port}: {error.strerror}; leave out --port to take a free one") from error
+    # Accepted sockets inherit this. Without it a small answer waits 40 ms for its header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

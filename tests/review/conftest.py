@@ -1,0 +1,44 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import tifffile
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture
+def results(run, tmp_path, scene):
+    """One image, which is not square, counted."""
+    tifffile.imwrite(tmp_path / "a_confocal.tif", scene.image.pixels)
+    run("count", tmp_path / "a_confocal.tif", "-o", tmp_path / "out", "--um-per-px", 0.5)
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def serve():
+    """Starts the command, and gives its process and the address that it prints."""
+    servers = []
+
+    def start(folder, grader="first"):
+        command = [sys.executable, "-m", "aocones", "review", folder, "--no-browser", "--grader", grader]
+        servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        return servers[-1], re.search(r"http\S+", servers[-1].stdout.readline())[0]
+
+    yield start
+    for server in servers:
+        server.kill()
+        server.communicate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("AOCONES_CHROMIUM") or next(
+        filter(None, map(shutil.which, ("chromium", "google-chrome"))), None
+    )
+    if path is None:
+        pytest.skip("needs Chromium on the PATH, or its path in AOCONES_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

@@ -1,0 +1,153 @@
+import http.client
+import json
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+
+import aocones
+from aocones.core.errors import InputError
+from aocones.evaluation.agreement import BlandAltman
+from aocones.io.edit_logs import Edit, EditLog, StaleEditError
+from aocones.io.records import read_records
+from aocones.review.desk import Desk
+from aocones.study.grading import Grading
+
+LEFT_PART = [(-5, -5), (99.5, -5), (99.5, 160), (-5, 160)]
+
+
+def grade(results, grader, *edits, image=0):
+    desk = Desk(results, read_records(results)[image], grader)
+    for edit in edits:
+        desk.edit(Edit(**edit), desk.state()["revision"], None)
+    return desk
+
+
+@pytest.fixture(scope="module")
+def found(scene):
+    return aocones.detect(scene.image)
+
+
+places = st.tuples(st.floats(-20, 250), st.floats(-20, 170))
+edits = st.one_of(
+    st.builds(Edit, action=st.sampled_from(["add", "move", "delete"]), cone=st.integers(0, 400), at=places),
+    st.builds(
+        Edit,
+        action=st.sampled_from(["clear", "ungradable", "gradable"]),
+        outline=st.none() | st.lists(places, min_size=3, max_size=5),
+        reason=st.just("blur"),
+    ),
+    st.builds(Edit, action=st.sampled_from(["undo", "redo", "accept"])),
+)
+
+
+@given(st.lists(edits, max_size=15))
+def test_any_edits_keep_the_running_figures_true_and_can_all_be_undone(found, some):
+    grading = Grading(found)
+    for edit in some:
+        try:
+            step = grading.plan(edit)
+        except InputError:
+            continue
+        grading.make(step)
+        now = grading.detection(None)
+        assert (grading.count, grading.gradable_px) == (now.count, now.areas.gradable_px)
+        assert now.areas.gradable_at(now.points.xy).all()
+    while grading.done:
+        grading.make(grading.plan(Edit(action="undo")))
+    np.testing.assert_array_equal(grading.detection(None).points.xy, found.points.xy)
+    np.testing.assert_array_equal(grading.areas.gradable, found.areas.gradable)
+
+
+@pytest.mark.parametrize(("action", "width"), [("clear", 230), ("ungradable", 130)])
+def test_a_cleared_region_is_loss_and_an_ungradable_one_is_not(run, table, results, found, action, width):
+    density = np.sum(found.points.xy[:, 0] > 99.5) / (width * 150 * 0.0005**2)
+    grade(results, "first", {"action": action, "outline": LEFT_PART, "reason": "vessel"})
+    run("report", results)
+    (row,) = table(results / "summary.csv")
+    assert (row["review"], float(row["density_per_mm2"])) == ("edited", pytest.approx(density, rel=0.015))
+    assert "corrected marks" in (results / "report.html").read_text("utf-8")
+    run("metrics", results, "-o", results.parent / "metrics")
+    assert table(results.parent / "metrics/metrics.csv")[0]["n_unbound"] == row["count"]
+
+
+def test_a_torn_last_line_is_dropped_and_a_log_changed_elsewhere_is_not_written_over(tmp_path):
+    log = EditLog.of(tmp_path, "ø/..")
+    log.append(Edit(action="accept"))
+    with log.path.open("ab") as file:
+        file.write(b'{"action":"ad')
+    EditLog(log.path).append(Edit(action="undo"))
+    with pytest.raises(StaleEditError):
+        log.append(Edit(action="accept"))
+    assert [(edit.action, edit.grader) for edit in EditLog(log.path).edits] == [("accept", "ø/.."), ("undo", "ø/..")]
+
+
+def test_edits_never_move_to_a_changed_image(run, table, results, scene):
+    grade(results, "first", {"action": "delete", "cone": 100})
+    image = results.parent / "a_confocal.tif"
+    tifffile.imwrite(image, scene.image.pixels[::-1])
+    assert "Edits are kept but not used" in run("count", image, "-o", results).err
+    assert table(results / "summary.csv")[0]["review"] == ""
+    tifffile.imwrite(image, scene.image.pixels, compression="zlib")
+    run("count", image, "-o", results)
+    assert table(results / "summary.csv")[0]["cones_deleted"] == "1"
+
+
+def test_a_second_grader_is_masked_and_the_two_are_compared(run, table, results, found):
+    inner = np.flatnonzero(aocones.Window(20, 20, 200, 130).holds(found.points.xy))[:6].tolist()
+    grade(results, "first", *({"action": "delete", "cone": cone} for cone in inner), {"action": "accept"})
+    assert grade(results, "second").state()["count"] == found.count
+    grade(results, "second", {"action": "accept"})
+    assert run("evaluate", results, "-o", results.parent / "scores", "--border", 0).status == 0
+    (scores,) = table(results.parent / "scores/scores.csv")
+    assert float(scores["dice"]) == pytest.approx(2 * (found.count - 6) / (2 * found.count - 6))
+    assert float(scores["bias"]) == pytest.approx(6 / (0.115 * 0.075))
+    run("report", results, "--grader", "Second")
+    assert table(results / "summary.csv")[0]["count"] == str(found.count)
+
+
+def test_icc_is_that_of_the_analysis_of_variance():
+    table = np.array([[9, 2], [6, 1], [8, 4], [7, 1], [10, 5], [6, 2]], float)
+    images, graders = 2 * table.mean(axis=1).var(ddof=1), 6 * table.mean(axis=0).var(ddof=1)
+    error = (12 * table.var() - 5 * images - graders) / 5
+    assert BlandAltman(*table.T, "").icc == pytest.approx(
+        (images - error) / (images + error + 2 * (graders - error) / 6)
+    )
+
+
+def test_the_server_answers_only_its_own_page(serve, results):
+    address = urlsplit(serve(results)[1])
+
+    def status(path, body=None, **headers):
+        connection = http.client.HTTPConnection(address.netloc, timeout=60)
+        try:
+            connection.request("POST" if body else "GET", path, body, headers)
+            return connection.getresponse().status
+        finally:
+            connection.close()
+
+    edit = json.dumps({"revision": 0, "edit": {"action": "accept"}})
+    assert address.hostname == "127.0.0.1"
+    assert [status(path) for path in ("/", "/api/queue", "/wrong/api/queue")] == [403] * 3
+    assert status(address.path + "api/queue", Host="example.org") == 403
+    assert status(address.path + "api/0/edit", edit, Origin="http://example.org") == 403
+    assert [
+        status(address.path + path) for path in ("../server.py", "%2e%2e/server.py", "api/9/state", "api/0/tile?row=7")
+    ] == [404, 404, 400, 400]
+    assert not (results / "edits").exists()
+    assert status(address.path + "api/0/edit", edit, Origin=f"http://{address.netloc}") == 200
+
+
+def test_fine_tuning_on_accepted_images_says_when_it_gains_nothing(run, tmp_path):
+    run("simulate", "-o", tmp_path / "in", "--images", 4, "--width", 120, "--height", 120)
+    run("count", tmp_path / "in/manifest.csv", "-o", results := tmp_path / "out")
+    command = "train", results, "--from", "default", "-o", tmp_path / "model", "--preset", "smoke"
+    assert "no accepted image" in run(*command).err
+    for image in range(3):
+        grade(results, "first", {"action": "accept"}, image=image)
+    outcome = run(*command)
+    assert ("Before fine-tuning: Dice 1.000" in outcome.out, "no better" in outcome.out) == (True, True), outcome
+    assert aocones.load_model(tmp_path / "model").card.scores["dice"] > 0.97

@@ -1,0 +1,164 @@
+"""The page, in headless Chromium."""
+
+import json
+import signal
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from playwright.sync_api import expect
+from scipy.spatial import KDTree
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def visit(browser):
+    context, faults = browser.new_context(viewport={"width": 1300, "height": 800}), []
+    context.on("weberror", lambda error: faults.append(error.error))
+
+    def open_page(address):
+        page = context.new_page()
+        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+        page.goto(address)
+        expect(page.locator("canvas")).to_have_attribute("data-drawn", "yes")
+        page.wait_for_load_state("networkidle")
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
+
+
+def logged(results):
+    return [json.loads(line) for path in results.glob("edits/*/*.jsonl") for line in path.read_text().splitlines()[1:]]
+
+
+def on_screen(page, x, y, shape=(150, 230)):
+    """Where a pixel lies while the whole image is in view."""
+    box = page.locator("canvas").bounding_box()
+    zoom = 0.97 * min(box["width"] / shape[1], box["height"] / shape[0])
+    return box["x"] + box["width"] / 2 + (x - (shape[1] - 1) / 2) * zoom, box["y"] + box["height"] / 2 + (
+        y - (shape[0] - 1) / 2
+    ) * zoom
+
+
+def gaps(scene, count):
+    """Places between cones."""
+    places = np.random.default_rng(0).uniform(15, (215, 135), (3000, 2))
+    return places[KDTree(scene.points.xy).query(places)[0] > 5.2][:count]
+
+
+def shows(page, count):
+    expect(page.locator("#count")).to_have_text(str(count))
+    expect(page.locator("#saved")).not_to_have_text("Saving…")
+
+
+def test_a_click_lands_on_the_pixel_that_is_shown_at_any_zoom(run, serve, visit, tmp_path, scene):
+    pixels = np.tile(scene.image.pixels, (4, 6))
+    x, y = np.rint(gaps(scene, 1)[0]).astype(int) + np.array([4 * 230, 150])
+    tifffile.imwrite(tmp_path / "a_confocal.tif", pixels)
+    # The paired image is black but for a square centred on one pixel, which is found on the screen by its light.
+    target = np.zeros(pixels.shape, np.uint8)
+    target[y - 1 : y + 2, x - 1 : x + 2] = 1
+    tifffile.imwrite(tmp_path / "a_split_det.tif", target)
+    run("count", tmp_path / "a_confocal.tif", "-o", tmp_path / "out")
+    page = visit(serve(tmp_path / "out")[1])
+    box = {name: int(value) for name, value in page.locator("canvas").bounding_box().items()}
+    page.keyboard.press("p")
+    expect(page.locator("#message")).to_be_hidden()
+    for turn, tolerance in enumerate((1.5, 0.5, 0.2)):
+        page.keyboard.press("m")
+        page.wait_for_timeout(700)
+        shot = cv2.imdecode(np.frombuffer(page.screenshot(clip=box), np.uint8), cv2.IMREAD_COLOR)
+        down, right = np.argwhere(shot.min(axis=2) > 0.5 * shot.min(axis=2).max()).mean(axis=0) + 0.5
+        page.keyboard.press("m")
+        page.mouse.click(box["x"] + right, box["y"] + down)
+        expect(page.locator("#saved")).to_have_text("✓ Saved")
+        assert logged(tmp_path / "out")[2 * turn]["at"] == pytest.approx([x, y], abs=tolerance)
+        page.keyboard.press("z")
+        page.mouse.wheel(0, -900)
+
+
+def test_edit_undo_reload_and_count_again(run, table, serve, visit, results, scene):
+    start = int(table(results / "summary.csv")[0]["count"])
+    server, address = serve(results)
+    page, (first, second) = visit(address), gaps(scene, 2)
+    cone, other = scene.points.xy[KDTree(scene.points.xy).query([(40, 40), (190, 110)])[1]]
+    page.mouse.click(*on_screen(page, *first))
+    shows(page, start + 1)
+    page.mouse.click(*on_screen(page, *cone), button="right")
+    shows(page, start)
+    page.keyboard.press("Control+z")
+    shows(page, start + 1)
+    page.reload()
+    shows(page, start + 1)
+    page.keyboard.press("y")
+    shows(page, start)
+    page.wait_for_timeout(500)
+    page.mouse.move(*on_screen(page, *other))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, *second), steps=4)
+    page.mouse.up()
+    page.keyboard.press("Enter")
+    expect(page.locator("#message")).to_contain_text("tables are up to date")
+    (row,) = table(results / "summary.csv")
+    assert (row["review"], row["grader"], row["cones_added"], row["cones_deleted"]) == ("accepted", "first", "2", "2")
+    assert page.locator("#spacing").inner_text() == f"{float(row['bound_icd_um']):.2f} µm"
+    assert page.locator("#density").inner_text() == f"{float(row['density_per_mm2']):,.0f}"
+    server.send_signal(signal.SIGINT)
+    assert server.wait(60) == 0
+
+    corrected = (results / row["points_file"]).read_bytes()
+    run("count", results.parent / "a_confocal.tif", "-o", results, "--um-per-px", 0.5, "--model", "delaunay")
+    assert (results / table(results / "summary.csv")[0]["points_file"]).read_bytes() == corrected
+    distances = KDTree(np.loadtxt(results / row["points_file"], delimiter=",", skiprows=1)[:, :2]).query(
+        [first, second, cone, other]
+    )[0]
+    assert (distances < 0.5).tolist() == [True, True, False, False]
+
+
+def test_the_keyboard_alone_edits_cones_and_regions(serve, visit, results):
+    page = visit(serve(results)[1])
+    start = int(page.locator("#count").inner_text())
+    for key in ("r", "Shift+ArrowRight", "Shift+ArrowRight", "r", "Shift+ArrowDown", "Shift+ArrowDown", "r", "d"):
+        page.keyboard.press(key)
+    expect(page.locator("#saved")).to_have_text("✓ Saved")
+    cleared = int(page.locator("#count").inner_text())
+    assert 3 < start - cleared < 14
+    for key in ("Shift+ArrowUp", "ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowLeft", "a"):
+        page.keyboard.press(key)
+    shows(page, cleared + 1)
+    page.keyboard.press("u")
+    page.keyboard.type("a blink")
+    page.keyboard.press("Enter")
+    shows(page, 0)
+    expect(page.locator("#queue small")).to_have_text("rejected")
+    assert [edit["action"] for edit in logged(results)] == ["clear", "add", "ungradable"]
+
+
+def test_a_killed_server_has_every_edit_that_it_acknowledged(serve, visit, results, scene):
+    server, address = serve(results)
+    page = visit(address)
+    start = int(page.locator("#count").inner_text())
+    for number, place in enumerate(gaps(scene, 400)[::12]):
+        page.mouse.click(*on_screen(page, *place))
+        if number == 20:
+            expect(page.locator("#count")).not_to_have_text(str(start))
+            server.kill()
+    expect(page.locator("#saved")).to_have_text("Not saved")
+    acknowledged = int(page.locator("#count").inner_text())
+    assert int(visit(serve(results)[1]).locator("#count").inner_text()) - acknowledged in (0, 1)
+
+
+def test_a_second_tab_cannot_overwrite_the_first(serve, visit, results, scene):
+    address = serve(results)[1]
+    tabs, places = [visit(address), visit(address)], gaps(scene, 2)
+    start = int(tabs[0].locator("#count").inner_text())
+    tabs[0].mouse.click(*on_screen(tabs[0], *places[0]))
+    shows(tabs[0], start + 1)
+    tabs[1].keyboard.press("z")
+    expect(tabs[1].locator("#message")).to_contain_text("another window")
+    shows(tabs[1], start + 1)
+    assert len(logged(results)) == 1
