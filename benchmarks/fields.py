@@ -125,17 +125,16 @@ def atrophied(field, rng, split):
     return replace(field, pixels=pixels + lost * (ground - pixels), xy=field.xy[field.xy[:, 0] <= middle])
 
 
-def thinned(field, rng, split):
-    """One cone in twelve replaced by the ground between cones, and where those cones were."""
-    pixels, lost = field.pixels.astype(float), field.xy[rng.random(len(field.xy)) < 1 / 12]
-    distance = KDTree(lost).query(np.dstack(np.indices(pixels.shape)[::-1]))[0]
+def without(field, lost, rng, split=False):
+    """The cones at `lost` replaced, flanks and all, by the ground between cones."""
+    pixels, spacing = field.pixels.astype(float), field.spacing
+    distance = KDTree(lost).query(np.dstack(np.indices(pixels.shape)[::-1]), distance_upper_bound=spacing)[0] / spacing
     if split:
-        ground = ndimage.gaussian_filter(pixels, field.spacing)
+        ground = ndimage.gaussian_filter(pixels, spacing)
         ground += 0.25 * (pixels - ground).std() * power_law_noise(rng, pixels.shape, 0.5)
-        distance *= 6.5 / field.spacing
     else:
-        ground = ndimage.gaussian_filter(ndimage.minimum_filter(pixels, 7), 2)
-    return pixels + np.clip((5 - distance) / 2, 0, 1) * (ground - pixels), lost
+        ground = ndimage.gaussian_filter(ndimage.minimum_filter(pixels, int(spacing) | 1), 2)
+    return pixels + np.clip((0.7 - distance) / 0.25, 0, 1) * (ground - pixels)
 
 
 EMPTY_KINDS = ("blank", "gradient", "white noise", "smoothed noise", "padded noise")

@@ -136,11 +136,16 @@ class Bench:
         found = [self.detect(fields.blurred(case, self.rng).pixels) for case in cases]
         row(f"{name} blurred until no cone shows", f"{sum(each.status == 'ok' for each in found)} of {len(found)} `ok`")
 
-    def thinned(self, cases):
-        filled = []
-        for pixels, lost in (fields.thinned(case, np.random.default_rng(0)) for case in cases[::4]):
-            filled += list(KDTree(self.detect(pixels).points.xy).query(lost[inside(lost, pixels.shape, 7)])[0] < 3)
-        row("Confocal, simulated loss of single cones", f"{np.mean(filled):.0%} of the gaps get a false cone")
+    def thinned(self, name, cases, split):
+        rng, removed, fewer = np.random.default_rng(0), 0, 0
+        for case in cases[:: 1 if split else 4]:
+            lost = case.xy[(rng.random(len(case.xy)) < 1 / 12) & inside(case.xy, case.pixels.shape, 7)]
+            removed += len(lost)
+            fewer += self.detect(case.pixels).count - self.detect(fields.without(case, lost, rng, split)).count
+        row(
+            f"{name}, simulated loss of one cone in 12",
+            f"the count falls by {fewer / removed:.0%} of the cones removed",
+        )
 
     def empty(self):
         for kind in fields.EMPTY_KINDS:
@@ -194,8 +199,7 @@ def main():
             bench.disputed(name, collection, options.data / "cunefare2017")
         bench.transformed(name, cases, collection is cunefare.SPLIT)
         bench.diseased(name, cases, collection is cunefare.SPLIT)
-        if collection is cunefare.CONFOCAL:
-            bench.thinned(cases)
+        bench.thinned(name, cases, collection is cunefare.SPLIT)
     bench.empty()
     bench.simulated()
     bench.other_instruments(options.data / "chen2016")

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from aocones.detection.model import load_model
     from aocones.io.images import read_image
     from aocones.mosaic.metrics import Metrics, measure
+    from aocones.visits.change import Change, compare_visits
 
 __version__ = version("aocones")
 __all__ = [
     "AOConesError",
+    "Change",
     "Detection",
     "Image",
     "Metrics",
@@ -26,6 +28,7 @@ __all__ = [
     "Scale",
     "Status",
     "Window",
+    "compare_visits",
     "detect",
     "load_model",
     "measure",
@@ -35,6 +38,7 @@ __all__ = [
 # Loaded on first use, so that `aocones --help` does not wait for onnxruntime.
 _HOMES = {
     "AOConesError": "core.errors",
+    "Change": "visits.change",
     "Detection": "core.detection",
     "Image": "core.image",
     "Metrics": "mosaic.metrics",
@@ -42,6 +46,7 @@ _HOMES = {
     "Scale": "core.scale",
     "Status": "core.detection",
     "Window": "core.window",
+    "compare_visits": "visits.change",
     "detect": "detection.detect",
     "load_model": "detection.model",
     "measure": "mosaic.metrics",

@@ -109,9 +109,7 @@ def test_noise_has_no_cones(sigma):
     assert (found.count, found.status) == (0, "ungradable")
 
 
-@pytest.mark.parametrize(
-    "noise", [0.03, pytest.param(0, marks=pytest.mark.xfail(reason="part of a noiseless ground is called ungradable"))]
-)
+@pytest.mark.parametrize("noise", [0.03, 0])
 def test_a_few_objects_in_a_large_field_are_only_those_few(noise):
     xy = np.array([[60.0, 50], [300, 80], [180, 200], [90, 260], [350, 240]])
     y, x = np.indices((300, 400))
@@ -165,17 +163,27 @@ def test_a_vessel_shadow_is_ungradable():
     assert gradable[scene.hidden == 0].mean() > 0.95
 
 
-def test_most_gaps_cut_into_real_mosaics_stay_empty(data):
-    rng, filled = np.random.default_rng(0), []
+def test_cones_cut_from_real_mosaics_lower_the_count(data):
+    rng, removed, fewer = np.random.default_rng(0), 0, 0
     for entry in cunefare.CONFOCAL.entries(data / "cunefare2017", "Training")[::10]:
         pixels = aocones.read_image(entry.image).pixels.astype(float)
         marks = read_points(entry.points, pixels.shape)
-        lost = marks[rng.random(len(marks)) < 0.08]
-        ground = ndimage.gaussian_filter(ndimage.minimum_filter(pixels, 7), 2)
-        distance = KDTree(lost).query(np.dstack(np.indices(pixels.shape)[::-1]))[0]
-        found = aocones.detect(pixels + np.clip((5 - distance) / 2, 0, 1) * (ground - pixels))
-        filled += list(KDTree(found.points.xy).query(lost)[0] < 3)
-    assert np.mean(filled) < 0.35
+        lost, spacing = marks[rng.random(len(marks)) < 0.08], np.median(KDTree(marks).query(marks, k=[2])[0])
+        ground = ndimage.gaussian_filter(ndimage.minimum_filter(pixels, int(spacing) | 1), 2)
+        distance = KDTree(lost).query(np.dstack(np.indices(pixels.shape)[::-1]))[0] / spacing
+        thinned = pixels + np.clip((0.7 - distance) / 0.25, 0, 1) * (ground - pixels)
+        removed, fewer = removed + len(lost), fewer + aocones.detect(pixels).count - aocones.detect(thinned).count
+    assert fewer > 0.7 * removed
+
+
+@pytest.mark.parametrize("spacing", [7, 11, 16])
+def test_empty_sites_of_a_perfect_lattice_stay_empty_at_its_edge_too(spacing):
+    rng, (rows, columns) = np.random.default_rng(0), np.mgrid[1:12, 1:20]
+    xy = spacing * np.column_stack([(columns + rows % 2 / 2).ravel(), 0.866 * rows.ravel()])
+    xy = xy[rng.random(len(xy)) > 0.06]
+    y, x = np.indices((int(10.5 * spacing), 21 * spacing))
+    pixels = sum(np.exp(-((x - cx) ** 2 + (y - cy) ** 2) / (0.08 * spacing**2)) for cx, cy in xy)
+    assert aocones.detect(pixels + rng.normal(0, 0.03, x.shape)).count == len(xy)
 
 
 def test_an_unresolved_real_fovea_is_never_ok(data):

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from aocones import __version__
-from aocones.cli import count, demo, diagnose, evaluate, export, metrics, report, review, simulate, train
+from aocones.cli import compare, count, demo, diagnose, evaluate, export, metrics, report, review, simulate, train
 from aocones.cli.console import complain
 from aocones.cli.map import map_
 from aocones.core.errors import AOConesError, ModelError, SettingsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(demo.demo, count.count, map_, metrics.metrics, review.review, report.report, export.export),
+    *(demo.demo, count.count, map_, metrics.metrics, compare.compare, review.review, report.report, export.export),
     *(evaluate.evaluate, train.train, simulate.simulate),
 ):
     app.command(command.__name__.rstrip("_"))(command)

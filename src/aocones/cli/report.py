@@ -16,5 +16,6 @@ def report(
     """Write a results folder's tables, maps and report again, with any corrections, without counting again."""
     from aocones.study.publish import REPORT, republish
 
-    tell_set_aside(republish(folder, controls, grader)[1])
+    choices = {name: choice for name, choice in (("controls", controls), ("grader", grader)) if choice}
+    tell_set_aside(republish(folder, choices)[1])
     say(f"Report: {folder / REPORT}")

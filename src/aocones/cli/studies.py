@@ -36,7 +36,7 @@ def run_study(
         "model": options.model.card.identity,
     }
     with results_folder(output, command, details) as results, progress_bars() as progress:
-        table = count_images(entries, results, options, controls, progress)
+        table = count_images(entries, results, options, {"controls": controls}, progress)
     rows = table.rows
     if table.unused_edits:
         names = ", ".join(table.unused_edits[:5])

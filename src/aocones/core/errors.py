@@ -20,6 +20,10 @@ class ModelError(AOConesError):
     """A model folder is missing, damaged or too new."""
 
 
+class RegistrationError(AOConesError):
+    """Two images cannot be shown to be of the same retina."""
+
+
 class OutputError(AOConesError):
     """A result cannot be written."""
 

@@ -10,7 +10,6 @@ from aocones.detection.peaks import REACH, Peaks
 
 _SURE_SCORE, _DOUBTFUL_SCORE = 0.88, 0.5
 """Doubting higher scores too keeps more gaps empty, but drops dim cones that graders mark."""
-_LEAST_SPOT = 0.03
 _BRIGHT_SPOTS = 0.7
 """In local SDs. Confocal and flood cones are well above their surroundings; the middles of split cones are not."""
 _ANGLES = np.arange(8) * np.pi / 4
@@ -31,5 +30,5 @@ def in_gaps(peaks: Peaks, contrast: Array) -> Mask:
     # An absent neighbour has the index after the last; one more is added so that a lone bright one proves nothing.
     brightness = np.append(values_at(contrast, sure.xy), 0)[neighbours].sum(axis=1)
     among_spots = brightness > _BRIGHT_SPOTS * ((neighbours < len(sure)).sum(axis=1) + 1)
-    gaps[gaps] = among_spots & (middle < 0) & (middle < flank + _LEAST_SPOT)
+    gaps[gaps] = among_spots & (middle < np.minimum(flank, 0))
     return gaps

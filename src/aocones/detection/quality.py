@@ -14,7 +14,7 @@ _CERTAIN_CELLS = 25
 _SMOOTHING_CELLS = 3
 OK_FRACTION, _LEAST_FRACTION = 0.9, 0.25
 _OK_DOUBT = 0.12
-_FEW_CONES, _CLEAR_SCORE = 20, 0.72
+_FEW_CONES, _CLEAR_SCORE, _FEWEST_SITES = 20, 0.72, 30
 _DENSEST_PER_MM2 = 400_000
 """Above the densest human fovea on record, 324,000 (Curcio et al. 1990)."""
 _CONE_SIZES_UM = (1.3, 45.0)
@@ -64,4 +64,6 @@ def judge(areas: Areas, cones: Peaks, um_per_px: float | None) -> tuple[Status, 
         return Status.LOSS_OR_BLUR, "cones are faint over much of the image, so some may be missed rather than lost"
     if len(cones) < _FEW_CONES and np.median(cones.scores) < _CLEAR_SCORE:
         return Status.LOSS_OR_BLUR, "the cones are few and unclear; the brightest cones of a blurred mosaic look alike"
+    if len(cones) < _FEW_CONES and areas.gradable_px < _FEWEST_SITES * np.median(cones.sizes) ** 2:
+        return Status.LOSS_OR_BLUR, "the field is too small to tell cones this large from a blurred mosaic"
     return Status.OK, ""

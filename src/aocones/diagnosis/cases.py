@@ -123,6 +123,5 @@ def _picture(kind: str, image: Image, found: Detection, side: int, density_model
     if density_model is None:
         return density_target((found.points.xy + 0.5) * zoom - 0.5, (side, side), 1) / peak_of_one_cone(1)
     density = density_map(image.pixels, found.areas.imaged, density_model) * found.areas.gradable
-    return (cv2.resize(density, (side, side), interpolation=cv2.INTER_AREA) / zoom.prod() / peak_of_one_cone(1)).astype(
-        np.float32
-    )
+    resized = cv2.resize(density, (side, side), interpolation=cv2.INTER_AREA)
+    return np.asarray(resized / zoom.prod() / peak_of_one_cone(1), np.float32)

@@ -37,10 +37,10 @@ def write_validations(
                         "level": level,
                         "score": name,
                         **figures,
-                        "shuffled": control and control.value,
+                        "shuffled": control.value if control else None,
                         **marks,
                     }
-                )  # type: ignore[dict-item]
+                )
         for case, label, logits in zip(cohort.cases, cohort.labels, each.logits, strict=True):
             about = {"classifier": each.name, "image": case.entry.label, "subject": case.entry.subject}
             answers.append(

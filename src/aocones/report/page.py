@@ -86,6 +86,7 @@ def render_report(
     panels: Sequence[Panel],
     images: int,
     methods: str,
+    changes: object,
 ) -> bytes:
     columns = {name: style for name, style in _COLUMNS.items() if any(row.get(name) not in (None, "") for row in rows)}
     shown = rows if len(rows) <= _MOST_ROWS else sorted(rows, key=lambda row: row["status"] == "ok")[:_MOST_ROWS]
@@ -104,5 +105,6 @@ def render_report(
         panels=panels,
         images=images,
         methods=methods,
+        changes=changes,
         side_colours=SIDE_COLOURS,
     )

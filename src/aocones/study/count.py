@@ -4,7 +4,7 @@ import hashlib
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aocones.core.errors import InputError
 from aocones.core.types import Progress, no_progress
@@ -22,7 +22,7 @@ def count_images(
     entries: Sequence[Entry],
     results: Results,
     options: Options,
-    controls: str | None = None,
+    choices: Mapping[str, object],
     progress: Progress = no_progress,
 ) -> Table:
     """Write each image's files, then the tables and the report."""
@@ -44,7 +44,7 @@ def count_images(
         # After an interruption too, or an earlier run's summary would stand beside this run's points.
         results.note("images", [each.stem if isinstance(each, Record) else each.model_dump() for each in outcomes])
         results.note("sampling", options.sampling and options.sampling.model_dump(mode="json"))
-        table = publish(outcomes, results, controls)
+        table = publish(outcomes, results, {"controls": None, "compare": None, **choices}, progress)
     return table
 
 

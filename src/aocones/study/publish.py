@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aocones.core.detection import Status
 from aocones.core.errors import InputError, SettingsError
+from aocones.core.types import Progress, no_progress
 from aocones.io.records import Failure, Record, read_outcomes
 from aocones.io.results import SUMMARY, Results
 from aocones.io.tables import Cell, encode_table
@@ -19,37 +20,52 @@ from aocones.study.methods_text import describe_methods
 from aocones.study.rows import Row
 from aocones.study.sampling import Sampling
 from aocones.study.table import MEASURED, Table, build_table
+from aocones.study.timeline import timelines
 
 REPORT = "report.html"
 _MOST_PANELS = 100
 """More would slow the page; the table links to every overlay."""
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
-_NAMES = {"image", "subject", "group", "region"}
+_NAMES = {"image", "subject", "group", "region", "before", "after"}
 
 
-def republish(folder: Path, controls: str | None = None, grader: str | None = None) -> tuple[Table, list[Path]]:
+def republish(
+    folder: Path, choices: Mapping[str, object] = {}, progress: Progress = no_progress
+) -> tuple[Table, list[Path]]:
     """From what the folder holds. Also returns any edited files that were set aside."""
-    outcomes = read_outcomes(folder)
-    if grader and not any(Edits(folder, each).log_for_tables(grader) for each in outcomes if isinstance(each, Record)):
+    outcomes, grader = read_outcomes(folder), str(choices.get("grader") or "")
+    records = [each for each in outcomes if isinstance(each, Record)]
+    if grader and not any(Edits(folder, each).log_for_tables(grader) for each in records):
         raise SettingsError(f"{folder} holds no edits by {grader!r}")
+    if choices.get("compare") and not _is_pair(outcomes):
+        timelines([each.entry.columns for each in records])
     with Results(folder, "report", {}) as results:
-        if grader:
-            results.note("grader", grader)
-        return publish(outcomes, results, controls or results.noted("controls")), results.set_aside
+        return publish(outcomes, results, choices, progress), results.set_aside
 
 
-def publish(outcomes: Sequence[Record | Failure], results: Results, controls: str | None) -> Table:
-    """With graders' corrections wherever there are any."""
+def publish(
+    outcomes: Sequence[Record | Failure], results: Results, choices: Mapping[str, object], progress: Progress
+) -> Table:
+    """With graders' corrections wherever there are any. `choices` of controls, grader and compare are remembered."""
+    for name, choice in choices.items():
+        results.note(name, choice)
     outcomes = [_corrected(each, results) if isinstance(each, Record) else each for each in outcomes]
-    table = build_table(outcomes, controls)
-    results.note("controls", controls)
+    records, changes = [each for each in outcomes if isinstance(each, Record)], None
+    if compare := results.noted("compare"):
+        from aocones.study.changes import compare_records
+
+        changes = compare_records(results, records, _is_pair(outcomes), compare["repeatability"], progress)
+    else:
+        results.write_or_drop("changes.csv", None)
+    table = build_table(outcomes, results.noted("controls"), changes)
     results.write(SUMMARY, encode_table(table.rows))
-    sheets = {"Summary": table.rows} | ({"Profiles": table.profile} if table.profile else {})
-    results.write("summary.xlsx", encode_workbook({name: list(map(_typed, rows)) for name, rows in sheets.items()}))
+    sheets = {"Summary": table.rows} | {"Profiles": table.profile, "Changes": changes.rows if changes else []}
+    results.write(
+        "summary.xlsx", encode_workbook({name: list(map(_typed, rows)) for name, rows in sheets.items() if rows})
+    )
     results.write_or_drop("profiles.csv", encode_table(table.profile) if table.profile else None)
     figures = _figures(table, results)
 
-    records = [each for each in outcomes if isinstance(each, Record)]
     panels = [
         _panel(results.folder, record, results.noted("grader"))
         for record in sorted(records, key=certainty)[:_MOST_PANELS]
@@ -57,9 +73,17 @@ def publish(outcomes: Sequence[Record | Failure], results: Results, controls: st
     table.unused_edits = unused_edits(results.folder, records)
     methods = describe_methods(records, table, results.noted("sampling"))
     statuses = Counter(str(row["status"]) for row in table.rows)
-    page = render_report(results.folder.resolve().name, table.rows, statuses, figures, panels, len(records), methods)
+    page = render_report(
+        results.folder.resolve().name, table.rows, statuses, figures, panels, len(records), methods, changes
+    )
     results.write(REPORT, page)
     return table
+
+
+def _is_pair(outcomes: Sequence[Record | Failure]) -> bool:
+    return len(outcomes) == 2 and not any(
+        (each if isinstance(each, Failure) else each.entry).columns.get("subject") for each in outcomes
+    )
 
 
 def _corrected(record: Record, results: Results) -> Record | Failure:

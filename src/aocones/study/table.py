@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from aocones.core.detection import Status
 from aocones.core.errors import InputError
@@ -9,6 +10,9 @@ from aocones.io.locations import eccentricity_in
 from aocones.io.records import Failure, Record
 from aocones.mosaic.norms import FEWEST_CONTROLS, FURTHEST_MM, Controls, expected_density
 from aocones.study.rows import MAIN_METRICS, Row
+
+if TYPE_CHECKING:
+    from aocones.study.changes import Changes
 
 _ALWAYS = (
     *("status", "count", "count_low", "count_high"),
@@ -30,12 +34,13 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     profile: list[Row] = field(default_factory=list)
     control_groups: list[str] = field(default_factory=list)
+    changes: "Changes | None" = None
     unused_edits: list[str] = field(default_factory=list)
 
 
-def build_table(outcomes: Sequence[Record | Failure], controls: str | None) -> Table:
+def build_table(outcomes: Sequence[Record | Failure], controls: str | None, changes: "Changes | None") -> Table:
     """`controls` is the value of the `group` column that marks healthy subjects, if not a usual one."""
-    table = Table()
+    table = Table(changes=changes)
     for outcome in outcomes:
         if isinstance(outcome, Failure):
             failed: Row = {"status": Status.ERROR, "message": outcome.message}
@@ -43,6 +48,7 @@ def build_table(outcomes: Sequence[Record | Failure], controls: str | None) -> T
             continue
         entry, (whole, *windows) = outcome.entry, outcome.rows
         whole = whole | _stated_place(outcome) | ({"region": "image"} if windows else {})
+        whole |= changes.by_stem.get(outcome.stem, {}) if changes else {}
         table.rows += [_with_columns(row, entry.label, entry.columns) for row in (whole, *windows)]
         named = {name: text for name, text in entry.columns.items() if name in _FIRST}
         table.profile += [_with_columns(row, entry.label, named) for row in outcome.profile]

@@ -97,7 +97,7 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
     )
 
     trainer, batch = job.trainer(marked, settings), max(2, settings.batch // job.hardware.devices)
-    nn.Module.to(network, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     stage = Stage(
         "density",
         network,

@@ -26,7 +26,7 @@ class Transfer:
     def __init__(
         self, backbone: str, weights: Path | None, head_steps: int, tuning_epochs: float, hardware: Hardware
     ) -> None:
-        self._backbone = hardware.fabric.to_device(Backbone(backbone, weights=weights))
+        self._backbone = Backbone(backbone, weights=weights).to(hardware.fabric.device)
         self._head_steps, self._tuning_epochs, self._hardware = head_steps, tuning_epochs, hardware
 
     def load(self, pictures: Sequence[Array], progress: Progress) -> None:

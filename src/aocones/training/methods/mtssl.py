@@ -132,7 +132,7 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
         raise SettingsError("batches this large need a GPU; add --device cuda or --set batch=4, or use --preset cpu")
 
     trainer = job.trainer(items, settings)
-    nn.Module.to(network, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     for phase in plan:
         if phase.frozen_encoder:
             network.freeze_encoder()

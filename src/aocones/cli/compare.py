@@ -1,0 +1,87 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aocones.cli import options
+from aocones.cli.console import complain, progress_bars, results_folder, say, tell_set_aside
+from aocones.core.errors import SettingsError
+
+_ROWS_SHOWN = 20
+
+
+def compare(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            exists=True, help="Two images, the earlier first; a manifest with subject and date; or a results folder."
+        ),
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", file_okay=False, help="Not for a results folder.")
+    ] = None,
+    repeatability: Annotated[
+        float | None,
+        typer.Option(help="Your 95% limit, in percent, for 300 cones. Default: from same-day repeats, or ours."),
+    ] = None,
+    model: options.ModelFolder = None,
+    um_per_px: options.UmPerPx = None,
+    px_per_degree: options.PxPerDegree = None,
+    axial_length: options.AxialLength = None,
+    scale_table: options.ScaleTable = None,
+    ignore_metadata_scale: options.IgnoreMetadata = False,
+) -> None:
+    """Register visits, pair their cones, and say whether the retina has lost any."""
+    from aocones.detection.model import load_model
+    from aocones.io.inputs import list_inputs
+    from aocones.io.results import RECORDS
+    from aocones.study.analyse import Options
+    from aocones.study.changes import CHANGES
+    from aocones.study.count import count_images
+    from aocones.study.publish import REPORT, republish
+    from aocones.study.scaling import Scaling
+    from aocones.study.timeline import timelines
+    from aocones.visits.repeatability import Repeatability
+
+    if repeatability is not None:
+        Repeatability(repeatability, "given")
+    with progress_bars() as progress:
+        if len(inputs) == 1 and (inputs[0] / RECORDS).is_dir():
+            if output and output.resolve() != inputs[0].resolve():
+                raise SettingsError("a results folder is compared in place; leave out --output")
+            output = inputs[0]
+            table, set_aside = republish(output, {"compare": {"repeatability": repeatability}}, progress)
+            tell_set_aside(set_aside)
+        elif output is None:
+            raise SettingsError("say where to write the results with --output")
+        else:
+            # One image may be given twice, as a check.
+            entries = (
+                list_inputs(inputs) if len(inputs) != 2 or len(list_inputs(inputs)) != 1 else list_inputs(inputs) * 2
+            )
+            if len(entries) != 2 or entries[0].subject:
+                timelines([entry.columns for entry in entries])
+            scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
+            study = Options(scaling, load_model(model))
+            details = {
+                "inputs": list(map(str, inputs)),
+                "settings": scaling.settings,
+                "model": study.model.card.identity,
+            }
+            with results_folder(output, "count", details) as results:
+                table = count_images(entries, results, study, {"compare": {"repeatability": repeatability}}, progress)
+
+    rows = table.changes.rows if table.changes else []
+    for row in [row for row in rows if row["verdict"] != "not_registered"][:_ROWS_SHOWN]:
+        interval = f"(95%: {row['change_low_percent']:+.1f} to {row['change_high_percent']:+.1f})"
+        verdict = str(row["verdict"]).replace("_", " ") + (f": {row['message']}" if row["message"] else "")
+        say(f"{row['before']} to {row['after']}: {row['density_change_percent']:+.1f}% {interval}, {verdict}")
+    if rows and table.changes:
+        say(
+            f"Repeatability: {table.changes.repeatability.source}. Table: {output / CHANGES}. Report: {output / REPORT}"
+        )
+    errors = [str(row["message"]) for row in table.rows if row["status"] == "error"]
+    errors += [f"{row['after']}: {row['message']}" for row in rows if row["verdict"] == "not_registered"]
+    for message in errors or ([] if rows else ["no eye has images from two visits"]):
+        complain(f"Error: {message}")
+    raise typer.Exit(int(bool(errors) or not rows))

@@ -1,0 +1,44 @@
+"""Which images are of one eye, and in what order they were taken."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from aocones.core.errors import InputError
+from aocones.io.dates import parse_dates, visit_numbers
+from aocones.io.locations import parse_eye
+from aocones.io.tables import is_missing, plain_name
+
+_DATE_COLUMNS = ("date", "visit_date", "imaging_date", "scan_date", "exam_date")
+_SAME_KIND = ("site", "modality")
+"""Images that differ in one of these columns are never compared."""
+
+
+@dataclass(frozen=True, order=True)
+class Moment:
+    time: float
+    row: int
+    day: date | None
+
+
+def timelines(rows: Sequence[Mapping[str, str]]) -> list[list[Moment]]:
+    """From each image's manifest columns: each eye's images, from the earliest."""
+    tables = [{plain_name(name): "" if is_missing(text) else text for name, text in row.items()} for row in rows]
+    dated = next((name for name in _DATE_COLUMNS if any(table.get(name) for table in tables)), None)
+    column = dated or "visit"
+    if not all(table.get("subject") and table.get(column) for table in tables):
+        raise InputError(
+            f"to compare visits, every image needs a subject and a {dated or 'date or visit'} in the manifest"
+        )
+    texts = [table[column] for table in tables]
+    days: Sequence[date | None] = [None] * len(texts)
+    if dated or all(re.search(r"\d+[./ -]?[a-zA-Z]{3,}[./ -]?\d+|\d+[./-]\d+[./-]\d+", text) for text in texts):
+        days = parse_dates(texts)
+    times = [day.toordinal() for day in days if day] or visit_numbers(texts)
+    eyes = defaultdict(list)
+    for row, (table, time, day) in enumerate(zip(tables, times, days, strict=True)):
+        kind = (table.get(name, "").casefold() for name in _SAME_KIND)
+        eyes[table["subject"].casefold(), parse_eye(table.get("eye", "")), *kind].append(Moment(time, row, day))
+    return list(map(sorted, eyes.values()))

@@ -1,0 +1,1 @@
+"""The same retina at two visits."""

@@ -1,0 +1,63 @@
+"""A cone's surroundings as a vector, by which it can be known again."""
+
+import cv2
+import numpy as np
+
+from aocones.core.types import Array, Shape
+
+RADIUS = 3.6
+"""Of a pattern, in units of about one cone spacing."""
+_SAMPLES_A_UNIT, _SPOT = 4, 0.2
+_IMAGE_WEIGHT = 0.6
+_GRID = (np.mgrid[-9:10, -9:10].reshape(2, -1).T * 0.42) @ np.array([1, 1j])
+_OFFSETS = _GRID[(np.abs(_GRID) <= RADIUS) & (np.abs(_GRID) > 0.5)]
+_AT_ONCE = 20_000
+
+
+class Patterns:
+    """Positions carry most of the weight, since cones brighten and dim between visits. Pixels add the rest."""
+
+    def __init__(self, xy: Array, pixels: Array | None, shape: Shape, unit_px: float) -> None:
+        self._zoom = _SAMPLES_A_UNIT / unit_px
+        height, width = (max(2, round(side * self._zoom)) for side in shape)
+        self._scales = np.array([width / shape[1], height / shape[0]])
+        places, spots = (xy + 0.5) * self._scales - 0.5, np.zeros((height + 2, width + 2), np.float32)
+        corners = np.floor(places).astype(np.intp).clip(-1, (width - 1, height - 1))
+        for corner in ((0, 0), (0, 1), (1, 0), (1, 1)):
+            shares = (1 - np.abs(places - corners - corner)).clip(0).prod(axis=1).astype(np.float32)
+            np.add.at(spots, tuple((corners + corner + 1).T[::-1]), shares)
+        self._plane = _band(spots[1:-1, 1:-1], _SPOT, 0.7)
+        if pixels is not None:
+            reduced = cv2.resize(
+                np.nan_to_num(pixels).astype(np.float32), (width, height), interpolation=cv2.INTER_AREA
+            )
+            self._plane += _IMAGE_WEIGHT * _band(reduced, 0.1, 1.5)
+
+    def around(self, xy: Array, turn: complex = 1) -> Array:
+        """Unit vectors. `turn` rotates and scales the sampling grid."""
+        places, offsets = (
+            ((xy + 0.5) * self._scales - 0.5).astype(np.float32),
+            (_OFFSETS * turn * _SAMPLES_A_UNIT).astype(np.complex64),
+        )
+        parts = (places[start : start + _AT_ONCE] for start in range(0, len(places), _AT_ONCE))
+        vectors = np.concatenate(
+            [
+                cv2.remap(self._plane, part[:, :1] + offsets.real, part[:, 1:] + offsets.imag, cv2.INTER_LINEAR)
+                for part in parts
+            ]
+        )
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6
+        return vectors
+
+
+def _band(plane: Array, finest: float, coarsest: float) -> Array:
+    """Detail between two sizes in units, over its local SD."""
+
+    def blurred(values: Array, sigma: float) -> Array:
+        return cv2.GaussianBlur(values, (0, 0), sigma * _SAMPLES_A_UNIT)
+
+    detail = blurred(plane, finest) - blurred(plane, coarsest)
+    detail /= np.abs(detail).max() or 1
+    energy = blurred(detail * detail, 2)
+    level: Array = detail / np.sqrt(energy + 0.1 * energy.mean() + 1e-12)
+    return level

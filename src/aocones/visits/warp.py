@@ -1,0 +1,68 @@
+"""A smooth map from one visit's pixels to another's."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.ndimage import map_coordinates
+
+from aocones.core.types import Array, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """An affine map, plus the displacement that eye motion leaves, on a grid `step` pixels wide."""
+
+    matrix: Array
+    displacement: Array
+    step: float
+
+    @classmethod
+    def affine(cls, matrix: Array) -> "Warp":
+        return cls(matrix, np.zeros((2, 1, 1), np.float32), 1)
+
+    @classmethod
+    def fit(cls, source: Array, target: Array, guess: Array, shape: Shape, smoothing: float) -> "Warp":
+        """Pairs that are few or in a line leave the affine part near `guess`. `smoothing` is in pixels."""
+        middle, errors = source.mean(axis=0), target - _apply(guess, source)
+        offsets = source - middle
+        change = np.linalg.solve(offsets.T @ offsets + 10 * smoothing**2 * np.eye(2), offsets.T @ errors).T
+        matrix = guess + np.column_stack([change, errors.mean(axis=0) - change @ middle])
+
+        step, left = smoothing / 2, target - _apply(matrix, source)
+        sums = np.zeros((*(int(side / step) + 2 for side in shape), 3), np.float32)
+        columns, rows = np.rint(source / step).astype(np.intp).clip(0, np.array(sums.shape[1::-1]) - 1).T
+        np.add.at(sums, (rows, columns), np.column_stack([left, np.ones(len(left))]).astype(np.float32))
+        # The wide average takes over across a lesion, where no pair says how the retina moved.
+        mixed = cv2.GaussianBlur(sums, (0, 0), 2) + 0.02 * cv2.GaussianBlur(sums, (0, 0), 8)
+        return cls(matrix, np.moveaxis(mixed[..., :2] / (mixed[..., 2:] + 1e-5), -1, 0), step)
+
+    @property
+    def rotation_degrees(self) -> float:
+        """Clockwise on the screen."""
+        (a, b), (c, d) = self.matrix[:, :2]
+        return float(np.degrees(np.arctan2(c - b, a + d)))
+
+    @property
+    def magnification(self) -> float:
+        return float(np.sqrt(abs(np.linalg.det(self.matrix[:, :2]))))
+
+    def forward(self, xy: Array) -> Array:
+        moved: Array = _apply(self.matrix, xy) + self._displacement_at(xy)
+        return moved
+
+    def backward(self, xy: Array) -> Array:
+        inverse = cv2.invertAffineTransform(self.matrix)
+        source = _apply(inverse, xy)
+        for _ in range(4):
+            source = _apply(inverse, xy - self._displacement_at(source))
+        return source
+
+    def _displacement_at(self, xy: Array) -> Array:
+        places = xy.T[::-1] / self.step
+        return np.column_stack([map_coordinates(plane, places, order=1, mode="nearest") for plane in self.displacement])
+
+
+def _apply(matrix: Array, xy: Array) -> Array:
+    moved: Array = xy @ matrix[:, :2].T + matrix[:, 2]
+    return moved
