@@ -137,7 +137,7 @@ def test_an_interrupted_run_leaves_a_summary_that_matches_its_points(save, count
     def interrupt(image, **options):
         raise KeyboardInterrupt
 
-    count(*(images := [save("a.tif"), save("b.tif")]))
+    count(*(images := [save("a.tif"), save("b.tif")]), "--um-per-px", 1)
     monkeypatch.setattr("aocones.study.opening.detect", stop_at_the_second)
     outcome, rows = count(*images)
     assert (outcome.status, [row["status"] for row in rows]) == (130, ["ok", "error"])

@@ -1,3 +1,8 @@
+import itertools
+import subprocess
+import sys
+import zlib
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -112,3 +117,52 @@ def test_a_file_cut_short_is_never_read_as_an_image(tmp_path, suffix, kept):
 
 def test_canon_tiles_open_despite_their_garbage_pointer(data):
     assert [read_image(path).shape for path in (data / "chen2016/canon").glob("*.tif")] == [(800, 800)] * 2
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"imagej": True}, {"ome": True}, {"imagej": True, "truncate": True}, {"compression": "lzw"}]
+)
+def test_a_page_of_a_stack_is_chosen_and_never_guessed(tmp_path, options):
+    stack = np.random.default_rng(0).integers(0, 255, (5, 30, 40), np.uint8)
+    tifffile.imwrite(path := tmp_path / "a.TIF", stack, **options)
+    np.testing.assert_array_equal(read_image(path, page=4).pixels, stack[3])
+    for page, complaint in ((None, "--page"), (6, "no page 6")):
+        with pytest.raises(AOConesError, match=complaint):
+            read_image(path, page=page)
+
+
+def test_the_command_takes_a_channel_from_its_option_or_the_manifest(run, table, tmp_path, scene):
+    cones = (scene.image.pixels >> 8).astype(np.uint8)
+    PIL.Image.fromarray(np.dstack([np.full_like(cones, 9), cones, cones // 2])).save(tmp_path / "a.png")
+    assert "--channel" in run("count", tmp_path / "a.png", "-o", tmp_path / "out").err
+    (tmp_path / "study.csv").write_text("image,Channel\na.png,\na.png,Red\n")
+    run("count", tmp_path / "study.csv", "-o", tmp_path / "out", "--channel", "green")
+    assert [row["status"] for row in table(tmp_path / "out/summary.csv")] == ["ok", "ungradable"]
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_an_image_past_the_limit_is_refused_from_its_header(tmp_path, suffix):
+    resource, path = pytest.importorskip("resource"), tmp_path / f"a.{suffix}"
+    if suffix == "png":
+        PIL.Image.new("L", (8, 8)).save(path)
+        content = bytearray(path.read_bytes())
+        content[16:24] = (90_000).to_bytes(4) * 2
+        content[29:33] = zlib.crc32(content[12:29]).to_bytes(4)
+        path.write_bytes(content)
+    else:
+        tifffile.imwrite(
+            path,
+            itertools.repeat(zlib.compress(bytes(4096**2))),
+            shape=(90_000, 90_000),
+            dtype="u1",
+            tile=(4096, 4096),
+            compression="zlib",
+        )
+    done = subprocess.run(
+        [sys.executable, "-m", "aocones", "count", path, "-o", tmp_path / "out"],
+        capture_output=True,
+        text=True,
+        timeout=60,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30)),
+    )
+    assert (done.returncode, "over the limit" in done.stderr) == (1, True), done.stderr

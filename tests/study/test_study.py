@@ -58,7 +58,7 @@ def test_a_study_gives_one_table_with_norms_and_reasons(run, table, tmp_path, st
 
     before = (tmp_path / "out/summary.csv").read_bytes()
     (tmp_path / "out/summary.csv").unlink()
-    assert run("report", tmp_path / "out").status == 0
+    assert run("report", tmp_path / "out").status == 1
     assert (tmp_path / "out/summary.csv").read_bytes() == before
 
 

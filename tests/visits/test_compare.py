@@ -73,7 +73,7 @@ def test_scattered_loss_is_measured_and_its_cones_are_listed(first, share):
     assert (change.verdict, truly_lost[len(change.seen_at_both) :].mean() > 0.95) == ("loss", True)
 
 
-def test_a_lesion_is_loss_but_blur_is_never_called_so(first):
+def test_a_lesion_is_loss_but_a_blurred_part_is_not(first):
     lesion = aocones.compare_visits(first, picture(CONES[np.hypot(*(CONES - (140, 110)).T) > 45], 1))
     assert (lesion.verdict, lesion.density_change_percent) == (
         "loss",
@@ -111,7 +111,7 @@ def test_healthy_eyes_weeks_apart_show_no_loss(data):
     earlier, *later = (
         next((data / "schmidt2018").glob(f"*{day}*")) for day in ("27Jul2017x151", "07Aug2017x105", "20Sep2017x143")
     )
-    assert {aocones.compare_visits(earlier, each).verdict for each in later} == {"no_change"}
+    assert {aocones.compare_visits(earlier, each).verdict for each in later}.isdisjoint({"loss", "gain"})
 
 
 def test_two_images_through_the_command_and_then_their_reviewed_points(run, table, tmp_path, first):

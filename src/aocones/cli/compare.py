@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 from aocones.cli import options
-from aocones.cli.console import complain, progress_bars, results_folder, say, tell_set_aside
+from aocones.cli.console import complain, progress_bars, say, tell_set_aside
+from aocones.cli.studies import Where, count_entries, list_entries
 from aocones.core.errors import SettingsError
 
 _ROWS_SHOWN = 20
@@ -25,6 +26,11 @@ def compare(
         typer.Option(help="Your 95% limit, in percent, for 300 cones. Default: from same-day repeats, or ours."),
     ] = None,
     model: options.ModelFolder = None,
+    page: options.Page = None,
+    channel: options.Channel = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    device: options.Device = "cpu",
     um_per_px: options.UmPerPx = None,
     px_per_degree: options.PxPerDegree = None,
     axial_length: options.AxialLength = None,
@@ -33,11 +39,9 @@ def compare(
 ) -> None:
     """Register visits, pair their cones, and say whether the retina has lost any."""
     from aocones.detection.model import load_model
-    from aocones.io.inputs import list_inputs
     from aocones.io.results import RECORDS
     from aocones.study.analyse import Options
     from aocones.study.changes import CHANGES
-    from aocones.study.count import count_images
     from aocones.study.publish import REPORT, republish
     from aocones.study.scaling import Scaling
     from aocones.study.timeline import timelines
@@ -45,31 +49,27 @@ def compare(
 
     if repeatability is not None:
         Repeatability(repeatability, "given")
-    with progress_bars() as progress:
-        if len(inputs) == 1 and (inputs[0] / RECORDS).is_dir():
-            if output and output.resolve() != inputs[0].resolve():
-                raise SettingsError("a results folder is compared in place; leave out --output")
-            output = inputs[0]
-            table, set_aside = republish(output, {"compare": {"repeatability": repeatability}}, progress)
-            tell_set_aside(set_aside)
-        elif output is None:
-            raise SettingsError("say where to write the results with --output")
-        else:
-            # One image may be given twice, as a check.
-            entries = (
-                list_inputs(inputs) if len(inputs) != 2 or len(list_inputs(inputs)) != 1 else list_inputs(inputs) * 2
-            )
-            if len(entries) != 2 or entries[0].subject:
-                timelines([entry.columns for entry in entries])
-            scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
-            study = Options(scaling, load_model(model))
-            details = {
-                "inputs": list(map(str, inputs)),
-                "settings": scaling.settings,
-                "model": study.model.card.identity,
-            }
-            with results_folder(output, "count", details) as results:
-                table = count_images(entries, results, study, {"compare": {"repeatability": repeatability}}, progress)
+    choices = {"compare": {"repeatability": repeatability}}
+    if len(inputs) == 1 and (inputs[0] / RECORDS).is_dir():
+        if output and output.resolve() != inputs[0].resolve():
+            raise SettingsError("a results folder is compared in place; leave out --output")
+        with progress_bars() as progress:
+            table, set_aside = republish(output := inputs[0], choices, progress)
+        tell_set_aside(set_aside)
+    elif output is None:
+        raise SettingsError("say where to write the results with --output")
+    else:
+        # One image may be given twice, as a check.
+        entries = (
+            [entry for path in inputs for entry in list_entries([path], page, channel)]
+            if len(set(inputs)) == 1
+            else list_entries(inputs, page, channel)
+        )
+        if len(entries) != 2 or entries[0].subject:
+            timelines([entry.columns for entry in entries])
+        scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
+        study = Options(scaling, load_model(model, device=device))
+        table = count_entries("compare", entries, study, choices, Where(inputs, output, workers, scheduler))
 
     rows = table.changes.rows if table.changes else []
     for row in [row for row in rows if row["verdict"] != "not_registered"][:_ROWS_SHOWN]:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from aocones.cli import options
-from aocones.cli.studies import run_study
+from aocones.cli.studies import Where, list_entries, run_study
 
 
 def count(
@@ -12,6 +12,11 @@ def count(
     output: options.Output,
     model: options.ModelFolder = None,
     controls: options.Controls = None,
+    page: options.Page = None,
+    channel: options.Channel = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    device: options.Device = "cpu",
     um_per_px: options.UmPerPx = None,
     px_per_degree: options.PxPerDegree = None,
     axial_length: options.AxialLength = None,
@@ -24,4 +29,5 @@ def count(
     from aocones.study.scaling import Scaling
 
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
-    run_study("count", inputs, output, Options(scaling, load_model(model)), controls)
+    study, entries = Options(scaling, load_model(model, device=device)), list_entries(inputs, page, channel)
+    run_study("count", entries, study, controls, Where(inputs, output, workers, scheduler))

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from aocones.cli import options
-from aocones.cli.studies import run_study
+from aocones.cli.studies import Where, list_entries, run_study
 from aocones.core.errors import InputError, SettingsError
 
 
@@ -20,6 +20,11 @@ def map_(
     window_um: Annotated[float, Option(min=5, max=5000, help="The side of a window.")] = 100,
     model: options.ModelFolder = None,
     controls: options.Controls = None,
+    page: options.Page = None,
+    channel: options.Channel = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    device: options.Device = "cpu",
     um_per_px: options.UmPerPx = None,
     px_per_degree: options.PxPerDegree = None,
     axial_length: options.AxialLength = None,
@@ -44,4 +49,7 @@ def map_(
         eye=side, fovea=(x_y[0], x_y[1]) if x_y else None, eccentricities=distances, window_um=window_um
     )
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
-    run_study("map", inputs, output, Options(scaling, load_model(model), sampling), controls, layers)
+    study = Options(scaling, load_model(model, device=device), sampling)
+    run_study(
+        "map", list_entries(inputs, page, channel, layers), study, controls, Where(inputs, output, workers, scheduler)
+    )

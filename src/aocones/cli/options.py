@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -49,6 +49,19 @@ Controls = Annotated[
         metavar="GROUP",
         help="The manifest's group of healthy subjects, for z-scores. Default: control, healthy or normal.",
     ),
+]
+_RUN, _PLANE = "Where to run", "Stacks and colour images"
+Workers = Annotated[
+    int | None, Option(min=1, help="Processes. Default: one per core, if the work repays it.", rich_help_panel=_RUN)
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Of a Dask cluster that shares these files.", rich_help_panel=_RUN)
+]
+Device = Annotated[Literal["cpu", "cuda"], Option(help="cuda needs onnxruntime-gpu.", rich_help_panel=_RUN)]
+Page = Annotated[int | None, Option(min=1, help="The page of a stack, from 1.", rich_help_panel=_PLANE)]
+Channel = Annotated[
+    Literal["red", "green", "blue", "1", "2", "3", "4"] | None,
+    Option(help="The channel of a colour image.", rich_help_panel=_PLANE),
 ]
 
 

@@ -4,6 +4,7 @@ from typer import Option
 
 from aocones.cli import options
 from aocones.cli.console import say, tell_set_aside
+from aocones.cli.studies import finish
 
 
 def report(
@@ -17,5 +18,7 @@ def report(
     from aocones.study.publish import REPORT, republish
 
     choices = {name: choice for name, choice in (("controls", controls), ("grader", grader)) if choice}
-    tell_set_aside(republish(folder, choices)[1])
+    table, set_aside = republish(folder, choices)
+    tell_set_aside(set_aside)
     say(f"Report: {folder / REPORT}")
+    finish(table.rows)

@@ -1,7 +1,8 @@
-"""What `count` and `map` share: running a study and saying how it went."""
+"""What `count`, `map` and `compare` share: running a study and saying how it went."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,32 +12,69 @@ from aocones.cli.console import complain, progress_bars, results_folder, say
 from aocones.core.errors import SettingsError
 
 if TYPE_CHECKING:
+    from aocones.io.manifests import Entry
     from aocones.study.analyse import Options
     from aocones.study.rows import Row
+    from aocones.study.table import Table
 
 _ROWS_SHOWN = 12
 
 
-def run_study(
-    command: str, inputs: Sequence[Path], output: Path, options: "Options", controls: str | None, layers: bool = False
-) -> None:
+@dataclass(frozen=True)
+class Where:
+    inputs: Sequence[Path]
+    output: Path
+    workers: int | None = None
+    scheduler: str | None = None
+
+
+def list_entries(inputs: Sequence[Path], page: int | None, channel: str | None, layers: bool = False) -> list["Entry"]:
+    """A manifest's own page and channel come before the options."""
     from aocones.io.inputs import as_layers, list_inputs
-    from aocones.io.results import SUMMARY
-    from aocones.study.count import count_images
-    from aocones.study.publish import REPORT
+    from aocones.io.planes import Plane
 
     if not any(path.exists() for path in inputs):
         raise SettingsError(f"no such file or folder: {inputs[0]}")
-    entries = [as_layers(inputs)] if layers else list_inputs(inputs)
-    if controls and not any(entry.columns.get("group", "").casefold() == controls.casefold() for entry in entries):
-        raise SettingsError(f"--controls: no row of the manifest has {controls!r} in a column named 'group'")
+    given = Plane.from_text(str(page or ""), channel or "")
+    return [
+        replace(entry, plane=Plane(entry.plane.page or given.page, entry.plane.channel or given.channel))
+        for entry in ([as_layers(inputs)] if layers else list_inputs(inputs))
+    ]
+
+
+def count_entries(
+    command: str, entries: Sequence["Entry"], options: "Options", choices: Mapping[str, object], where: Where
+) -> "Table":
+    from aocones.study.count import count_images, usual_workers
+    from aocones.study.executors import open_runner
+
+    if where.workers and where.scheduler:
+        raise SettingsError("give --workers or --scheduler, not both: a cluster has its own workers")
+    workers = min(where.workers or (usual_workers(entries) if options.model.device == "cpu" else 1), len(entries))
     details = {
-        "inputs": list(map(str, inputs)),
+        "inputs": list(map(str, where.inputs)),
         "settings": options.scaling.settings,
         "model": options.model.card.identity,
     }
-    with results_folder(output, command, details) as results, progress_bars() as progress:
-        table = count_images(entries, results, options, {"controls": controls}, progress)
+    with (
+        open_runner(workers, where.scheduler) as runner,
+        results_folder(where.output, command, details) as results,
+        progress_bars() as progress,
+    ):
+        try:
+            return count_images(entries, results, options, choices, runner, progress)
+        except KeyboardInterrupt:
+            complain("Stopped. Run the same command again to go on from here.")
+            raise
+
+
+def run_study(command: str, entries: Sequence["Entry"], options: "Options", controls: str | None, where: Where) -> None:
+    from aocones.io.results import SUMMARY
+    from aocones.study.publish import REPORT
+
+    if controls and not any(entry.columns.get("group", "").casefold() == controls.casefold() for entry in entries):
+        raise SettingsError(f"--controls: no row of the manifest has {controls!r} in a column named 'group'")
+    table, output = count_entries(command, entries, options, {"controls": controls}, where), where.output
     rows = table.rows
     if table.unused_edits:
         names = ", ".join(table.unused_edits[:5])

@@ -1,15 +1,17 @@
 """A montage of any size in bounded memory: each block is read as an image of its own, with a margin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from aocones.core.detection import Areas
 from aocones.core.image import Image
-from aocones.core.types import Progress
+from aocones.core.types import Mask, Progress
 from aocones.detection.peaks import CELL, Peaks
-from aocones.detection.tiles import cut_tiles, in_cells
+from aocones.detection.tiles import Tile, cut_tiles, in_cells
 from aocones.io.montages import Montage
 
 BLOCK_SIDE = 2560
@@ -17,25 +19,57 @@ _MARGIN, _GRID = 256, 80
 """The margin is all that the network sees at the image's own size. The grid suits every magnification."""
 
 
+@dataclass(frozen=True, eq=False)
+class Band:
+    """A row of blocks, read. Its areas are per cell and not per pixel."""
+
+    rows: slice
+    peaks: Peaks
+    imaged: Mask
+    gradable: Mask
+    doubt: float
+    """Summed over its gradable cells."""
+
+
+Reader = Callable[[Image], tuple[Peaks, Areas]]
+Spread = Callable[[Callable[[list[Tile]], Band], list[list[Tile]]], Iterable[Band]]
+"""Like `map`, but in any order and anywhere."""
+
+
 def read_in_blocks(
-    montage: Montage, read: Callable[[Image], tuple[Peaks, Areas]], progress: Progress, side: int = BLOCK_SIDE
+    montage: Montage, read: Reader, progress: Progress, side: int = BLOCK_SIDE, spread: Spread = map
 ) -> tuple[Peaks, Areas]:
-    """The areas are kept per cell and not per pixel."""
-    imaged, gradable = np.zeros((2, *(-(-length // CELL) for length in montage.shape)), bool)
-    blocks, found, doubt, done = list(cut_tiles(montage.shape, side, _MARGIN, _GRID)), [], 0.0, 0
-    for rows, band in groupby(blocks, key=lambda block: block.window[0]):
-        pixels = montage.rows(rows)
-        for block in band:
-            image = pixels.crop(slice(None), block.window[1])
-            # One value throughout, or none, is the canvas: no edge of retina shows it to be padding.
-            if np.fmin.reduce(image.pixels, axis=None) < np.fmax.reduce(image.pixels, axis=None):
-                peaks, areas = read(image)
-                xy = peaks.xy + block.origin[::-1]
-                found.append(Peaks(xy, peaks.scores, peaks.sizes)[block.owns(xy)])
-                own, coarse = in_cells(block.core, CELL), areas.coarsened(CELL)
-                imaged[own] = coarse.imaged[in_cells(block.core_in_window, CELL)]
-                gradable[own] = coarse.gradable[in_cells(block.core_in_window, CELL)]
-                doubt += areas.doubt * np.count_nonzero(gradable[own])
-            done += 1
-            progress("Blocks", done, len(blocks))
-    return Peaks.join(found), Areas(imaged, gradable, doubt / max(int(gradable.sum()), 1), CELL)
+    rows = [
+        list(band)
+        for _, band in groupby(cut_tiles(montage.shape, side, _MARGIN, _GRID), key=lambda block: block.core[0])
+    ]
+    bands = []
+    progress("Bands", 0, len(rows))
+    for band in spread(partial(_read_band, montage, read), rows):
+        bands.append(band)
+        progress("Bands", len(bands), len(rows))
+    bands.sort(key=lambda band: band.rows.start)
+    imaged, gradable = np.vstack([band.imaged for band in bands]), np.vstack([band.gradable for band in bands])
+    doubt = sum(band.doubt for band in bands) / max(int(gradable.sum()), 1)
+    return Peaks.join([band.peaks for band in bands]), Areas(imaged, gradable, doubt, CELL)
+
+
+def _read_band(montage: Montage, read: Reader, blocks: list[Tile]) -> Band:
+    pixels, found, doubt = montage.rows(blocks[0].window[0]), [], 0.0
+    rows = in_cells(blocks[0].core, CELL)[0]
+    imaged, gradable = np.zeros((2, rows.stop - rows.start, -(-montage.shape[1] // CELL)), bool)
+    for block in blocks:
+        image = pixels.crop(slice(None), block.window[1])
+        # One value throughout, or none, is the canvas: no edge of retina shows it to be padding.
+        if np.fmin.reduce(image.pixels, axis=None) < np.fmax.reduce(image.pixels, axis=None):
+            peaks, areas = read(image)
+            xy = peaks.xy + block.origin[::-1]
+            found.append(Peaks(xy, peaks.scores, peaks.sizes)[block.owns(xy)])
+            columns, own, coarse = (
+                in_cells(block.core, CELL)[1],
+                in_cells(block.core_in_window, CELL),
+                areas.coarsened(CELL),
+            )
+            imaged[:, columns], gradable[:, columns] = coarse.imaged[own], coarse.gradable[own]
+            doubt += areas.doubt * int(gradable[:, columns].sum())
+    return Band(rows, Peaks.join(found), imaged, gradable, doubt)

@@ -1,6 +1,7 @@
 """The one way from an image to its cones."""
 
 import os
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from aocones.core.errors import InputError
 from aocones.core.image import Image
 from aocones.core.points import Points
 from aocones.core.types import Progress, Shape, no_progress
-from aocones.detection.blocks import BLOCK_SIDE, read_in_blocks
+from aocones.detection.blocks import BLOCK_SIDE, Spread, read_in_blocks
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
 from aocones.detection.model import Model, load_model
@@ -44,19 +45,21 @@ def detect(
     return recount(opened, detect(opened, progress=progress), model, progress)
 
 
-def find_candidates(image: Image | Montage, model: Model, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
+def find_candidates(
+    image: Image | Montage, model: Model, progress: Progress = no_progress, spread: Spread = map
+) -> tuple[Peaks, Areas]:
     """Every peak in the gradable area, whatever its score."""
-
-    def read(image: Image, tile_side: int, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
-        imaged = find_imaged(image)
-        scan = scan_pyramid(Scanner(image.pixels, imaged, model, tile_side), progress)
-        areas = find_areas(imaged, scan.ungradable)
-        return scan.peaks[areas.gradable_at(scan.peaks.xy)], areas
-
     if isinstance(image, Montage):
         # A block already has its margin, so it is one tile.
-        return read_in_blocks(image, lambda block: read(block, 2 * BLOCK_SIDE), progress)
-    return read(image, TILE_SIDE, progress)
+        return read_in_blocks(image, partial(_read, model, 2 * BLOCK_SIDE, no_progress), progress, spread=spread)
+    return _read(model, TILE_SIDE, progress, image)
+
+
+def _read(model: Model, tile_side: int, progress: Progress, image: Image) -> tuple[Peaks, Areas]:
+    imaged = find_imaged(image)
+    scan = scan_pyramid(Scanner(image.pixels, imaged, model, tile_side), progress)
+    areas = find_areas(imaged, scan.ungradable)
+    return scan.peaks[areas.gradable_at(scan.peaks.xy)], areas
 
 
 def conclude(peaks: Peaks, areas: Areas, shape: Shape, um_per_px: float | None, model: Model) -> Detection:

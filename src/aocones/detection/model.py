@@ -4,14 +4,14 @@ import hashlib
 import json
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from aocones.core.errors import ModelError
-from aocones.core.types import Array
+from aocones.core.types import Array, Device
 from aocones.detection.card import CARD_FILE, FORMAT_VERSION, NETWORK_FILE, Card
 from aocones.detection.runtime import Network
 
@@ -23,6 +23,13 @@ class Model:
     card: Card
     network: Network | None
     """The Delaunay baseline has none."""
+    folder: Path | None = None
+    device: Device = "cpu"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process is sent the folder, and loads it once."""
+        name = "delaunay" if self.network is None else None if self.folder == BUNDLED else self.folder
+        return _load_again, (name, self.device, self.card.model_dump_json())
 
     @property
     def grades(self) -> bool:
@@ -40,13 +47,13 @@ def model_folder(name: str | os.PathLike[str]) -> Path:
     return BUNDLED if _names_built_in(name, "default") else Path(name)
 
 
-def load_model(folder: str | os.PathLike[str] | None = None) -> Model:
+def load_model(folder: str | os.PathLike[str] | None = None, *, device: Device = "cpu") -> Model:
     """The model in `folder`, the `delaunay` baseline, or by default the bundled model."""
     if folder is not None and _names_built_in(folder, "delaunay"):
         unused = {"onnx_sha256": "", "stride": 1, "reach": 0, "threshold": 0.5}
         card = {"name": "delaunay", "method": "delaunay", "aocones_version": version("aocones"), **unused}
         return Model(Card.model_validate(card), None)
-    return _bundled() if folder is None else _load(model_folder(folder))
+    return _bundled(device) if folder is None else _load(model_folder(folder), device)
 
 
 def _names_built_in(name: str | os.PathLike[str], built_in: str) -> bool:
@@ -54,11 +61,19 @@ def _names_built_in(name: str | os.PathLike[str], built_in: str) -> bool:
 
 
 @cache
-def _bundled() -> Model:
-    return _load(BUNDLED)
+def _bundled(device: Device) -> Model:
+    return _load(BUNDLED, device)
 
 
-def _load(folder: Path) -> Model:
+@lru_cache(4)
+def _load_again(folder: str | Path | None, device: Device, card: str) -> Model:
+    model = load_model(folder, device=device)
+    if model.card.model_dump_json() != card:
+        raise ModelError(f"a worker has another {model.card.name} model; install the same aocones on every machine")
+    return model
+
+
+def _load(folder: Path, device: Device) -> Model:
     try:
         fields = dict(json.loads((folder / CARD_FILE).read_bytes()))
         if fields.get("format_version", 0) > FORMAT_VERSION:
@@ -71,4 +86,4 @@ def _load(folder: Path) -> Model:
         raise ModelError(f"{folder / CARD_FILE} is damaged: {error}") from error
     if hashlib.sha256(onnx).hexdigest() != card.onnx_sha256:
         raise ModelError(f"{folder / NETWORK_FILE} is damaged: it is not the file that its card describes")
-    return Model(card, Network(onnx))
+    return Model(card, Network(onnx, device), folder.absolute(), device)

@@ -8,22 +8,30 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import cv2
 import onnxruntime
 
-from aocones.core.types import Array
+from aocones.core.errors import SettingsError
+from aocones.core.types import Array, Device
 
 # On Windows, events go through the system's tracing, which has a switch of its own.
 onnxruntime.disable_telemetry_events()
+_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
 class Network:
-    def __init__(self, onnx: bytes) -> None:
+    def __init__(self, onnx: bytes, device: Device = "cpu") -> None:
+        provider = _PROVIDERS[device]
+        if provider not in onnxruntime.get_available_providers():
+            raise SettingsError("--device cuda needs onnxruntime-gpu installed in place of onnxruntime, and a CUDA GPU")
         options = onnxruntime.SessionOptions()
         # onnxruntime's default counts every core of a cluster node; OpenCV counts those we may use.
-        options.intra_op_num_threads = cv2.getNumberOfCPUs()
+        options.intra_op_num_threads = max(1, cv2.getNumThreads())
         # Threads that spin after a run would take the cores from the filters between runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A memory plan is kept per input shape, and images come in every shape.
         options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(onnx, options, providers=[provider])
+        # onnxruntime would fall back to the CPU without a word.
+        if provider not in self._session.get_providers():
+            raise SettingsError("onnxruntime found no usable CUDA GPU; check the driver, or use --device cpu")
 
     def __call__(self, channels: Array) -> list[Array]:
         """The output planes for one (channels, height, width) input."""

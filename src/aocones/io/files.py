@@ -8,6 +8,8 @@ from pathlib import Path
 
 from aocones.core.errors import OutputError
 
+SCRATCH_NAMES = "." + "[0-9a-f]" * 32 + ".part"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

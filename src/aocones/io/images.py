@@ -4,49 +4,72 @@ import io
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 import imagecodecs
 import numpy as np
-import PIL.Image
 import tifffile
+from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin
 
 from aocones.core.errors import InputError, naming
 from aocones.core.image import Image
 from aocones.core.scale import Scale, agreed_scale
 from aocones.core.types import Array
-from aocones.io.montages import LARGEST_WHOLE, Montage
-from aocones.io.tiff import open_tiff
+from aocones.io.montages import LARGEST_WHOLE, Montage, require_size
+from aocones.io.planes import Plane
+from aocones.io.tiff import Tiff, is_banded, open_tiff
 
 ImageLike: TypeAlias = Image | Montage | Array | str | os.PathLike[str]
 _TIFF_SUFFIXES = {".tif", ".tiff", ".btf"}
 _JPEG_SUFFIXES = {".jpg", ".jpeg"}
 IMAGE_SUFFIXES = _TIFF_SUFFIXES | _JPEG_SUFFIXES | {".png", ".bmp"}
+_HEADERS = {
+    ".png": PngImagePlugin.PngImageFile,
+    ".bmp": BmpImagePlugin.BmpImageFile,
+    **dict.fromkeys(_JPEG_SUFFIXES, JpegImagePlugin.JpegImageFile),
+}
+_SMALLEST_MONTAGE_BYTES = 200_000
 
 
-def read_image(path: str | os.PathLike[str]) -> Image:
-    """A TIFF, PNG, BMP or JPEG file at its full bit depth, with the scale from OME or ImageJ metadata."""
-    opened = open_image(Path(path))
+def read_image(path: str | os.PathLike[str], *, page: int | None = None, channel: int | None = None) -> Image:
+    """A TIFF, PNG, BMP or JPEG file at its full bit depth, with the scale from OME or ImageJ metadata.
+
+    `page` and `channel`, both from 1, choose from a stack or a colour image.
+    """
+    opened = open_image(Path(path), Plane(page, channel))
     return opened.whole() if isinstance(opened, Montage) else opened
 
 
-def open_image(path: Path) -> Image | Montage:
+def open_image(path: Path, plane: Plane = Plane()) -> Image | Montage:  # noqa: B008
     """As `read_image`, but a very large TIFF stays on disk."""
     with _decoding(path):
         if not path.stat().st_size:
             raise InputError("the file is empty")
         if path.suffix.lower() not in _TIFF_SUFFIXES:
-            return _by_size(_from_samples(_decode(path), None))
-        tiff = open_tiff(path)
-
-    def rows(span: slice) -> Image:
-        with _decoding(path):
-            return _from_samples(tiff.rows(span), tiff.um_per_px)
-
+            if (plane.page or 1) > 1:
+                raise InputError(f"there is no page {plane.page}; the file has 1")
+            return _by_size(_from_samples(_decode(path), None, plane.channel))
+        tiff = open_tiff(path, plane.page)
+    rows = partial(_tiff_rows, path, tiff, plane.channel)
     return Montage(tiff.shape, rows, tiff.um_per_px) if math.prod(tiff.shape) > LARGEST_WHOLE else rows(slice(None))
+
+
+def is_read_in_bands(path: Path) -> bool:
+    """From the header alone. Whatever is wrong with the file is reported when it is opened."""
+    with suppress(InputError), _decoding(path):
+        return (
+            path.suffix.lower() in _TIFF_SUFFIXES and path.stat().st_size > _SMALLEST_MONTAGE_BYTES and is_banded(path)
+        )
+    return False
+
+
+def _tiff_rows(path: Path, tiff: Tiff, channel: int | None, rows: slice) -> Image:
+    with _decoding(path):
+        return _from_samples(tiff.rows(rows), tiff.um_per_px, channel)
 
 
 def as_image(source: ImageLike, um_per_px: float | None = None) -> Image | Montage:
@@ -83,11 +106,13 @@ def _decode(path: Path) -> Array:
     suffix = path.suffix.lower()
     if suffix not in IMAGE_SUFFIXES:
         raise InputError("not a TIFF, PNG, BMP or JPEG file")
-    content = path.read_bytes()
-    if suffix in _JPEG_SUFFIXES:
-        # imagecodecs fills the rest of a truncated JPEG with grey; Pillow refuses it.
-        return np.asarray(PIL.Image.open(io.BytesIO(content), formats=["JPEG"]))
-    return (imagecodecs.png_decode if suffix == ".png" else imagecodecs.bmp_decode)(content)
+    # Pillow's own `open` would refuse a large montage as a bomb.
+    with _HEADERS[suffix](path) as picture:
+        require_size(*picture.size, in_bands=False)
+        if suffix in _JPEG_SUFFIXES:
+            # imagecodecs fills the rest of a truncated JPEG with grey; Pillow refuses it.
+            return np.asarray(picture)
+    return (imagecodecs.png_decode if suffix == ".png" else imagecodecs.bmp_decode)(path.read_bytes())
 
 
 @contextmanager
@@ -104,23 +129,32 @@ def _decoding(path: Path) -> Iterator[None]:
             raise InputError(f"the file is damaged, or is not a {path.suffix.lower()} image ({error})") from error
 
 
-def _from_samples(samples: Array, um_per_px: float | None) -> Image:
+def _from_samples(samples: Array, um_per_px: float | None, channel: int | None = None) -> Image:
     """Grey pixels from grey, grey with alpha, RGB or RGBA."""
     mask = ~np.ma.getmaskarray(samples) if np.ma.isMaskedArray(samples) else None
     samples = np.asarray(samples)
+    if channel and samples.ndim == 3:
+        if channel > samples.shape[2]:
+            raise InputError(f"there is no channel {channel}; the image has {samples.shape[2]}")
+        is_alpha = samples.shape[2] in (2, 4) and channel < samples.shape[2] and _looks_like_alpha(samples[..., -1])
+        samples = samples[..., [channel - 1, -1] if is_alpha else [channel - 1]]
     if samples.ndim != 3 or not 1 <= samples.shape[2] <= 4 or not samples.size:
         return Image(samples, mask, um_per_px)
     mask = None if mask is None else np.asarray(mask.all(axis=2))
     if samples.shape[2] in (2, 4):
         alpha = samples[..., -1]
         opaque = alpha > alpha.max() / 2
-        # Real alpha is nearly all opaque or clear; otherwise this is a second image.
-        if np.count_nonzero((alpha != 0) & (alpha != alpha.max())) > 0.25 * alpha.size:
-            raise InputError("the image has several channels; save the one to count as a grey image")
+        if not _looks_like_alpha(alpha):
+            raise InputError("the image has several channels; choose one with --channel, or a channel column")
         samples, mask = samples[..., :-1], opaque if mask is None else mask & opaque
     grey = np.ascontiguousarray(samples[..., 0])
     shown = slice(None) if mask is None else mask
     for channel in range(1, samples.shape[2]):
         if not np.array_equal(samples[..., channel][shown], grey[shown], equal_nan=True):
-            raise InputError("the image is in colour; save the channel to count as a grey image")
+            raise InputError("the image is in colour; choose red, green or blue with --channel, or a channel column")
     return Image(grey, mask, um_per_px)
+
+
+def _looks_like_alpha(plane: Array) -> bool:
+    """Real alpha is nearly all opaque or clear; otherwise this is a second image."""
+    return bool(np.count_nonzero((plane != 0) & (plane != plane.max())) <= 0.25 * plane.size)

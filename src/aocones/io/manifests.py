@@ -1,20 +1,22 @@
 """Manifests: a table with a row per image."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from aocones.core.errors import InputError, naming
 from aocones.core.scale import Scale
+from aocones.io.planes import Plane
 from aocones.io.scales import scale_columns, scale_from, scale_values
-from aocones.io.tables import Row, read_rows
+from aocones.io.tables import Row, read_rows, require_at_most
 
 MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
+MOST_ROWS, _LARGEST_BYTES = 200_000, 50_000_000
 _LOWEST_HEADER = 100
 _FILE_COLUMNS = {"image", "points", "paired"}
 _KNOWN_COLUMNS = _FILE_COLUMNS | {
     *("subject", "eye", "visit", "date", "group", "meridian", "fovea_x", "fovea_y"),
-    *("modality", "source", "credit", "terms"),
+    *("modality", "source", "credit", "terms", "page", "channel"),
 }
 
 
@@ -34,6 +36,12 @@ class Entry:
     """The manifest's other columns, as text."""
     layers: tuple[Path, ...] = ()
     """The files of a montage that is kept as layers of one size. `image` then only names it."""
+    plane: Plane = field(default_factory=Plane)
+
+    def absolute(self) -> "Entry":
+        points, paired = (path and path.absolute() for path in (self.points, self.paired))
+        layers = tuple(path.absolute() for path in self.layers)
+        return replace(self, image=self.image.absolute(), points=points, paired=paired, layers=layers)
 
     @property
     def subject(self) -> str:
@@ -42,6 +50,7 @@ class Entry:
 
 def find_manifest(path: Path) -> tuple[list[Row], Row | None]:
     """The rows of the first sheet that has an image column, and its header."""
+    require_at_most(path, _LARGEST_BYTES, "a manifest")
     if path.suffix.lower() in (".csv", ".tsv", ".txt"):
         sheets = [read_rows(path)]
     else:
@@ -51,10 +60,17 @@ def find_manifest(path: Path) -> tuple[list[Row], Row | None]:
     return next(((rows, row) for rows in sheets for row in rows[:_LOWEST_HEADER] if "image" in row.names), ([], None))
 
 
+def is_manifest(path: Path) -> bool:
+    """And not a points file."""
+    return any("image" in row.names for row in read_rows(path, whole=False)[:_LOWEST_HEADER])
+
+
 def read_manifest(path: Path) -> list[Entry]:
     rows, header = find_manifest(path)
     if header is None:
         raise InputError(f"{path}: a manifest needs a header row with a column named 'image'")
+    if len(rows) > MOST_ROWS:
+        raise InputError(f"{path}: {len(rows):,} rows is over the limit of {MOST_ROWS:,}; split the study")
     names = [name if name in _KNOWN_COLUMNS else cell for name, cell in zip(header.names, header.cells, strict=True)]
     scales = scale_columns(header)
     if repeated := [name for name in names if name and names.count(name) > 1]:
@@ -83,4 +99,5 @@ def _entry(manifest: Path, names: list[str], scales: dict[str, int], row: Row) -
     # The summary has a column of its own for µm per pixel.
     used = _FILE_COLUMNS | {names[at] for quantity, at in scales.items() if quantity == "um_per_px"}
     others = {name: text for name, text in cells.items() if name not in used}
-    return Entry(image, cells["image"], file("points"), file("paired"), scale, length, others)
+    plane = Plane.from_text(cells.get("page", ""), cells.get("channel", ""))
+    return Entry(image, cells["image"], file("points"), file("paired"), scale, length, others, (), plane)

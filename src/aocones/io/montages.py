@@ -6,12 +6,22 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from aocones.core.errors import InputError
 from aocones.core.image import Image
 from aocones.core.types import Array, Shape
 
 LARGEST_WHOLE = 40_000_000
 """In pixels. A larger image is worked on in blocks."""
+_MOST_PIXELS, _MOST_AT_ONCE, _LONGEST_SIDE = 2_500_000_000, 1_000_000_000, 100_000
 _PREVIEW_ROWS = 1024
+
+
+def require_size(width: int, height: int, in_bands: bool) -> None:
+    if max(width, height) > _LONGEST_SIDE:
+        raise InputError(f"{width:,} × {height:,} px is over the limit of {_LONGEST_SIDE:,} px on a side")
+    if width * height > (most := _MOST_PIXELS if in_bands else _MOST_AT_ONCE):
+        advice = "" if in_bands else " for a file that is read at once; save it as a tiled TIFF"
+        raise InputError(f"{width:,} × {height:,} px is over the limit of {most:,} px{advice}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from aocones.core.errors import InputError, naming
 from aocones.core.points import inside
 from aocones.core.types import Array, Shape
 from aocones.io import other_tools
-from aocones.io.tables import Row, encode_numbers, read_rows
+from aocones.io.tables import Row, encode_numbers, read_rows, require_at_most
 
 ONE_BASED_ENDINGS = ("_coords.csv", "_manualcoord.txt")
 """How Metricks and the Cunefare data name the marks of `<name>.tif`."""
@@ -19,6 +20,7 @@ _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")
 """A spreadsheet's error value, such as #REF!, is a lost point and no comment."""
 _AXIS_NAMES = (("x", "y"), ("col", "row"), ("column", "row"), ("axis_1", "axis_0"))
 _OTHER_ENDINGS = (".csv", "_annotated.mat", "_cellCenter.mat", ".roi", ".zip")
+_QUICK_ABOVE_BYTES, _LARGEST_BYTES = 200_000, 400_000_000
 _LARGEST_IMAGE = 10**6, 10**6
 _EDGE_SLACK = 1.5
 """Graders' marks on the edge can lie just past it."""
@@ -31,12 +33,13 @@ def encode_points(xy: Array, extras: Mapping[str, Array] | None = None) -> bytes
 
 def read_points(path: Path, shape: Shape | None, origin: int | None = None) -> Array:
     """0-based x, y for an image of `shape`. `origin` numbers a table's first pixel, if its form does not."""
+    require_at_most(path, _LARGEST_BYTES, "a points file")
     lines = None
     if path.suffix.lower() in other_tools.SUFFIXES:
         with naming(path):
             xy = other_tools.read_other_points(path)
     else:
-        xy, lines = _read_table(path, origin)
+        xy, lines = _read_table(path, origin, whole=not (path.is_file() and path.stat().st_size > _QUICK_ABOVE_BYTES))
     if len(strays := np.flatnonzero(~inside(xy, shape or _LARGEST_IMAGE, -_EDGE_SLACK))):
         place = f"line {lines[strays[0]]}" if lines else f"point {strays[0] + 1}"
         image = f"the {shape[1]} × {shape[0]} px image" if shape else "any image"
@@ -47,9 +50,9 @@ def read_points(path: Path, shape: Shape | None, origin: int | None = None) -> A
     return xy
 
 
-def _read_table(path: Path, origin: int | None) -> tuple[Array, list[int]]:
-    """The points, and the line of each."""
-    rows = read_rows(path, "\t;, ")
+def _read_table(path: Path, origin: int | None, whole: bool) -> tuple[Array, list[int] | None]:
+    """The points, and the line of each. Unless `whole`, the first rows set the form and numpy reads the rest."""
+    rows = read_rows(path, "\t;, ", whole)
     has_comments = any(_COMMENT.match(row.text(0)) for row in rows)
     header, columns = _find_header(rows)
     rows = [row for row in rows if not _COMMENT.match(row.text(0)) and (not header or row.line > header.line)]
@@ -61,6 +64,8 @@ def _read_table(path: Path, origin: int | None) -> tuple[Array, list[int]]:
             origin = 1
         elif header or has_comments or not rows:
             origin = 0
+        elif not whole:
+            return _read_table(path, origin, whole=True)
         else:
             raise InputError(
                 f"{path}: with no x,y header it is unclear whether the first pixel is 0 or 1; "
@@ -74,7 +79,14 @@ def _read_table(path: Path, origin: int | None) -> tuple[Array, list[int]]:
             xy.append([row.number(column) for column in columns])
     except InputError as error:
         raise InputError(f"{path}, line {rows[len(xy)].line}: {error}") from error
-    return np.reshape(xy, (-1, 2)) - float(origin), [row.line for row in rows]
+    if whole:
+        return np.reshape(xy, (-1, 2)) - float(origin), [row.line for row in rows]
+    with suppress(ValueError, IndexError):
+        table = np.loadtxt(
+            path, comments=None, delimiter=rows[0].delimiter, skiprows=rows[0].line - 1, encoding="utf-8-sig", ndmin=2
+        )
+        return table[:, columns] - origin, None
+    return _read_table(path, origin, whole=True)
 
 
 def _find_header(rows: list[Row]) -> tuple[Row | None, tuple[int, int]]:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -41,6 +42,12 @@ class Record(BaseModel):
     rows: list[dict[str, Cell]]
     """Its rows of the summary, less what depends on other images."""
     profile: list[dict[str, Cell]] = []
+    fingerprint: str = ""
+    """Of the image, model and settings that gave it."""
+    files: dict[str, str] = {}
+    """The hash of each file written with it."""
+    image_from_folder: str | None = None
+    """Finds the image when it and the results have been moved together."""
 
     @property
     def um_per_px(self) -> float | None:
@@ -105,9 +112,12 @@ def read_records(folder: Path) -> list[Record]:
 def read_record(folder: Path, stem: str) -> Record:
     path = folder / RECORDS / f"{stem}.json"
     try:
-        return Record.model_validate(json.loads(path.read_bytes()))
+        record = Record.model_validate(json.loads(path.read_bytes()))
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is missing or damaged; count the image again") from error
+    if record.image_from_folder and not record.entry.image.exists() and (folder / record.image_from_folder).exists():
+        return record.model_copy(update={"entry": replace(record.entry, image=folder / record.image_from_folder)})
+    return record
 
 
 def read_detection(folder: Path, record: Record) -> Detection:

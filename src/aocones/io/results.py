@@ -3,41 +3,74 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
+from filelock import FileLock, Timeout
+
 from aocones.core.errors import OutputError
-from aocones.io.files import write_bytes, write_text
+from aocones.io.files import SCRATCH_NAMES, write_bytes, write_text
 
 FORMAT_VERSION = 1
 RECORD, SUMMARY, POINTS, OVERLAYS = "run.json", "summary.csv", "points", "overlays"
 AREAS, PREVIEWS, RECORDS = "areas", "previews", "records"
+_PICTURE_FOLDERS = (OVERLAYS, AREAS, PREVIEWS, "density", "maps", "changes", "figures", "metricks", "edits/*/areas")
 
 
 class Results:
     """Use in a `with` block, which keeps the record of the run and of each file's hash up to date."""
 
     def __init__(self, folder: Path, command: str, details: dict[str, Any]) -> None:
-        self.folder = folder
+        self.folder, self._command = folder, command
         self.set_aside: list[Path] = []
         """The new names of files that were in the way and held someone's changes."""
-        earlier = read_run(folder)
-        self._hashes: dict[str, str] = earlier["files"]
         started = datetime.now(UTC).isoformat(timespec="seconds")
         self._run = {"aocones_version": version("aocones"), "started": started, "finished": False, **details}
-        self._record = {"format_version": FORMAT_VERSION, **earlier, command: self._run}
-        self._record["files"] = self._record.pop("files")
+        read_run(folder)
 
     def __enter__(self) -> Self:
-        self._save_record()
+        with ExitStack() as stack:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(self.folder / ".lock", timeout=0))
+                for litter in chain(self.folder.glob(SCRATCH_NAMES), self.folder.glob(f"*/{SCRATCH_NAMES}")):
+                    litter.unlink()
+            except Timeout as error:
+                raise OutputError(
+                    f"another aocones is writing to {self.folder}; wait, or use another folder"
+                ) from error
+            except OSError as error:
+                raise OutputError(f"cannot write to {self.folder}: {error.strerror}") from error
+            self._record = {"format_version": FORMAT_VERSION, **read_run(self.folder), self._command: self._run}
+            self._hashes: dict[str, str] = self._record["files"]
+            self._save_record()
+            self._held = stack.pop_all()
         return self
 
     def __exit__(self, error_type: object, *details: object) -> None:
-        self._run["finished"] = error_type is None
-        self._save_record()
+        with self._held:
+            self._run["finished"] = error_type is None
+            self._save_record()
+
+    def hash_of(self, name: str) -> str:
+        return self._hashes[name]
+
+    def claim(self, name: str, digest: str | None) -> bool:
+        """Take a file as ours if it has this hash or the noted one; with no hash, whatever it holds."""
+        try:
+            found = _hash((self.folder / name).read_bytes())
+        except OSError:
+            return False
+        if digest in (None, found):
+            self._hashes[name] = found
+        return self._hashes.get(name) == found
+
+    def note_run(self, name: str, value: object) -> None:
+        self._run[name] = value
 
     def write(self, name: str, content: bytes) -> None:
         self._set_aside_if_changed(name, digest := _hash(content))
@@ -74,6 +107,7 @@ class Results:
             raise OutputError(f"cannot replace {path}: {error.strerror}") from error
 
     def _save_record(self) -> None:
+        self._record["files"] = self._record.pop("files")
         write_text(self.folder / RECORD, json.dumps(self._record, indent=2) + "\n")
 
 
@@ -95,8 +129,9 @@ def pictures_written_to(folder: Path) -> set[Path]:
         names = json.loads((folder / RECORD).read_bytes())["files"]
     except (OSError, ValueError, KeyError, TypeError):
         return set()
-    pictures = {folder / name for name in names if name.endswith(".png") or "/" in name}
-    return pictures | set(folder.glob("*/*.kept-*"))
+    # After a kill the record lists too little, but only we write to these folders.
+    ours = (path for name in _PICTURE_FOLDERS for path in folder.glob(f"{name}/*"))
+    return {folder / name for name in names if name.endswith(".png")} | set(ours)
 
 
 def _hash(content: bytes) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aocones.core.errors import InputError, naming
 from aocones.core.scale import RETINAL_UM_PER_PX, Scale, agreed_scale, require_positive
-from aocones.io.tables import Row, is_missing, read_rows
+from aocones.io.tables import Row, is_missing, read_rows, require_at_most
 
 _UM, _PX = r"(um|microns?|micromet(er|re)s?)", r"(px|pix|pixels?)"
 _QUANTITIES = {
@@ -64,6 +64,7 @@ class ScaleTable:
 
 
 def read_scale_table(path: Path) -> ScaleTable:
+    require_at_most(path, 10_000_000, "a scale table")
     rows = read_rows(path)
     # A mistyped number such as 0.45um starts the data too, so that it is refused and not skipped as a title.
     first = next((at for at, row in enumerate(rows) if any(map(_STARTS_DATA.match, row.cells[1:3]))), None)

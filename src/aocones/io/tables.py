@@ -54,10 +54,19 @@ def is_missing(text: str) -> bool:
     return text.strip().lower() in {"", "na", "n/a", "nan"}
 
 
-def read_rows(path: Path, delimiters: str = "\t;,") -> list[Row]:
-    """The rows that hold anything, split by the first of `delimiters` that divides half of them."""
+def require_at_most(path: Path, most_bytes: int, what: str) -> None:
+    if path.is_file() and (size := path.stat().st_size) > most_bytes:
+        raise InputError(f"{path}: {size / 1e6:,.0f} MB is over the limit of {most_bytes / 1e6:,.0f} MB for {what}")
+
+
+def read_rows(path: Path, delimiters: str = "\t;,", whole: bool = True) -> list[Row]:
+    """The rows that hold anything, split by the first of `delimiters` that divides half of them.
+
+    Unless `whole`, only about the first 100 kB are read.
+    """
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read() if whole else "".join(file.readlines(_SAMPLE_CHARACTERS))
         for delimiter in delimiters:
             sample = _split(text[:_SAMPLE_CHARACTERS], delimiter)
             if 2 * sum(len(row.cells) > 1 for row in sample) >= len(sample):

@@ -13,9 +13,8 @@ import tifffile
 from aocones.core.errors import InputError
 from aocones.core.scale import RETINAL_UM_PER_PX
 from aocones.core.types import Array, Shape
-from aocones.io.montages import LARGEST_WHOLE
+from aocones.io.montages import LARGEST_WHOLE, require_size
 
-MAX_PIXELS = 2_500_000_000
 _UM_PER_UNIT = {
     "nm": 1e-3,
     "mm": 1e3,
@@ -33,28 +32,51 @@ class Tiff:
     """Pixels, with any colour samples last."""
 
 
-def open_tiff(path: Path) -> Tiff:
-    """Only a large file is left on disk to be read in parts."""
+def open_tiff(path: Path, number: int | None = None) -> Tiff:
+    """`number` chooses a page of a stack, from 1. Only a large file is left on disk to be read in parts."""
     with tifffile.TiffFile(path) as tiff:
         # Counting the pages also drops a garbage pointer to a next page, which Canon instruments write.
         if not len(tiff.pages):
             raise InputError("the TIFF file holds no image; it may be cut short")
         page = max((series.keyframe for series in tiff.series), key=lambda page: page.size)
-        area = page.imagelength * page.imagewidth
-        if area > MAX_PIXELS:
-            raise InputError(f"{page.imagewidth} × {page.imagelength} px is over the limit of {MAX_PIXELS:,} px")
+        in_bands = number is None and _is_banded(page)
+        require_size(page.imagewidth, page.imagelength, in_bands)
         # Thumbnails and pyramid levels have at most about a quarter of its pixels; other frames have more.
-        frames = sum(
-            series.size // series.keyframe.size for series in tiff.series if series.keyframe.size > 0.3 * page.size
-        )
-        if frames > 1:
-            raise InputError(f"this is a stack of {frames} pages or channels; save the one to count on its own")
+        stacks = [series for series in tiff.series if series.keyframe.size > 0.3 * page.size]
+        frames = [(series, at) for series in stacks for at in range(series.size // series.keyframe.size)]
+        if len(frames) > 1 and number is None:
+            raise InputError(
+                f"this is a stack of {len(frames)} pages or channels; choose one with --page, or a page column"
+            )
+        if (number or 1) > len(frames):
+            raise InputError(f"there is no page {number}; the file has {len(frames)}")
+        if len(frames) > 1:
+            series, at = frames[(number or 1) - 1]
+            page = series.keyframe
+            # ImageJ's largest stacks describe only their first page.
+            frame = (
+                series.asarray().reshape(-1, *page.shape)[at]
+                if series.is_truncated
+                else tiff.asarray(key=at, series=series)
+            )
+            shown = _as_shown(page, frame.reshape(page.shape))
+            return Tiff((page.imagelength, page.imagewidth), _scale(tiff, page), lambda rows: shown[rows])
         shape, scale = (page.imagelength, page.imagewidth), _scale(tiff, page)
-        # A picture that is compressed as one piece can only be decoded as one.
-        if area > LARGEST_WHOLE and (page.is_memmappable or math.prod(page.chunks) <= LARGEST_WHOLE):
+        if in_bands:
             return Tiff(shape, scale, partial(_read_rows, path, page.offset))
         pixels = _as_shown(page, page.asarray())
         return Tiff(shape, scale, lambda rows: pixels[rows])
+
+
+def _is_banded(page: tifffile.TiffPage) -> bool:
+    """A picture that is compressed as one piece can only be decoded as one."""
+    is_large = page.imagelength * page.imagewidth > LARGEST_WHOLE
+    return is_large and (page.is_memmappable or math.prod(page.chunks) <= LARGEST_WHOLE)
+
+
+def is_banded(path: Path) -> bool:
+    with tifffile.TiffFile(path) as tiff:
+        return _is_banded(tiff.pages.first)
 
 
 def _read_rows(path: Path, offset: int, rows: slice) -> Array:

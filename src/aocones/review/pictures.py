@@ -59,7 +59,7 @@ class Pictures:
         record = self._record
         if record.entry.layers:
             raise InputError(f"{record.entry.label}: a montage in layers cannot be shown in detail; review a flat copy")
-        image = open_image(path := self._paired or record.entry.image)
+        image = open_image(path := self._paired or record.entry.image, record.entry.plane)
         changed = isinstance(image, Image) and not self._paired and pixels_hash(image.pixels) != record.pixels_sha256
         if image.shape != record.shape or changed:
             raise InputError(f"{path} is not the image that was counted, or not of its size; count it again")

@@ -1,6 +1,6 @@
 """Everything that is worked out from one image. It writes nothing, so it can run anywhere."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from aocones.core.image import Image
 from aocones.core.types import Progress, no_progress
@@ -8,11 +8,12 @@ from aocones.core.window import Window
 from aocones.detection.card import Card
 from aocones.detection.model import Model
 from aocones.io.manifests import Entry
-from aocones.io.records import Record, encode_detection, encode_preview, encode_record, pixels_hash
+from aocones.io.records import Record, encode_detection, encode_preview, pixels_hash
 from aocones.io.results import OVERLAYS, POINTS
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.units import Unit
 from aocones.report.overlay import draw_overlay, stretch
+from aocones.study.executors import Runner
 from aocones.study.opening import Reading, read_and_detect
 from aocones.study.rows import Row, fourier_columns, image_row
 from aocones.study.sampling import Sampling
@@ -27,11 +28,12 @@ class Options:
     model: Model
     sampling: Sampling | None = None
     """Given for maps."""
+    bands: Runner | None = None
+    """Where to send the bands of a huge montage."""
 
 
 def analyse(entry: Entry, stem: str, options: Options, progress: Progress = no_progress) -> tuple[Record, Files]:
-    """The record comes last among the files, so that one on disk vouches for the others."""
-    reading = read_and_detect(entry, options.scaling, options.model, progress)
+    reading = read_and_detect(entry, options.scaling, options.model, options.bands, progress)
     found = reading.found
     rows, profile, files = tabulate(entry, stem, reading, options.sampling, options.model.card)
     stored, area_cell = encode_detection(stem, found)
@@ -39,12 +41,7 @@ def analyse(entry: Entry, stem: str, options: Options, progress: Progress = no_p
         stored |= encode_preview(stem, stretch(reading.picture, found.areas.imaged))
     record = Record(
         stem=stem,
-        entry=replace(
-            entry,
-            image=entry.image.absolute(),
-            paired=entry.paired and entry.paired.absolute(),
-            layers=tuple(path.absolute() for path in entry.layers),
-        ),
+        entry=entry.absolute(),
         shape=found.points.shape,
         pixels_sha256=pixels_hash(reading.picture),
         scale=reading.scale,
@@ -57,7 +54,7 @@ def analyse(entry: Entry, stem: str, options: Options, progress: Progress = no_p
         rows=rows,
         profile=profile,
     )
-    return record, stored | files | encode_record(record)
+    return record, stored | files
 
 
 def tabulate(

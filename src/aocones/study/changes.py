@@ -55,7 +55,11 @@ class _Comparer:
     def visit(self, moment: Moment) -> Visit:
         record = self._records[moment.row]
         found, _ = current_detection(self._results.folder, record, self._results.noted("grader"))
-        image = open_image(record.entry.image) if found.areas.cell == 1 and record.entry.image.is_file() else None
+        image = (
+            open_image(record.entry.image, record.entry.plane)
+            if found.areas.cell == 1 and record.entry.image.is_file()
+            else None
+        )
         same = isinstance(image, Image) and pixels_hash(image.pixels) == record.pixels_sha256
         return Visit(found, image.pixels if same and isinstance(image, Image) else None)
 

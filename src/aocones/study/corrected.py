@@ -25,7 +25,7 @@ def with_corrections(
         return record, {}
     grading = edits.replay(log)
     found = grading.detection(record.um_per_px)
-    source = open_image(record.entry.image) if record.entry.image.is_file() else None
+    source = open_image(record.entry.image, record.entry.plane) if record.entry.image.is_file() else None
     if found.areas.cell == CELL:
         picture = read_preview(results, record)
     elif source is None or isinstance(source, Montage) or pixels_hash(picture := source.pixels) != record.pixels_sha256:

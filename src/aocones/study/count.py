@@ -1,21 +1,46 @@
-"""Counting a list of images into a results folder."""
+"""Counting a list of images into a results folder, going on from whatever an earlier run finished."""
 
 import hashlib
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import cv2
 
 from aocones.core.errors import InputError
 from aocones.core.types import Progress, no_progress
+from aocones.io.images import is_read_in_bands
 from aocones.io.manifests import Entry
-from aocones.io.records import Failure, Record
-from aocones.io.results import Results
-from aocones.study.analyse import Options, analyse
+from aocones.io.records import Failure, Record, encode_record, read_record
+from aocones.io.results import RECORDS, Results
+from aocones.study.analyse import Files, Options, analyse
+from aocones.study.executors import Runner, WorkerDiedError
 from aocones.study.publish import publish
 from aocones.study.table import Table
 
 _LONGEST_STEM_BYTES = 200
+_BYTES_A_WORKER, _BYTES_AN_IMAGE = 4_000_000, 30_000
+"""About how much is counted in the time that a process takes to start, and the overhead of one image."""
+
+
+@dataclass(frozen=True)
+class _Task:
+    row: int
+    entry: Entry
+    stem: str
+    fingerprint: str
+
+
+def usual_workers(entries: Sequence[Entry]) -> int:
+    """One per core, if there is work enough to repay starting them."""
+    work = sum(_BYTES_AN_IMAGE + entry.image.stat().st_size for entry in entries if entry.image.is_file())
+    return max(1, min(cv2.getNumberOfCPUs(), len(entries) // 2, work // _BYTES_A_WORKER))
 
 
 def count_images(
@@ -23,29 +48,98 @@ def count_images(
     results: Results,
     options: Options,
     choices: Mapping[str, object],
+    runner: Runner,
     progress: Progress = no_progress,
 ) -> Table:
     """Write each image's files, then the tables and the report."""
     outcomes: list[Record | Failure] = [Failure.of(entry, "not counted: the run was stopped") for entry in entries]
     try:
-        for done, (entry, stem) in enumerate(zip(entries, output_stems(entries), strict=True)):
-            progress("Counting", done, len(entries))
-            try:
-                record, files = analyse(entry, stem, options, progress)
-            except InputError as error:
-                outcomes[done] = Failure.of(entry, str(error))
-            except MemoryError:
-                outcomes[done] = Failure.of(entry, f"{entry.image}: too large for this computer's memory")
+        tasks = []
+        for row, (entry, stem) in enumerate(zip(entries, output_stems(entries), strict=True)):
+            task = _Task(row, entry.absolute() if runner.is_cluster else entry, stem, _fingerprint(entry, options))
+            if finished := _finished(task, results):
+                outcomes[row] = finished
             else:
-                results.write_all(files)
-                outcomes[done] = record
-        progress("Counting", len(entries), len(entries))
+                tasks.append(task)
+            progress("Checking", row + 1, len(entries))
+        results.note_run("already_finished", len(entries) - len(tasks))
+        for done, (task, outcome) in enumerate(_run(tasks, options, runner, progress), len(entries) - len(tasks) + 1):
+            outcomes[task.row] = (
+                Failure.of(task.entry, outcome) if isinstance(outcome, str) else _store(task, *outcome, results)
+            )
+            progress("Counting", done, len(entries))
     finally:
         # After an interruption too, or an earlier run's summary would stand beside this run's points.
         results.note("images", [each.stem if isinstance(each, Record) else each.model_dump() for each in outcomes])
         results.note("sampling", options.sampling and options.sampling.model_dump(mode="json"))
         table = publish(outcomes, results, {"controls": None, "compare": None, **choices}, progress)
     return table
+
+
+def _run(
+    tasks: Sequence[_Task], options: Options, runner: Runner, progress: Progress
+) -> Iterator[tuple[_Task, tuple[Record, Files] | str]]:
+    """A huge montage stays in this process: several at once would fill the memory, and a cluster takes its bands."""
+    huge = {task.row for task in tasks if task.entry.layers or is_read_in_bands(task.entry.image)}
+    shown = progress if type(runner) is Runner else no_progress
+    for task, outcome in runner.run(
+        partial(_attempt, options, shown), (task for task in tasks if task.row not in huge)
+    ):
+        yield task, f"{task.entry.image}: {outcome}" if isinstance(outcome, WorkerDiedError) else outcome
+    for task in (task for task in tasks if task.row in huge):
+        yield task, _attempt(replace(options, bands=runner if runner.is_cluster else None), progress, task)
+
+
+def _attempt(options: Options, progress: Progress, task: _Task) -> tuple[Record, Files] | str:
+    """Or why not."""
+    try:
+        return analyse(task.entry, task.stem, options, progress)
+    except InputError as error:
+        return str(error)
+    except (MemoryError, WorkerDiedError):
+        return f"{task.entry.image}: too large for the memory at hand"
+
+
+def _store(task: _Task, record: Record, files: Files, results: Results) -> Record:
+    """The record is written last, so that one on disk vouches for the files that it lists."""
+    results.write_all(files)
+    update: dict[str, object] = {
+        "fingerprint": task.fingerprint,
+        "files": {name: results.hash_of(name) for name in files},
+    }
+    # On Windows there is no such path to another drive.
+    with suppress(ValueError):
+        update["image_from_folder"] = Path(os.path.relpath(task.entry.image, results.folder)).as_posix()
+    record = record.model_copy(update=update)
+    results.write_all(encode_record(record))
+    return record
+
+
+def _finished(task: _Task, results: Results) -> Record | None:
+    try:
+        record = read_record(results.folder, task.stem)
+    except InputError:
+        return None
+    # A run that was killed never noted these files as its own.
+    results.claim(f"{RECORDS}/{task.stem}.json", None)
+    whole = all([results.claim(name, digest) for name, digest in record.files.items()])  # noqa: C419
+    return record if whole and record.fingerprint == task.fingerprint else None
+
+
+def _fingerprint(entry: Entry, options: Options) -> str:
+    """Of everything that an image's results depend on."""
+    about = (
+        version("aocones"),
+        entry.absolute(),
+        options.model.card.identity,
+        options.scaling.identity,
+        options.sampling,
+    )
+    digest = hashlib.sha256(ascii(about).encode())
+    for path in entry.layers or (entry.image,):
+        with suppress(OSError), path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 def output_stems(entries: Sequence[Entry]) -> list[str]:

@@ -26,7 +26,9 @@ def export_points(records: Sequence[Record], results: Results, tools: Sequence[T
             continue
         results.write(f"metricks/{record.stem}_coords.csv", encode_metricks(xy))
         # Metricks takes its window from the image beside the points.
-        if record.entry.image.is_file() and not isinstance(image := open_image(record.entry.image), Montage):
+        if record.entry.image.is_file() and not isinstance(
+            image := open_image(record.entry.image, record.entry.plane), Montage
+        ):
             pixels = image.pixels if image.pixels.dtype.name in ("uint8", "uint16") else image.pixels.astype("float32")
             results.write(f"metricks/{record.stem}.tif", encode_tiff(replace(image, pixels=pixels)))
         if scale := record.scale:

@@ -17,7 +17,7 @@ from aocones.detection.imaged import find_imaged
 from aocones.io import other_tools
 from aocones.io.images import IMAGE_SUFFIXES, open_image
 from aocones.io.inputs import list_inputs
-from aocones.io.manifests import MANIFEST_SUFFIXES, Entry, find_manifest
+from aocones.io.manifests import MANIFEST_SUFFIXES, Entry, is_manifest
 from aocones.io.montages import Montage
 from aocones.io.points import image_stem, read_points
 from aocones.io.records import Record, read_records
@@ -76,7 +76,7 @@ def _sources_in(path: Path) -> Iterator[Source]:
             if not files:
                 raise SettingsError(f"{path} holds no images and no points files") from None
             yield from map(_points_entry, files)
-    elif suffix in _POINTS_SUFFIXES and not (suffix in MANIFEST_SUFFIXES and find_manifest(path)[1]):
+    elif suffix in _POINTS_SUFFIXES and not (suffix in MANIFEST_SUFFIXES and is_manifest(path)):
         yield _points_entry(path)
     else:
         yield from list_inputs([path])
@@ -117,7 +117,7 @@ def write_metrics(
 def _from_results(folder: Path, record: Record, grader: str | None, request: Request) -> _Mosaic:
     (found, grader), entry = current_detection(folder, record, grader), record.entry
     scale = request.scaling.scale_of(replace(entry, scale=record.scale), None)
-    image = open_image(entry.image) if entry.image.is_file() else None
+    image = open_image(entry.image, entry.plane) if entry.image.is_file() else None
     about: Row = {
         "status": found.status,
         "message": found.reason,

@@ -17,6 +17,7 @@ from aocones.detection.peaks import CELL
 from aocones.io.images import open_image
 from aocones.io.manifests import Entry
 from aocones.io.montages import Montage
+from aocones.study.executors import Runner
 from aocones.study.scaling import Scaling
 
 
@@ -30,10 +31,13 @@ class Reading:
     """None for layers."""
 
 
-def read_and_detect(entry: Entry, scaling: Scaling, model: Model, progress: Progress) -> Reading:
+def read_and_detect(entry: Entry, scaling: Scaling, model: Model, bands: Runner | None, progress: Progress) -> Reading:
     if entry.layers:
         return _read_layers(entry, scaling, model, progress)
     image, scale = scaling.open(entry)
+    if isinstance(image, Montage) and bands and model.grades:
+        found = conclude(*find_candidates(image, model, progress, bands.map), image.shape, image.um_per_px, model)
+        return Reading(found, scale, image.preview(CELL), image)
     if isinstance(image, Montage):
         return Reading(detect(image, model=model, progress=progress), scale, image.preview(CELL), image)
     return Reading(detect(image, model=model, progress=progress), scale, image.pixels, image)
@@ -45,7 +49,7 @@ def _read_layers(entry: Entry, scaling: Scaling, model: Model, progress: Progres
     shapes, scales = [], []
 
     def layer(number: int) -> Montage:
-        opened = open_image(entry.layers[number])
+        opened = open_image(entry.layers[number], entry.plane)
         shapes.append(opened.shape)
         scales.append(scaling.scale_of(entry, opened))
         if opened.shape != shapes[0]:

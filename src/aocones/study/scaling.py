@@ -1,6 +1,8 @@
 """Opening an entry's image with the scale that all its sources agree on."""
 
+import hashlib
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from aocones.core.errors import InputError, SettingsError, naming
@@ -42,8 +44,12 @@ class Scaling:
             "ignore_metadata_scale": ignore_metadata,
         }
 
+    @cached_property
+    def identity(self) -> str:
+        return hashlib.sha256(ascii((self.settings, self._table)).encode()).hexdigest()
+
     def open(self, entry: Entry) -> tuple[Image | Montage, Scale | None]:
-        image = open_image(entry.image)
+        image = open_image(entry.image, entry.plane)
         scale = self.scale_of(entry, image)
         return replace(image, um_per_px=scale.um_per_px if scale else None), scale
 

@@ -94,7 +94,7 @@ def read_items(entries: Sequence[Entry], origin: int | None) -> list[Item]:
 
 
 def _read_item(entry: Entry, origin: int | None) -> Item:
-    image = read_image(entry.image)
+    image = read_image(entry.image, page=entry.plane.page, channel=entry.plane.channel)
     paired = read_image(entry.paired) if entry.paired else None
     with naming(entry.image):
         if min(image.shape) < _SMALLEST_SIDE or not find_imaged(image).any():

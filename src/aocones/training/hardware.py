@@ -1,7 +1,6 @@
 """Where training runs."""
 
 import logging
-from typing import Literal
 
 import cv2
 import torch
@@ -9,8 +8,7 @@ from lightning_fabric import Fabric
 from lightning_fabric.strategies.ddp import DDPStrategy
 
 from aocones.core.errors import SettingsError
-
-Device = Literal["cpu", "cuda"]
+from aocones.core.types import Device
 
 
 class Hardware:

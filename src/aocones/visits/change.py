@@ -170,6 +170,9 @@ def measure_change(before: Visit, after: Visit) -> Change:
     rim = 2 * round(0.8 * registration.spacing_px / cell) + 1
     solid = cv2.morphologyEx(both.reshape(grid).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     common = cv2.erode(solid, np.ones((rim, rim), np.uint8), borderType=cv2.BORDER_CONSTANT, borderValue=0).view(bool)
+    # Cones fade out before the retina is called ungradable, and there would pass for lost.
+    hidden = ((before.covers(places) & after.covers(moved)).reshape(grid) & (solid == 0)).view(np.uint8)
+    common &= cv2.dilate(hidden, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3 * rim,) * 2)) == 0
     change = Change(before, after, registration, common, cell, 1 - both.sum() / max(int(overlap.sum()), 1))
     if change.count_before < FEWEST_CONES:
         raise RegistrationError(f"the images share under {FEWEST_CONES} cones of gradable retina, too few to compare")

@@ -1,0 +1,58 @@
+"""What each format version stored still opens. The fixtures are simulated, and are never made again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import aocones
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "formats/1", tmp_path / "stored")
+
+
+def test_a_results_folder_with_its_edit_log(run, table, stored):
+    (before,) = table(stored / "results/summary.csv")
+    (stored / "results/summary.csv").unlink()
+    assert run("report", stored / "results").status == 0
+    (after,) = table(stored / "results/summary.csv")
+    assert before.items() <= after.items()
+    assert (after["review"], after["cones_added"], float(after["gradable_fraction"]) < 1) == ("accepted", "1", True)
+
+
+def test_a_model_folder_counts_and_fine_tunes(run, stored):
+    assert (
+        aocones.detect(stored / "image.tif", model=stored / "model").count
+        == json.loads((stored / "counts.json").read_text())["model"]
+    )
+    assert (
+        run(
+            "train",
+            stored / "results",
+            "--from",
+            stored / "model",
+            "-o",
+            stored / "tuned",
+            "--preset",
+            "smoke",
+            "--steps",
+            2,
+        ).status
+        == 0
+    )
+
+
+def test_a_classifier(run, table, stored):
+    (stored / "new.csv").write_text("image,um_per_px,eccentricity_mm\nimage.tif,0.5,0.5\n")
+    run("diagnose", "predict", stored / "new.csv", "--model", stored / "classifier", "-o", stored / "out")
+    assert table(stored / "out/predictions.csv")[0]["prediction"] == "control"
+
+
+def test_a_newer_edit_log_is_refused_and_left_alone(run, table, stored):
+    (log,) = (stored / "results/edits").glob("*/*.jsonl")
+    log.write_text(newer := log.read_text().replace('"format_version": 1', '"format_version": 2'))
+    run("report", stored / "results")
+    assert ("newer aocones" in table(stored / "results/summary.csv")[0]["message"], log.read_text()) == (True, newer)
