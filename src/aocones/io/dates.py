@@ -27,6 +27,7 @@ def parse_dates(texts: Sequence[str]) -> list[date]:
 
 
 def _parse_date(text: str, day_first: bool) -> date:
+    found: date
     try:
         # Two defaults give two answers if the text leaves anything out.
         (found,) = {

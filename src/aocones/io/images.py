@@ -3,7 +3,7 @@
 import io
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from typing import TypeAlias
 import imagecodecs
 import numpy as np
 import tifffile
-from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin
+from PIL import BmpImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from aocones.core.errors import InputError, naming
 from aocones.core.image import Image
@@ -27,7 +27,7 @@ ImageLike: TypeAlias = Image | Montage | Array | str | os.PathLike[str]
 _TIFF_SUFFIXES = {".tif", ".tiff", ".btf"}
 _JPEG_SUFFIXES = {".jpg", ".jpeg"}
 IMAGE_SUFFIXES = _TIFF_SUFFIXES | _JPEG_SUFFIXES | {".png", ".bmp"}
-_HEADERS = {
+_HEADERS: dict[str, Callable[[Path], ImageFile.ImageFile]] = {
     ".png": PngImagePlugin.PngImageFile,
     ".bmp": BmpImagePlugin.BmpImageFile,
     **dict.fromkeys(_JPEG_SUFFIXES, JpegImagePlugin.JpegImageFile),

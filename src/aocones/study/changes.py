@@ -67,7 +67,7 @@ class _Comparer:
         """Each place's first image, with the later ones that show it; and why a later image has no earlier match."""
         firsts: dict[Moment, Visit] = {}
         followed: dict[Moment, list[tuple[Moment, Change]]] = {}
-        unmatched = {}
+        unmatched: dict[Moment, str] = {}
         for moment in eye:
             visit, found, reason = self.visit(moment), [], ""
             for first, earlier in firsts.items():
@@ -132,8 +132,8 @@ def compare_records(
                     }
                 _add(changes, after, row | _write_files(results, before, after, change))
         for moment, reason in unmatched.items():
-            before, after = records[0] if as_pair else None, records[moment.row]
-            _add(changes, after, _about(before, after) | {"verdict": "not_registered", "message": reason})
+            about = _about(records[0] if as_pair else None, records[moment.row])
+            _add(changes, records[moment.row], about | {"verdict": "not_registered", "message": reason})
         progress("Comparing eyes", done, len(comparer.eyes))
     results.write_or_drop(CHANGES, encode_table(changes.rows) if changes.rows else None)
     shown = sorted(

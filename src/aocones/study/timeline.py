@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from aocones.core.errors import InputError
+from aocones.core.errors import InputError, naming
 from aocones.io.dates import parse_dates, visit_numbers
 from aocones.io.locations import parse_eye
 from aocones.io.tables import is_missing, plain_name
@@ -35,7 +35,8 @@ def timelines(rows: Sequence[Mapping[str, str]]) -> list[list[Moment]]:
     texts = [table[column] for table in tables]
     days: Sequence[date | None] = [None] * len(texts)
     if dated or all(re.search(r"\d+[./ -]?[a-zA-Z]{3,}[./ -]?\d+|\d+[./-]\d+[./-]\d+", text) for text in texts):
-        days = parse_dates(texts)
+        with naming(f"the manifest's {column} column"):
+            days = parse_dates(texts)
     times = [day.toordinal() for day in days if day] or visit_numbers(texts)
     eyes = defaultdict(list)
     for row, (table, time, day) in enumerate(zip(tables, times, days, strict=True)):

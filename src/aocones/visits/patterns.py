@@ -46,8 +46,7 @@ class Patterns:
                 for part in parts
             ]
         )
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6
-        return vectors
+        return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6))
 
 
 def _band(plane: Array, finest: float, coarsest: float) -> Array:
