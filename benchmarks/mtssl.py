@@ -99,13 +99,11 @@ class Bench:
             ]
         print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
-    def wilcoxon(self, share, other):
-        """Against mtssl, on each subject's RMSE over all seeds."""
-        ours, theirs = (
-            [m for seed in SEEDS for m in self.matches(main_run(name, share, seed))] for name in ("mtssl", other)
-        )
-        test = compare_counts(ours, theirs, [item.subject for item in self.tests] * len(SEEDS))
-        return f"better in {test.first_better} of {test.pairs}, p = {test.p_value:.2g}"
+    def wilcoxon(self, share, *methods):
+        """On each subject's RMSE over all seeds."""
+        first, second = ([m for seed in SEEDS for m in self.matches(main_run(name, share, seed))] for name in methods)
+        test = compare_counts(first, second, [item.subject for item in self.tests] * len(SEEDS))
+        return f"{test.first_better} of {test.pairs}, p = {test.p_value:.1g}"
 
 
 def heading(first):
@@ -127,9 +125,11 @@ def main():
     for share in SHARES:
         for method in METHODS:
             bench.row(f"`{method}`, {share:.0%}", *(bench.matches(main_run(method, share, seed)) for seed in SEEDS))
-    print(f"\n| `mtssl` against | {' | '.join(f'{share:.0%} of the labels' for share in SHARES)} |\n|---|---|---|")
-    for other in METHODS[:-1]:
-        print(f"| `{other}` | {' | '.join(bench.wilcoxon(share, other) for share in SHARES)} |")
+    print(
+        f"\n| Subjects counted better | {' | '.join(f'{share:.0%} of the labels' for share in SHARES)} |\n|---|---|---|"
+    )
+    for pair in [(method, "supervised") for method in METHODS[1:]] + [("mtssl", other) for other in METHODS[1:-1]]:
+        print(f"| `{pair[0]}` than `{pair[1]}` | {' | '.join(bench.wilcoxon(share, *pair) for share in SHARES)} |")
 
     heading("`mtssl`, seed 0")
     full = main_run("mtssl")

@@ -153,3 +153,10 @@ def test_a_manifests_axial_length_is_not_overruled(save, count, tmp_path):
     save("a.tif")
     (tmp_path / "study.csv").write_text("image,axial_length_mm\nin/a.tif,27\n")
     assert "27 mm" in count(tmp_path / "study.csv", "--px-per-degree", 640, "--axial-length", 24)[0].err
+
+
+def test_a_manifests_column_keeps_its_name_unless_the_table_needs_it(save, count, tmp_path):
+    save("a.tif")
+    (tmp_path / "study.csv").write_text("image,region,grader,density_per_mm2\nin/a.tif,macula,A,high\n")
+    outcome, (row,) = count(tmp_path / "study.csv")
+    assert (outcome.status, row["region"], row["grader"], row["manifest_density_per_mm2"]) == (0, "macula", "A", "high")

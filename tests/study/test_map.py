@@ -174,3 +174,22 @@ def test_the_real_fovea_gives_a_smooth_map_with_one_peak(data, run, table, tmp_p
     assert ndimage.label(density > 0.8 * np.nanmax(density))[1] == 1
     assert np.nanquantile(np.abs(np.diff(np.log(density))), 0.99) < 0.05
     assert row["fovea_source"] == "density centroid"
+
+
+@pytest.mark.parametrize("command", ["map", "metrics", "count"])
+def test_images_with_little_or_nothing_in_them_get_rows_and_no_figures_made_up(run, table, tmp_path, montage, command):
+    y, x = np.indices((90, 90))
+    spots = sum(np.exp(-((x - cx) ** 2 + (y - cy) ** 2) / 12) for cx, cy in ((20, 30), (60, 55)))
+    odd = {
+        "blank": x * 0,
+        "noise": np.random.default_rng(0).random((90, 90)),
+        "pixel": x[:1, :1],
+        "strip": montage[:12],
+        "two": spots,
+    }
+    (tmp_path / "in").mkdir()
+    for name, pixels in odd.items():
+        tifffile.imwrite(tmp_path / f"in/{name}.tif", pixels.astype(np.float32))
+    assert run(command, tmp_path / "in", "-o", tmp_path / "out", "--um-per-px", 0.5).status == 0
+    rows = table(tmp_path / "out" / ("metrics.csv" if command == "metrics" else "summary.csv"))
+    assert [row["bound_icd_um"] for row in rows if row["image"] != "strip.tif"] == [""] * 4

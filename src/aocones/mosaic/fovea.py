@@ -16,17 +16,16 @@ _MOST_NODES = 4000
 
 def find_fovea(whole: Map, peak: Peak, areas: Areas, um_per_px: float | None) -> tuple[float, float, str] | None:
     """x, y and how they were found. Density must fall away from there in every direction."""
-    known = whole.density > 0.25 * peak.density
+    highest = float(np.nanmax(whole.density))
+    known = whole.density > 0.25 * highest
     places, density = whole.nodes[known], whole.density[known].astype(np.float64)
     per_mm2 = peak.density * 1e6 / um_per_px**2 if um_per_px else np.inf
     centre, source = np.array([peak.centroid_x, peak.centroid_y]), "density centroid"
-    core = (
-        np.median(np.hypot(*(places[density > 0.8 * peak.density] - centre).T)) >= np.hypot(*(whole.nodes - centre).T).T
-    )
-    if core.any() and np.mean(whole.density[core] > 0.5 * peak.density) > 0.9:
+    core = np.median(np.hypot(*(places[density > 0.8 * highest] - centre).T)) >= np.hypot(*(whole.nodes - centre).T).T
+    if core.any() and np.mean(whole.density[core] > 0.5 * highest) > 0.9:
         least = _LEAST_PEAK_PER_MM2
     else:
-        near = density > 0.5 * peak.density
+        near = density > 0.5 * highest
         centre, source = _centre_of_rings(places[near], density[near], centre), "centre of the density contours"
         least = _LEAST_RING_PER_MM2
     row, column = np.floor((centre[::-1] + 0.5) / areas.cell).astype(int)

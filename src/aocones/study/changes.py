@@ -111,7 +111,7 @@ def compare_records(
         repeatability=Repeatability(percent, "given") if percent else comparer.own_repeatability() or OURS
     )
     for done, eye in enumerate(comparer.eyes, 1):
-        followed, unmatched = comparer.follow(eye) if eye[0].time < eye[-1].time else ({}, {})
+        followed, unmatched = comparer.follow(eye) if eye and eye[0].time < eye[-1].time else ({}, {})
         for first, later in followed.items():
             later = [
                 (at, replace(change, repeatability=changes.repeatability))

@@ -138,4 +138,8 @@ def _panel(folder: Path, record: Record, grader: str | None) -> Panel:
     for name in ("density", "spacing") if row.get("map_file") else ():
         link = f"maps/{record.stem}-{name}.png"
         pictures.append(Picture(name.title(), thumbnail(folder / link, 1100), link=link))
-    return Panel(record.entry.label, {**record.entry.columns, **row}, pictures)
+    return Panel(
+        record.entry.label,
+        {name: record.entry.columns.get(name) for name in ("subject", "eye", "visit")} | row,
+        pictures,
+    )

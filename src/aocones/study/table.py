@@ -20,13 +20,15 @@ _ALWAYS = (
     *MAIN_METRICS,
     *("fourier_icd_um", "gradable_fraction", "gradable_area_mm2", "imaged_area_mm2"),
     *("gradable_area_px", "imaged_area_px", "width_px", "height_px", "um_per_px", "scale_source"),
-    *("message", "metrics_note", "review", "grader", "points_file", "overlay_file"),
+    *("message", "metrics_note", "review", "points_file", "overlay_file"),
 )
 _FIRST = ("image", "subject", "eye", "visit", "date", "group", "region", "meridian", "eccentricity_mm")
 _NORMS = ("percent_of_norm", "z_score", "control_subjects", "norm_note")
 _CONTROL_NAMES = {"control", "controls", "healthy", "normal"}
 MEASURED = (Status.OK, Status.LOSS_OR_BLUR, Status.NO_CONES)
 """The statuses whose density is worth setting beside a norm."""
+_Sourced = tuple[Row, Mapping[str, str]]
+"""A row, and its image's columns in the manifest."""
 
 
 @dataclass
@@ -40,23 +42,24 @@ class Table:
 
 def build_table(outcomes: Sequence[Record | Failure], controls: str | None, changes: "Changes | None") -> Table:
     """`controls` is the value of the `group` column that marks healthy subjects, if not a usual one."""
-    table = Table(changes=changes)
+    rows: list[_Sourced] = []
+    profile: list[_Sourced] = []
     for outcome in outcomes:
         if isinstance(outcome, Failure):
-            failed: Row = {"status": Status.ERROR, "message": outcome.message}
-            table.rows.append(_with_columns(failed, outcome.label, outcome.columns))
+            rows.append(({"image": outcome.label, "status": Status.ERROR, "message": outcome.message}, outcome.columns))
             continue
         entry, (whole, *windows) = outcome.entry, outcome.rows
         whole = whole | _stated_place(outcome) | ({"region": "image"} if windows else {})
         whole |= changes.by_stem.get(outcome.stem, {}) if changes else {}
-        table.rows += [_with_columns(row, entry.label, entry.columns) for row in (whole, *windows)]
+        rows += [({"image": entry.label} | row, entry.columns) for row in (whole, *windows)]
         named = {name: text for name, text in entry.columns.items() if name in _FIRST}
-        table.profile += [_with_columns(row, entry.label, named) for row in outcome.profile]
+        profile += [({"image": entry.label} | row, named) for row in outcome.profile]
+    table = Table(_with_columns(rows), _with_columns(profile), changes=changes)
 
     names = {controls.casefold()} if controls else _CONTROL_NAMES
     table.control_groups = sorted({str(row["group"]) for row in table.rows if _text(row, "group") in names})
-    for rows in (table.rows, table.profile):
-        _add_norms(rows, names)
+    for part in (table.rows, table.profile):
+        _add_norms(part, names)
     table.rows, table.profile = _ordered(table.rows, _ALWAYS), _ordered(table.profile, ())
     return table
 
@@ -65,13 +68,11 @@ def _text(row: Row, name: str) -> str:
     return str(row.get(name) or "").casefold()
 
 
-def _with_columns(row: Row, label: str, columns: Mapping[str, str]) -> Row:
-    ours = {*row, *_ALWAYS, *_NORMS, "region", "meridian", "eccentricity_mm"}
-    return {
-        "image": label,
-        **row,
-        **{f"manifest_{name}" if name in ours else name: text for name, text in columns.items()},
-    }
+def _with_columns(rows: Sequence[_Sourced]) -> list[Row]:
+    ours = {*_ALWAYS, *_NORMS, "eccentricity_mm", *(name for row, _ in rows for name in row)}
+    return [
+        row | {f"manifest_{name}" if name in ours else name: text for name, text in own.items()} for row, own in rows
+    ]
 
 
 def _stated_place(record: Record) -> Row:

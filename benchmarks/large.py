@@ -1,10 +1,11 @@
-"""The montage figures of docs/benchmarks.md. All images are simulated.
+"""The figures on large inputs of docs/benchmarks.md. All images are simulated.
 
-python benchmarks/montage.py SCRATCH [topography] [scale] [metrics]
+python benchmarks/large.py SCRATCH [topography] [scale] [metrics] [batch]
 """
 
 import csv
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -21,6 +22,7 @@ from aocones.simulation.scene import simulate
 
 def command(*arguments):
     """Seconds and peak GB."""
+    shutil.rmtree(arguments[arguments.index("-o") + 1], ignore_errors=True)
     started = time.perf_counter()
     # A child's peak starts from its parent's, so a small process stands between.
     script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL)"
@@ -49,9 +51,8 @@ def topography(scratch):
     spacing_um = um_per_px * (5 + 15 * 1000 * eccentricity / um_per_px / (side / 2**0.5))
     errors = np.abs(density * 3**0.5 / 2e6 * spacing_um**2 - 1)[[row["status"] == "ok" for row in bands]]
     miss = um_per_px * np.hypot(float(whole["fovea_x"]) - side / 2, float(whole["fovea_y"]) - side / 2)
-    print(
-        f"| Profile, {len(errors)} of {len(bands)} bands | median {np.median(errors):.1%}, worst {errors.max():.1%} |"
-    )
+    spread = f"median {np.median(errors):.1%}, worst {errors.max():.1%}"
+    print(f"| Profile | {np.sum(errors < 0.03)} of {len(errors)} `ok` bands within 3%; {spread} |")
     print(f"| Foveal centre | {miss:.1f} µm off |")
 
 
@@ -82,8 +83,26 @@ def metrics(scratch):
     print(f"| `measure`, a million cones | {times[1]:.1f} s, {times[1] / times[0]:.2f}× `Delaunay` |")
 
 
+def batch(scratch):
+    from playwright.sync_api import sync_playwright
+
+    pixels = (simulate(Retina(width=1200, height=1200), seed=4).image.pixels >> 8).astype(np.uint8)
+    for count in (1000, 10_000):
+        (folder := scratch / f"crops-{count}").mkdir(exist_ok=True)
+        for number in range(count):
+            tifffile.imwrite(folder / f"{number}.tif", pixels[number // 100 * 10 :, number % 100 * 10 :][:150, :150])
+        seconds, peak = command("count", folder, "-o", output := scratch / f"counted-{count}", "--um-per-px", "0.5")
+        counted = sum(row["status"] == "ok" for row in rows(output / "summary.csv"))
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            started = time.perf_counter()
+            page.goto((output / "report.html").resolve().as_uri())
+            opened = f"the report opens in {time.perf_counter() - started:.1f} s"
+        print(f"| `count`, {count:,} crops, {counted:,} `ok` | {seconds:.0f} s, {peak:.2f} GB; {opened} |")
+
+
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(exist_ok=True)
-    for part in (topography, scale, metrics):
+    for part in (topography, scale, metrics, batch):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]))
