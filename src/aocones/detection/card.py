@@ -66,8 +66,6 @@ class Card(Strict):
     """How far away, in pixels, an input can change an output. Measured at export."""
     threshold: float = Field(gt=0, lt=1)
     interval: Interval | None = None
-    rescans: bool = True
-    """Whether fine and unexplained regions are read again at other magnifications."""
     density: DensityReading | None = None
     training_data: list[DataSource] = []
     settings: dict[str, JsonValue] = {}
@@ -79,4 +77,4 @@ class Card(Strict):
     @property
     def identity(self) -> dict[str, JsonValue]:
         """What a record of results says about the model."""
-        return self.model_dump(include={"name", "method", "onnx_sha256", "threshold", "interval", "rescans", "density"})
+        return self.model_dump(include={"name", "method", "onnx_sha256", "threshold", "interval", "density"})

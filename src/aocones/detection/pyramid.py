@@ -36,8 +36,6 @@ _SMALLEST_SHRUNKEN = 16
 def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
     shape, threshold = scanner.pixels.shape[:2], scanner.model.card.threshold
     first = scanner.scan(_AS_GIVEN, progress=progress)
-    if not scanner.model.card.rescans:
-        return first
     cells = first.ungradable.shape[:2]
     scans, evidence = [first], [_evidence(first.peaks, _AS_GIVEN, shape, threshold) + _LEAST_EVIDENCE]
 

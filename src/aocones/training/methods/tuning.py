@@ -48,11 +48,7 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
 
     onnx = to_onnx(Predictor(network), STRIDE)
     card = draft_card(job.folder.resolve().name, "default", onnx, STRIDE, earlier.card.reach, earlier.card.threshold)
-    model, single = (Model(card.model_copy(update={"rescans": each}), Network(onnx)) for each in (True, False))
-    # A new kind of image is read less surely, and another magnification can then win with the wrong cells.
-    if _dice(single, left_out or learnt) > _dice(model, left_out or learnt) + LEAST_GAIN:
-        model = single
-    card = calibrate(model, left_out)
+    card = calibrate(Model(card, Network(onnx)), left_out)
     before = agreement([match_item(item, earlier) for item in left_out]).headline if left_out else {}
     update = {
         "scores": card.scores | {f"{name}_before": value for name, value in before.items() if name != "images"},
@@ -64,7 +60,3 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
         trainer.write_curves()
         write_model(job.folder, card, onnx, network)
     return card
-
-
-def _dice(model: Model, items: Sequence[Item]) -> float:
-    return agreement([match_item(item, model) for item in items]).dice
