@@ -26,7 +26,7 @@ from aocones.training.methods.mtssl import METHODS, PRESETS
 from aocones.training.train import choose_settings, train
 
 SEEDS, SHARES, MODALITIES = (0, 1, 2), (1, 0.1), ("split", "confocal")
-NOISE = (0, 0.25, 0.5, 1, 2)
+NOISE = (0, 0.25, 0.5, 1)
 
 
 @dataclass(frozen=True)
@@ -137,6 +137,7 @@ def main():
     bench.row("Maxima for transport", bench.matches(full, points="maxima"))
     bench.row("70% of the labels", bench.matches(main_run("mtssl", 0.7)))
     changes = [{"ablation": f"M{number}"} for number in range(1, 6)] + [{"patch_px": 80}, {"patch_px": 128}]
+    changes += [{"steps": 8000}]
     for name, weights in (("inpainting", (0.25, 1)), ("ranking", (0.25, 1)), ("dice", (0.2, 0.8))):
         changes += [{f"{name}_weight": weight} for weight in weights]
     for change in changes:

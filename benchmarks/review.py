@@ -41,7 +41,7 @@ def measure(browser, results):
             for _ in range(5 * (results.name != "150")):
                 page.keyboard.press("+")
             page.wait_for_timeout(1500)
-            answers = [page.evaluate(TIME_AN_EDIT, key) for key in "dz" * 15]
+            answers = [page.evaluate(TIME_AN_EDIT, key) for key in "az" * 15]
             assert {text for text, _ in answers} == {"✓ Saved"}, answers
             return first, page.locator("#count").inner_text(), [milliseconds for _, milliseconds in answers]
         finally:

@@ -3,6 +3,7 @@
 python benchmarks/speed.py [CUNEFARE_CLONE]
 """
 
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -66,20 +67,17 @@ def through_the_command(folder):
     crops = [simulate(Retina(width=150, height=150), seed=seed).image.pixels for seed in range(300)]
     for number, crop in enumerate(crops):
         tifffile.imwrite(folder / f"{number}.tif", crop)
-    montage = np.tile(simulate(Retina(width=2000, height=2000)).image.pixels, (4, 4))
-    tifffile.imwrite(folder.parent / "montage.tif", montage)
-    count = ("-m", "aocones", "count", "-o", folder.parent / "results")
+    runs = itertools.count()
+
+    def count(source):
+        """Into a new folder each time, or it would resume."""
+        return lambda: python("-m", "aocones", "count", source, "-o", folder.parent / f"results-{next(runs)}")()
+
     imports = python("-c", "import numpy, scipy.spatial, aocones.detection.runtime")
     for name, job, baseline, reference in (
         ("`--help`", python("-m", "aocones", "--help"), "importing the libraries", imports),
-        ("`count`, one 150 px crop", python(*count, folder / "0.tif"), "importing the libraries", imports),
-        ("`count`, 300 crops", python(*count, folder), "`detect`", lambda: [aocones.detect(crop) for crop in crops]),
-        (
-            "`count`, 8,000 px montage",
-            python(*count, folder.parent / "montage.tif"),
-            "`detect`",
-            lambda: aocones.detect(montage),
-        ),
+        ("`count`, one 150 px crop", count(folder / "0.tif"), "importing the libraries", imports),
+        ("`count`, 300 crops", count(folder), "`detect`", lambda: [aocones.detect(crop) for crop in crops]),
     ):
         ours, base = seconds(job, reference, repeats=2)
         print(f"| {name} | {ours:.2f} s | {ours / base:.1f}× {baseline} |", flush=True)

@@ -2,6 +2,7 @@ import http.client
 import json
 from urllib.parse import urlsplit
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
@@ -151,3 +152,32 @@ def test_fine_tuning_on_accepted_images_says_when_it_gains_nothing(run, tmp_path
     outcome = run(*command)
     assert ("Before fine-tuning: Dice 1.000" in outcome.out, "no better" in outcome.out) == (True, True), outcome
     assert aocones.load_model(tmp_path / "model").card.scores["dice"] > 0.97
+
+
+def test_a_montage_read_in_blocks_is_shown_at_every_level_and_corrected(run, table, tmp_path, scene, monkeypatch):
+    for module in ("images", "tiff"):
+        monkeypatch.setattr(f"aocones.io.{module}.LARGEST_WHOLE", 100_000)
+    tifffile.imwrite(tmp_path / "a.tif", pixels := np.pad(scene.image.pixels, [(0, 451), (0, 903)], mode="symmetric"))
+    run("map", tmp_path / "a.tif", "-o", results := tmp_path / "out")
+    desk = grade(results, "first", {"action": "ungradable", "outline": LEFT_PART, "reason": "blur"})
+    for level, column, row, shape in (
+        (0, 2, 1, (89, 109)),
+        (1, 1, 0, (301, 55)),
+        (2, 0, 0, (151, 284)),
+        (3, 0, 0, (76, 142)),
+    ):
+        tile = cv2.imdecode(np.frombuffer(desk.tile(level, column, row, False), np.uint8), cv2.IMREAD_GRAYSCALE)
+        assert tile.shape == shape
+        if level == 0:
+            assert np.corrcoef(tile.ravel(), pixels[512:, 1024:].ravel())[0, 1] > 0.98
+    assert run("report", results).status == 0
+    assert table(results / "summary.csv")[0]["count"] == str(desk.state()["count"])
+
+
+def test_a_page_left_open_across_a_new_count_cannot_change_another_graders_start(run, results):
+    early = grade(results, "first")
+    run("count", results.parent / "a_confocal.tif", "-o", results, "--model", "delaunay")
+    count = grade(results, "second", {"action": "delete", "cone": 5}).state()["count"]
+    with pytest.raises(StaleEditError):
+        early.edit(Edit(action="accept"), 0, None)
+    assert grade(results, "second").state()["count"] == count

@@ -14,7 +14,7 @@ from aocones.detection.peaks import CELL, Peaks
 from aocones.detection.tiles import Tile, cut_tiles, in_cells
 from aocones.io.montages import Montage
 
-BLOCK_SIDE = 2560
+BLOCK_SIDE = 1680
 _MARGIN, _GRID = 256, 80
 """The margin is all that the network sees at the image's own size. The grid suits every magnification."""
 

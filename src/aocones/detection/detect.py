@@ -51,7 +51,9 @@ def find_candidates(
     """Every peak in the gradable area, whatever its score."""
     if isinstance(image, Montage):
         # A block already has its margin, so it is one tile.
-        return read_in_blocks(image, partial(_read, model, 2 * BLOCK_SIDE, no_progress), progress, spread=spread)
+        found = read_in_blocks(image, partial(_read, model, 2 * BLOCK_SIDE, no_progress), progress, spread=spread)
+        model.release_memory()
+        return found
     return _read(model, TILE_SIDE, progress, image)
 
 

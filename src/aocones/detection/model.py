@@ -13,6 +13,7 @@ import numpy as np
 from aocones.core.errors import ModelError
 from aocones.core.types import Array, Device
 from aocones.detection.card import CARD_FILE, FORMAT_VERSION, NETWORK_FILE, Card
+from aocones.detection.prepare import CHANNELS
 from aocones.detection.runtime import Network
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -40,6 +41,10 @@ class Model:
         """The network's output planes, which overhang the input up to its stride."""
         assert self.network is not None
         return self.network(np.pad(channels, [(0, 0), *((0, -side % self.card.stride) for side in channels.shape[1:])]))
+
+    def release_memory(self) -> None:
+        if self.network is not None:
+            self.network.release(np.zeros((CHANNELS, self.card.stride, self.card.stride), np.float32))
 
 
 def model_folder(name: str | os.PathLike[str]) -> Path:

@@ -36,3 +36,9 @@ class Network:
     def __call__(self, channels: Array) -> list[Array]:
         """The output planes for one (channels, height, width) input."""
         return [output[0, 0] for output in self._session.run(None, {"image": channels[None]})]
+
+    def release(self, smallest: Array) -> None:
+        """Give back the memory kept from the largest input so far. onnxruntime does so only as part of a run."""
+        options = onnxruntime.RunOptions()
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        self._session.run(None, {"image": smallest[None]}, options)

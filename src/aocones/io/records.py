@@ -37,7 +37,7 @@ class Record(BaseModel):
     count_interval: tuple[int, int] | None
     doubt: float
     area_cell: int | None
-    """The pixels per side of a value in the areas picture. None if all is gradable, and there is no picture."""
+    """Pixels per value of the areas picture. None if a small image is all gradable, and has no picture."""
     model: dict[str, JsonValue]
     rows: list[dict[str, Cell]]
     """Its rows of the summary, less what depends on other images."""
@@ -90,7 +90,7 @@ def encode_record(record: Record) -> dict[str, bytes]:
 def encode_detection(stem: str, found: Detection) -> tuple[dict[str, bytes], int | None]:
     """Its files, and the record's `area_cell`."""
     files = {f"{POINTS}/{stem}.csv": encode_points(found.points.xy, {"score": found.scores, "size_px": found.sizes})}
-    if found.areas.gradable.all():
+    if found.areas.cell == 1 and found.areas.gradable.all():
         return files, None
     picture = found.areas.imaged.view(np.uint8) * np.uint8(_UNGRADABLE)
     picture[found.areas.gradable] = _GRADABLE

@@ -29,7 +29,11 @@ class Desk:
     def __init__(self, results: Path, record: Record, grader: str) -> None:
         self._record, self._edits = record, Edits(results, record)
         self._log = EditLog.of(self._edits.folder, grader)
-        self.grading, self._was_frozen = self._edits.replay(self._log), self._edits.is_frozen
+        self.grading = self._edits.replay(self._log)
+        self._fingerprint = self._edits.frozen_fingerprint if self._edits.is_frozen else record.fingerprint
+        # Copying a montage's points would hold up its first edit.
+        if self.grading.count > _MOST_SHOWN:
+            self._keep_start()
         start, self._whole = self.grading.start, Window.of(record.shape)
         self._size = float(np.median(start.sizes[:: 1 + len(start.sizes) // 5000])) if len(start.sizes) else 10
         self._imaged_px = start.areas.imaged_px
@@ -94,12 +98,17 @@ class Desk:
         if revision != len(self._log.edits):
             raise StaleEditError("this image was edited in another window")
         step = self.grading.plan(edit)
-        if not self._was_frozen:
-            self._edits.freeze(self.grading.start)
-            self._was_frozen = True
+        if not self._log.edits:
+            self._keep_start()
         self._log.append(edit)
         self.grading.make(step)
         return self.state(edit.at or near)
+
+    def _keep_start(self) -> None:
+        if self._edits.frozen_fingerprint != self._fingerprint:
+            if self._edits.is_frozen:
+                raise StaleEditError("another grader began from another count of this image")
+            self._edits.freeze(self.grading.start)
 
 
 def _voronoi_edges(xy: Array, whole: Window, areas: Areas) -> list[list[float]]:

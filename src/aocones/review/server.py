@@ -21,7 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from aocones.core.errors import AOConesError, InputError, SettingsError
 from aocones.core.window import Window
 from aocones.io.edit_logs import Coordinate, Edit, EditLog, StaleEditError
-from aocones.io.records import read_records
+from aocones.io.records import read_record, read_records
 from aocones.review.desk import Desk, Json
 from aocones.study.edits import Edits
 from aocones.study.publish import certainty, republish
@@ -125,7 +125,7 @@ class Review:
     def _open(self, image: int) -> Desk:
         if image >= len(self._records):
             raise InputError("there is no such image")
-        return Desk(self._results, self._records[image], self._grader)
+        return Desk(self._results, read_record(self._results, self._records[image].stem), self._grader)
 
     def _queue(self, parameters: dict[str, str], body: bytes) -> Json:
         """Only this grader's own progress shows."""

@@ -34,7 +34,13 @@ class Edits:
 
     @property
     def is_frozen(self) -> bool:
-        return (self.folder / RECORDS / f"{_START}.json").exists()
+        return any(self.folder.glob("[!.]*.jsonl"))
+
+    @property
+    def frozen_fingerprint(self) -> str | None:
+        """Of the count that the copy was made from."""
+        exists = (self.folder / RECORDS / f"{_START}.json").exists()
+        return read_record(self.folder, _START).fingerprint if exists else None
 
     def logs(self) -> list[EditLog]:
         """From the grader who began first."""
@@ -46,7 +52,7 @@ class Edits:
         return next(named, None)
 
     def start(self) -> Detection:
-        if self.is_frozen or any(self.folder.glob("*.jsonl")):
+        if self.is_frozen:
             return read_detection(self.folder, read_record(self.folder, _START))
         return read_detection(self.results, self.record)
 

@@ -35,11 +35,12 @@ class Backbone(nn.Module):
         super().__init__()
         if weights and weights.suffix != ".safetensors":
             raise ModelError(f"{weights}: backbone weights must be a .safetensors file")
-        source = {"file": str(weights)} if weights else {}
+        full_name = BACKBONES.get(name, name)
+        # timm fetches some older models, Xception among them, as pickles from elsewhere than its hub.
+        source = {"file": str(weights)} if weights else {"url": ""}
+        source |= {"hf_hub_id": f"timm/{full_name}"} if name in BACKBONES and not weights else {}
         try:
-            self.model = timm.create_model(
-                BACKBONES.get(name, name), pretrained, pretrained_cfg_overlay=source, num_classes=0
-            )
+            self.model = timm.create_model(full_name, pretrained, pretrained_cfg_overlay=source, num_classes=0)
         # The hub's client raises errors of several libraries.
         except Exception as error:
             raise ModelError(
