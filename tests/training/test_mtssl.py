@@ -157,8 +157,8 @@ def test_each_method_learns_and_its_model_counts(run, table, tmp_path, manifest,
     assert found.count == pytest.approx(len(scene.points), rel=0.15)
     assert (model / "reconstructions.png").exists() == (method in ("stssl-ip", "mtssp", "mtssl"))
     assert {source.labels for source in aocones.load_model(model).card.training_data} == {"simulated", "unlabelled"}
-    checks = [float(row["left_out_error"]) for row in table(model / "curves.csv") if row["mse"]]
-    assert min(checks) < checks[0]
+    losses = [float(row["mse"]) for row in table(model / "curves.csv") if row["mse"]]
+    assert losses[-1] < 0.8 * losses[0]
 
     if method == "mtssl":
         everywhere, loaded = np.ones(scene.image.shape, bool), aocones.load_model(model)
