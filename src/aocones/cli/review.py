@@ -1,14 +1,13 @@
 import getpass
 import webbrowser
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Annotated
 
 from typer import Option
 
 from aocones.cli import options
 from aocones.cli.console import out, say
-from aocones.core.errors import SettingsError
+from aocones.core.extras import require_extra
 
 
 def review(
@@ -20,8 +19,7 @@ def review(
     browser: Annotated[bool, Option(help="Open the page.")] = True,
 ) -> None:
     """Check and correct the cones of a results folder in the browser."""
-    if not all(map(find_spec, ("starlette", "uvicorn"))):
-        raise SettingsError('reviewing needs the review extra; in the aocones folder, run: pip install ".[review]"')
+    require_extra("review", "reviewing")
     import uvicorn
 
     from aocones.review.server import Review, listen

@@ -1,4 +1,3 @@
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -6,7 +5,7 @@ import typer
 
 from aocones.cli import options
 from aocones.cli.console import progress_bars, say
-from aocones.core.errors import SettingsError
+from aocones.core.extras import require_extra
 
 Method = Literal["default", "supervised", "stssl-ip", "stssl-l2r", "mtssp", "mtssl", "code"]
 
@@ -41,8 +40,7 @@ def train(
     origin: options.Origin = None,
 ) -> None:
     """Train a model for 'count --model'. Run the same command again to resume."""
-    if not all(map(find_spec, ("torch", "lightning_fabric", "onnxscript", "safetensors"))):
-        raise SettingsError('training needs the train extra; in the aocones folder, run: pip install ".[train]"')
+    require_extra("train", "training")
     from aocones.detection.model import load_model, model_folder
     from aocones.training import train as training
     from aocones.training.data import read_inputs

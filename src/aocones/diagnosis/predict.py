@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from aocones.core.errors import InputError
+from aocones.core.extras import require_extra
 from aocones.core.types import Array, Progress, no_progress
 from aocones.detection.model import load_model
 from aocones.diagnosis.card import DENSITY_MODEL, RESEARCH_ONLY, WEIGHTS_FILE, read_card
@@ -15,7 +16,6 @@ from aocones.diagnosis.cases import NEEDS, Case, read_cases
 from aocones.diagnosis.cohort import Cohort, read_labels
 from aocones.diagnosis.linear import explain, linear_logits, standardised, why_unfamiliar
 from aocones.diagnosis.outputs import write_validations
-from aocones.diagnosis.train import require_networks
 from aocones.diagnosis.validate import Validation, summarise
 from aocones.io.manifests import Entry
 from aocones.io.results import Results
@@ -33,7 +33,7 @@ class Classifier:
         self.card, self._folder, self._scaling, self._progress = read_card(folder), folder, scaling, progress
         self._density = load_model(folder / DENSITY_MODEL) if self.card.has_density_model else None
         if self.card.linear is None:
-            require_networks()
+            require_extra("diagnose", "this classifier")
 
     @property
     def detector_changed(self) -> bool:

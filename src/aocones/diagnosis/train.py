@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from aocones.core.errors import InputError, SettingsError
+from aocones.core.errors import InputError
+from aocones.core.extras import require_extra
 from aocones.core.types import Array, Progress, no_progress
 from aocones.detection.card import CARD_FILE as MODEL_CARD
 from aocones.detection.card import NETWORK_FILE
@@ -27,13 +27,6 @@ from aocones.study.scaling import Scaling
 
 if TYPE_CHECKING:
     from aocones.training.methods.coded import Transfer
-
-
-def require_networks() -> None:
-    if not all(map(find_spec, ("torch", "timm", "lightning_fabric", "safetensors"))):
-        raise SettingsError(
-            'this classifier needs the diagnose extra; in the aocones folder, run: pip install ".[diagnose]"'
-        )
 
 
 @dataclass
@@ -108,7 +101,7 @@ class Study:
         return model
 
     def _transfer(self, settings: Settings) -> "Transfer":
-        require_networks()
+        require_extra("diagnose", "this classifier")
         from aocones.training.hardware import Hardware
         from aocones.training.methods.coded import Transfer
 

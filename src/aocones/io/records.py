@@ -87,9 +87,13 @@ def encode_record(record: Record) -> dict[str, bytes]:
     return {f"{RECORDS}/{record.stem}.json": json.dumps(record.model_dump(), indent=1, default=str).encode()}
 
 
+def encode_cones(found: Detection) -> bytes:
+    return encode_points(found.points.xy, {"score": found.scores, "size_px": found.sizes})
+
+
 def encode_detection(stem: str, found: Detection) -> tuple[dict[str, bytes], int | None]:
     """Its files, and the record's `area_cell`."""
-    files = {f"{POINTS}/{stem}.csv": encode_points(found.points.xy, {"score": found.scores, "size_px": found.sizes})}
+    files = {f"{POINTS}/{stem}.csv": encode_cones(found)}
     if found.areas.cell == 1 and found.areas.gradable.all():
         return files, None
     picture = found.areas.imaged.view(np.uint8) * np.uint8(_UNGRADABLE)

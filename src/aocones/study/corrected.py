@@ -7,8 +7,7 @@ import numpy as np
 from aocones.detection.peaks import CELL
 from aocones.io.images import open_image
 from aocones.io.montages import Montage
-from aocones.io.points import encode_points
-from aocones.io.records import Record, pixels_hash, read_preview
+from aocones.io.records import Record, encode_cones, pixels_hash, read_preview
 from aocones.study.analyse import Files, tabulate
 from aocones.study.edits import Edits
 from aocones.study.opening import Reading
@@ -36,6 +35,6 @@ def with_corrections(
 
     marks: Row = {"review": grading.review, "grader": log.grader if grading.review else ""}
     name = f"corrected/{record.stem}.csv"
-    files[name] = encode_points(found.points.xy, {"score": found.scores, "size_px": found.sizes})
+    files[name] = encode_cones(found)
     rows = [rows[0] | marks | dict(grading.changes()) | {"points_file": name}, *(row | marks for row in rows[1:])]
     return record.model_copy(update={"rows": rows, "profile": [row | marks for row in profile]}), files

@@ -7,13 +7,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
-from importlib.util import find_spec
 from itertools import islice
 from typing import Any, TypeVar
 
 import cv2
 
 from aocones.core.errors import AOConesError, SettingsError
+from aocones.core.extras import require_extra
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -116,8 +116,7 @@ def open_runner(workers: int, scheduler: str | None) -> Iterator[Runner]:
     if scheduler is None:
         yield _Processes(workers) if workers > 1 else Runner()
         return
-    if not find_spec("distributed"):
-        raise SettingsError('--scheduler needs the cluster extra; in the aocones folder, run: pip install ".[cluster]"')
+    require_extra("cluster", "--scheduler")
     from distributed import Client
 
     try:

@@ -84,7 +84,7 @@ class Change:
         """Both counts are of the same retina, so an error in either scale does not enter."""
         return 100 * (self.count_after / max(self.count_before, 1) - 1)
 
-    @property
+    @cached_property
     def limit_percent(self) -> float:
         """The change that chance exceeds once in 20 times."""
         pairs = self.registration.pairs[
@@ -164,14 +164,14 @@ def measure_change(before: Visit, after: Visit) -> Change:
     grid = [-(-side // cell) for side in shape]
     places = (np.indices(grid)[::-1].reshape(2, -1).T + 0.5) * cell - 0.5
     moved = registration.warp.forward(places)
-    graded, both = before.shows(places), before.shows(places) & after.shows(moved)
-    overlap = graded & after.covers(moved)
+    graded, covered = before.shows(places), after.covers(moved)
+    both, overlap = graded & after.shows(moved), graded & covered
     # A cone on the rim is found or missed by a pixel's chance.
     rim = 2 * round(0.8 * registration.spacing_px / cell) + 1
     solid = cv2.morphologyEx(both.reshape(grid).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     common = cv2.erode(solid, np.ones((rim, rim), np.uint8), borderType=cv2.BORDER_CONSTANT, borderValue=0).view(bool)
     # Cones fade out before the retina is called ungradable, and there would pass for lost.
-    hidden = ((before.covers(places) & after.covers(moved)).reshape(grid) & (solid == 0)).view(np.uint8)
+    hidden = ((before.covers(places) & covered).reshape(grid) & (solid == 0)).view(np.uint8)
     common &= cv2.dilate(hidden, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3 * rim,) * 2)) == 0
     change = Change(before, after, registration, common, cell, 1 - both.sum() / max(int(overlap.sum()), 1))
     if change.count_before < FEWEST_CONES:

@@ -1,0 +1,19 @@
+"""The optional parts of the package."""
+
+from importlib.util import find_spec
+
+from aocones.core.errors import SettingsError
+
+_MODULES = {
+    "train": ("torch", "lightning_fabric", "onnxscript", "safetensors"),
+    "diagnose": ("torch", "timm", "lightning_fabric", "safetensors"),
+    "review": ("starlette", "uvicorn"),
+    "cluster": ("distributed",),
+}
+
+
+def require_extra(extra: str, needed_by: str) -> None:
+    if not all(map(find_spec, _MODULES[extra])):
+        raise SettingsError(
+            f'{needed_by} needs the {extra} extra; in the aocones folder, run: pip install ".[{extra}]"'
+        )
