@@ -1,8 +1,9 @@
 """Find, count and measure cone photoreceptors in adaptive-optics images of the retina."""
 
 from importlib import import_module
-from importlib.metadata import version
 from typing import TYPE_CHECKING
+
+from aocones.core.version import VERSION
 
 if TYPE_CHECKING:
     from aocones.core.detection import Detection, Status
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from aocones.mosaic.metrics import Metrics, measure
     from aocones.visits.change import Change, compare_visits
 
-__version__ = version("aocones")
+__version__ = VERSION
 __all__ = [
     "AOConesError",
     "Change",

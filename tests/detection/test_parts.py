@@ -41,7 +41,8 @@ def test_whether_two_peaks_are_one_cone_depends_on_its_size(size, expected):
 
 @given(st.floats(-25, 25), st.floats(-200, 200))
 def test_preparation_ignores_gain_and_offset(log_gain, offset):
-    np.testing.assert_allclose(prepare((TEXTURE + offset) * np.exp(log_gain)), prepare(TEXTURE), atol=2e-3)
+    changed, plain = (prepare(pixels, TEXTURE > 0)[0] for pixels in ((TEXTURE + offset) * np.exp(log_gain), TEXTURE))
+    np.testing.assert_allclose(changed, plain, atol=1e-6)
 
 
 @pytest.mark.parametrize("fill", [0, 255, 128])

@@ -44,7 +44,7 @@ def compare(
     from aocones.study.changes import CHANGES
     from aocones.study.publish import REPORT, republish
     from aocones.study.scaling import Scaling
-    from aocones.study.timeline import timelines
+    from aocones.study.timeline import is_pair, timelines
     from aocones.visits.repeatability import Repeatability
 
     if repeatability is not None:
@@ -65,8 +65,8 @@ def compare(
             if len(set(inputs)) == 1
             else list_entries(inputs, page, channel)
         )
-        if len(entries) != 2 or entries[0].subject:
-            timelines([entry.columns for entry in entries])
+        if not is_pair(columns := [entry.columns for entry in entries]):
+            timelines(columns)
         scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
         study = Options(scaling, load_model(model, device=device))
         table = count_entries("compare", entries, study, choices, Where(inputs, output, workers, scheduler))

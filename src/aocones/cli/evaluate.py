@@ -39,9 +39,10 @@ def evaluate(
     """Score detections against manual marks."""
     from aocones.detection.model import load_model
     from aocones.study.edits import EDITS
-    from aocones.study.evaluate import SCORES, plan_trials, run_trial, write_outcomes
+    from aocones.study.evaluate import plan_trials, run_trial
     from aocones.study.graders import compare_graders
     from aocones.study.scaling import Scaling
+    from aocones.study.scores import SCORES, write_outcomes
 
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     loaded = [load_model(name) for name in model or []] or ([] if detections else [load_model()])

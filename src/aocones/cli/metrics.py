@@ -28,7 +28,8 @@ def metrics(
 ) -> None:
     """Every mosaic metric of Metricks, bound and unbound, with Fourier spacing as a check."""
     from aocones.core.window import Window
-    from aocones.study.metrics import METRICS, Request, list_sources, write_metrics
+    from aocones.study.metrics import METRICS, Request, write_metrics
+    from aocones.study.point_sources import list_sources
     from aocones.study.scaling import Scaling
 
     if window and window_size:

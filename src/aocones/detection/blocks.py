@@ -63,8 +63,7 @@ def _read_band(montage: Montage, read: Reader, blocks: list[Tile]) -> Band:
         # One value throughout, or none, is the canvas: no edge of retina shows it to be padding.
         if np.fmin.reduce(image.pixels, axis=None) < np.fmax.reduce(image.pixels, axis=None):
             peaks, areas = read(image)
-            xy = peaks.xy + block.origin[::-1]
-            found.append(Peaks(xy, peaks.scores, peaks.sizes)[block.owns(xy)])
+            found.append(peaks.owned_by(block))
             columns, own, coarse = (
                 in_cells(block.core, CELL)[1],
                 in_cells(block.core_in_window, CELL),

@@ -2,15 +2,14 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import Field, JsonValue
+
+from aocones.core.strict import Strict
 
 FORMAT_VERSION = 1
 CARD_FILE, NETWORK_FILE, WEIGHTS_FILE = "card.json", "model.onnx", "weights.safetensors"
+INT8_FILE = "model-int8.onnx"
 Labels = Literal["manual", "model-labelled", "simulated", "unlabelled"]
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Interval(Strict):
@@ -59,6 +58,8 @@ class Card(Strict):
     method: str
     aocones_version: str
     onnx_sha256: str
+    int8_sha256: str | None = None
+    """Of an 8-bit copy of the network, which runs in its place on CPUs."""
     preprocessing: Literal["local-contrast-17-65"] = "local-contrast-17-65"
     stride: int = Field(gt=0)
     """The network's input sides are multiples of this."""
@@ -77,4 +78,6 @@ class Card(Strict):
     @property
     def identity(self) -> dict[str, JsonValue]:
         """What a record of results says about the model."""
-        return self.model_dump(include={"name", "method", "onnx_sha256", "threshold", "interval", "density"})
+        return self.model_dump(
+            include={"name", "method", "onnx_sha256", "int8_sha256", "threshold", "interval", "density"}
+        )

@@ -33,8 +33,8 @@ def density_map(
     density = np.zeros(pixels.shape, np.float32)
     for done, tile in enumerate(tiles, 1):
         if imaged[tile.core].any():
-            channels = prepare.prepare(*prepare.resize(pixels[tile.window], imaged[tile.window], zoom))
-            height, width = channels.shape[1:]
+            channels, shown = prepare.prepare(pixels[tile.window], imaged[tile.window], zoom, stride=card.stride)
+            height, width = shown.shape
             plane = model.run(channels)[0][:height, :width]
             plane = cv2.resize(plane, (int(width / zoom), int(height / zoom)), interpolation=cv2.INTER_AREA)
             density[tile.core] = plane[tile.core_in_window] * float(zoom) ** 2

@@ -13,7 +13,7 @@ from aocones.core.types import Progress, Shape, no_progress
 from aocones.detection.blocks import BLOCK_SIDE, Spread, read_in_blocks
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
-from aocones.detection.model import Model, load_model
+from aocones.detection.model import Model, as_model
 from aocones.detection.peaks import Peaks
 from aocones.detection.pyramid import scan_pyramid
 from aocones.detection.quality import find_areas, judge
@@ -37,7 +37,7 @@ def detect(
     bundled one.
     """
     opened = as_image(image, um_per_px)
-    model = model if isinstance(model, Model) else load_model(model)
+    model = as_model(model)
     if model.grades:
         return conclude(*find_candidates(opened, model, progress), opened.shape, opened.um_per_px, model)
     if isinstance(opened, Montage):

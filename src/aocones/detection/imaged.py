@@ -7,7 +7,6 @@ inflate the density.
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from aocones.core.image import Image
 from aocones.core.types import Array, Mask
@@ -25,19 +24,21 @@ def find_imaged(image: Image) -> Mask:
     imaged = np.ones(image.shape, bool) if image.mask is None else image.mask.copy()
     if pixels.dtype.kind == "f":
         imaged &= np.isfinite(pixels)
-    step = max(1, int(pixels.size**0.5) // 128)
-    sample = pixels[::step, ::step][imaged[::step, ::step]].astype(np.float64)
+    step = max(1, int(pixels.size**0.5) // 64)
+    sample = np.sort(pixels[::step, ::step][imaged[::step, ::step]]).astype(np.float64)
     if not sample.size:
         return imaged
-    edges = [edge for edge in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]) if len(edge) >= _LENGTH]
-    for fill in dict.fromkeys([*_repeated_values(edges), 0.0, float(sample.min()), float(sample.max())]):
+    # NaN between the edges ends any run.
+    rim = np.concatenate([np.append(edge, np.nan) for edge in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])])
+    for fill in dict.fromkeys([*_repeated_values(rim), 0.0, float(sample[0]), float(sample[-1])]):
         distances = np.abs(sample[sample != fill] - fill)
         if not distances.size:
             continue
-        span = float(np.quantile(distances, 0.9))
-        padding = _find_padding(pixels, imaged, (pixels == fill) & imaged, fill, _ABRUPT * span)
+        span, padding = float(np.sort(distances, kind="stable")[int(0.9 * (len(distances) - 1))]), None
+        if _may_be_solid(pixels, rim, fill):
+            padding = _find_padding(pixels, imaged, (pixels == fill) & imaged, fill, _ABRUPT * span)
         low, high = fill - _RINGING * span, fill + _RINGING * span
-        if padding is None and any(_runs((edge >= low) & (edge <= high), _LENGTH).any() for edge in edges):
+        if padding is None and _runs((rim >= low) & (rim <= high), _LENGTH).any():
             near = cv2.medianBlur(((pixels >= low) & (pixels <= high) & imaged).view(np.uint8), 5)
             padding = _find_padding(pixels, imaged, near.view(bool), fill, 2 * _ABRUPT * span)
         if padding is not None:
@@ -45,16 +46,24 @@ def find_imaged(image: Image) -> Mask:
     return imaged
 
 
-def _runs(flags: Mask, length: int) -> Array:
+def _runs(flags: Mask, length: int) -> Mask:
     """Where `length` flags in a row start."""
-    return np.asarray(sliding_window_view(flags, length).all(axis=1))
+    totals = np.append(0, flags.cumsum())
+    starts: Mask = totals[length:] - totals[:-length] == length
+    return starts
 
 
-def _repeated_values(edges: list[Array]) -> list[float]:
+def _repeated_values(rim: Array) -> list[float]:
     """The two values with the most long runs along the border."""
-    in_runs = [edge[: 1 - _LENGTH][_runs(edge[1:] == edge[:-1], _LENGTH - 1)] for edge in edges]
-    values, counts = np.unique(np.concatenate([np.empty(0), *in_runs]), return_counts=True)
+    values, counts = np.unique(rim[: 1 - _LENGTH][_runs(rim[1:] == rim[:-1], _LENGTH - 1)], return_counts=True)
     return [float(value) for value in values[np.argsort(-counts)[:2]] if np.isfinite(value)]
+
+
+def _may_be_solid(pixels: Array, rim: Array, fill: float) -> bool:
+    """A quick test that any padding passes: its rectangle runs along the border, or covers part of a coarse grid."""
+    step = _THICKNESS // 2
+    coarse = (pixels[::step, ::step] == fill).view(np.uint8)
+    return bool(_runs(rim == fill, min(_THICKNESS, *pixels.shape)).any() or _opened(coarse, 5, 2).any())
 
 
 def _find_padding(pixels: Array, imaged: Mask, filled: Mask, fill: float, least_step: float) -> Mask | None:

@@ -1,20 +1,20 @@
 """Opening a model folder."""
 
-import hashlib
-import json
 import os
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from aocones.core.errors import ModelError
 from aocones.core.types import Array, Device
-from aocones.detection.card import CARD_FILE, FORMAT_VERSION, NETWORK_FILE, Card
+from aocones.core.version import VERSION
+from aocones.detection.card import CARD_FILE, INT8_FILE, NETWORK_FILE, Card
 from aocones.detection.prepare import CHANNELS
 from aocones.detection.runtime import Network
+from aocones.io.cards import read_card
+from aocones.io.files import sha256
 
 BUNDLED = Path(__file__).parent / "bundled"
 
@@ -38,13 +38,16 @@ class Model:
         return self.network is not None and self.card.density is None
 
     def run(self, channels: Array) -> list[Array]:
-        """The network's output planes, which overhang the input up to its stride."""
         assert self.network is not None
-        return self.network(np.pad(channels, [(0, 0), *((0, -side % self.card.stride) for side in channels.shape[1:])]))
+        return self.network(channels)
 
     def release_memory(self) -> None:
         if self.network is not None:
             self.network.release(np.zeros((CHANNELS, self.card.stride, self.card.stride), np.float32))
+
+
+def as_model(model: Model | str | os.PathLike[str] | None) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
 
 
 def model_folder(name: str | os.PathLike[str]) -> Path:
@@ -56,7 +59,7 @@ def load_model(folder: str | os.PathLike[str] | None = None, *, device: Device =
     """The model in `folder`, the `delaunay` baseline, or by default the bundled model."""
     if folder is not None and _names_built_in(folder, "delaunay"):
         unused = {"onnx_sha256": "", "stride": 1, "reach": 0, "threshold": 0.5}
-        card = {"name": "delaunay", "method": "delaunay", "aocones_version": version("aocones"), **unused}
+        card = {"name": "delaunay", "method": "delaunay", "aocones_version": VERSION, **unused}
         return Model(Card.model_validate(card), None)
     return _bundled(device) if folder is None else _load(model_folder(folder), device)
 
@@ -79,16 +82,19 @@ def _load_again(folder: str | Path | None, device: Device, card: str) -> Model:
 
 
 def _load(folder: Path, device: Device) -> Model:
-    try:
-        fields = dict(json.loads((folder / CARD_FILE).read_bytes()))
-        if fields.get("format_version", 0) > FORMAT_VERSION:
-            raise ModelError(f"{folder}: the model was made by a newer aocones; upgrade to use it")
-        card = Card.model_validate(fields)
-        onnx = (folder / NETWORK_FILE).read_bytes()
-    except OSError as error:
-        raise ModelError(f"{folder} is not a model folder: {error.filename}: {error.strerror}") from error
-    except (ValueError, TypeError) as error:
-        raise ModelError(f"{folder / CARD_FILE} is damaged: {error}") from error
-    if hashlib.sha256(onnx).hexdigest() != card.onnx_sha256:
-        raise ModelError(f"{folder / NETWORK_FILE} is damaged: it is not the file that its card describes")
+    card = read_card(folder / CARD_FILE, Card, "model")
+    if device != "cpu":
+        card = card.model_copy(update={"int8_sha256": None})
+    files = {NETWORK_FILE: card.onnx_sha256} | ({INT8_FILE: card.int8_sha256} if card.int8_sha256 else {})
+    *_, onnx = (_read_checked(folder / name, digest) for name, digest in files.items())
     return Model(card, Network(onnx, device), folder.absolute(), device)
+
+
+def _read_checked(path: Path, digest: str) -> bytes:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"{path.parent} is not a model folder: {path.name}: {error.strerror}") from error
+    if sha256(content) != digest:
+        raise ModelError(f"{path} is damaged: it is not the file that its card describes")
+    return content

@@ -6,10 +6,11 @@ from typing import Self
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
+from aocones.detection.tiles import Tile
+from aocones.mosaic.neighbours import quick_tree
 
 CELL = 4
 """The side, in pixels, of a cell of the network's size and ungradable maps."""
@@ -19,6 +20,7 @@ EXCLUSION = 0.5
 """Two peaks closer than this share of their size are one cone."""
 REACH = 32
 """How far away one peak can bear on another: over `EXCLUSION` of the largest size the network gives."""
+_CROSS = np.array([(0, 0, 0, -1, 1), (0, -1, 1, 0, 0)])[..., None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,14 @@ class Peaks:
         return len(self.xy)
 
     def __getitem__(self, which: Array) -> Self:
-        return type(self)(self.xy[which], self.scores[which], self.sizes[which])
+        # Taking rows by number is several times as fast as by mask.
+        numbers = np.flatnonzero(which) if which.dtype == bool else which
+        return type(self)(self.xy.take(numbers, 0), self.scores[numbers], self.sizes[numbers])
+
+    def owned_by(self, tile: Tile) -> Self:
+        """From the coordinates of the tile's window to the image's, and only those in its core."""
+        xy = self.xy + tile.origin[::-1]
+        return type(self)(xy, self.scores, self.sizes)[tile.owns(xy)]
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -52,19 +61,17 @@ def find_maxima(heat: Array, imaged: Mask, floor: float) -> tuple[Array, Array]:
     neighbours = np.ones((3, 3), np.uint8)
     maxima = (heat >= cv2.dilate(heat, neighbours)) & (heat > floor)
     # Nine in ten maxima on the edge are cones centred outside, and would add 3% to a small crop's density.
-    # A dead pixel is no edge.
-    solid = cv2.morphologyEx(imaged.view(np.uint8), cv2.MORPH_CLOSE, neighbours)
-    maxima &= cv2.erode(solid, neighbours, borderType=cv2.BORDER_CONSTANT, borderValue=0).view(bool)
+    maxima[[0, -1]] = maxima[:, [0, -1]] = False
+    if not imaged.all():
+        # A dead pixel is no edge.
+        maxima &= cv2.erode(cv2.morphologyEx(imaged.view(np.uint8), cv2.MORPH_CLOSE, neighbours), neighbours).view(bool)
     rows, columns = np.divmod(np.flatnonzero(maxima), heat.shape[1])
-
-    def log_heat(down: int, right: int) -> Array:
-        logarithm: Array = np.log(heat[rows + down, columns + right] + 1e-6)
-        return logarithm
-
-    centre = log_heat(0, 0)
-    x = columns + _vertex(log_heat(0, -1), centre, log_heat(0, 1))
-    y = rows + _vertex(log_heat(-1, 0), centre, log_heat(1, 0))
-    return np.column_stack([x, y]), heat[rows, columns]
+    around = heat[rows + _CROSS[0], columns + _CROSS[1]]
+    # Of a level top, only the first pixel.
+    first = np.flatnonzero(around[0] > np.maximum(around[1], around[3]))
+    centre, left, right, above, below = np.log(around.take(first, 1) + 1e-6)
+    x, y = columns[first] + _vertex(left, centre, right), rows[first] + _vertex(above, centre, below)
+    return np.column_stack([x, y]), around[0, first]
 
 
 def _vertex(before: Array, centre: Array, after: Array) -> Array:
@@ -77,9 +84,8 @@ def strongest(peaks: Peaks) -> Mask:
     """Which peaks have no stronger one within their exclusion distance."""
     kept = np.ones(len(peaks), bool)
     if len(peaks):
-        tree = KDTree(peaks.xy, balanced_tree=False, compact_nodes=False)
-        first, second = tree.query_pairs(EXCLUSION * peaks.sizes.max(), output_type="ndarray").T
-        distances = np.hypot(*(peaks.xy[first] - peaks.xy[second]).T)
+        first, second = quick_tree(peaks.xy).query_pairs(EXCLUSION * peaks.sizes.max(), output_type="ndarray").T
+        distances = np.hypot(*(peaks.xy.take(first, 0) - peaks.xy.take(second, 0)).T)
         weaker = np.where(peaks.scores[first] < peaks.scores[second], first, second)
         kept[weaker[distances < EXCLUSION * (peaks.sizes[first] + peaks.sizes[second]) / 2]] = False
     return kept

@@ -1,66 +1,91 @@
-"""The network's input. Training and inference both call `prepare`."""
+"""The network's input. Training and inference both get it here."""
 
 from fractions import Fraction
 
 import cv2
 import numpy as np
 
+from aocones.core.threads import PIXELS_A_THREAD, in_threads
 from aocones.core.types import Array, Mask
+from aocones.detection.tiles import round_up
 
-NEAR_WINDOW, WIDE_WINDOW = 17, 65
-REACH = WIDE_WINDOW - 1
+_WINDOWS = 17, 65
+REACH = max(_WINDOWS) - 1
 """How far away a pixel can change the result: half a window for the mean, and half for the SD."""
 CHANNELS = 2
+Span = tuple[float, float]
 
 
-def prepare(pixels: Array, mask: Mask | None = None) -> Array:
-    """Two channels of local contrast, the same for any gain and offset, and zero outside `mask`.
+def value_span(pixels: Array, imaged: Mask) -> Span:
+    shown = pixels if imaged.all() else pixels[imaged]
+    return (float(shown.min()), float(shown.max())) if shown.size else (0, 1)
+
+
+def prepare(
+    pixels: Array, imaged: Mask, zoom: Fraction = Fraction(1), span: Span | None = None, stride: int = 1
+) -> tuple[Array, Mask]:
+    """Two channels of local contrast at `zoom`, and where they are imaged. They are zero elsewhere.
+
+    They overhang the image up to a multiple of `stride`.
 
     The near channel shows faint cones beside bright ones. The wide one keeps what the near one loses: that
     a patch is darker or flatter than its surroundings, which is how shadow and loss show.
+
+    An 8-bit network turns any rounding error into a slightly different answer. So pixels first go to the range
+    0 to 1, where gain and offset leave no trace, and the tiles of an image share its `span`.
     """
-    if mask is not None and mask.all():
-        mask = None
-    values = np.ascontiguousarray(pixels if mask is None else np.where(mask, pixels, 0), dtype=np.float32)
-    # Squares of very large or very small values would leave float32's range.
-    values = values / max(float(values.max()), -float(values.min()), 1e-30)
-    weights = None if mask is None else mask.astype(np.float32)
-    channels = np.empty((CHANNELS, *values.shape), np.float32)
-    near_variance = _contrast(values, weights, NEAR_WINDOW, out=channels[0])
-    wide_variance = _contrast(values, weights, WIDE_WINDOW, out=channels[1])
+    values = _in_unit_range(pixels, imaged, span or value_span(pixels, imaged))
+    if zoom != 1:
+        values, imaged = resize(values, imaged, zoom)
+        values[~imaged] = 0
+    weights = None if imaged.all() else imaged.astype(np.float32)
+    padded = np.zeros((CHANNELS, *(round_up(side, stride) for side in values.shape)), np.float32)
+    channels = padded[:, : values.shape[0], : values.shape[1]]
+    threads = CHANNELS if values.size > PIXELS_A_THREAD else 1
+    variances = in_threads(lambda at: _contrast(values, weights, _WINDOWS[at], channels[at]), range(CHANNELS), threads)
     # The floors keep rounding error in a flat field, and noise in a gap, from becoming contrast.
-    wide_variance += 1e-11
-    cv2.scaleAdd(wide_variance, 0.01, near_variance, dst=near_variance)
-    channels[0] /= np.sqrt(near_variance, out=near_variance)
-    channels[1] /= np.sqrt(wide_variance, out=wide_variance)
-    return channels
+    variances[1] += 1e-11
+    cv2.scaleAdd(variances[1], 0.01, variances[0], dst=variances[0])
+    for channel, variance in zip(channels, variances, strict=True):
+        channel /= np.sqrt(variance, out=variance)
+    return padded, imaged
 
 
 def resize(pixels: Array, imaged: Mask, zoom: Fraction) -> tuple[Array, Mask]:
     if zoom == 1:
         return pixels, imaged
-    values = pixels.astype(np.float32)
     # NaN spreads to every new pixel that an unimaged one has a part in.
-    values[~imaged] = np.nan
+    values = np.where(imaged, pixels, np.nan).astype(np.float32, copy=False)
     values = np.pad(values, [(0, -length % zoom.denominator) for length in values.shape], mode="edge")
     height, width = (int(length * zoom) for length in values.shape)
     resized = cv2.resize(values, (width, height), interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
     return resized, np.isfinite(resized)
 
 
+def _in_unit_range(pixels: Array, imaged: Mask, span: Span) -> Array:
+    shown = pixels if imaged.all() else np.where(imaged, pixels, pixels.dtype.type(span[0]))
+    values = np.subtract(shown, span[0], dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
+    values /= span[1] - span[0] or 1
+    return np.ascontiguousarray(values, np.float32)
+
+
 def _contrast(values: Array, weights: Array | None, window: int, out: Array) -> Array:
-    """Write the difference from the local mean to `out`; return the local variance."""
+    """Write the difference from the local mean to `out`; return the local variance.
 
-    def box(array: Array) -> Array:
-        return cv2.blur(array, (window, window), borderType=cv2.BORDER_REFLECT)
+    It works in place, since fresh memory takes as long as the sums.
+    """
 
-    if weights is None:
-        np.subtract(values, box(values), out=out)
-        variance = box(out * out)
-    else:
-        coverage = np.maximum(box(weights), 1e-4)
-        np.multiply(values - box(values) / coverage, weights, out=out)
-        variance = box(out * out) / coverage
+    def box(array: Array, into: Array | None = None) -> Array:
+        return cv2.blur(array, (window, window), into, borderType=cv2.BORDER_REFLECT)
+
+    box(values, out)
+    if weights is not None:
+        out /= (coverage := np.maximum(box(weights), 1e-4))
+    np.subtract(values, out, out=out)
+    if weights is not None:
+        out *= weights
+    variance = box(squares := out * out, squares)
+    if weights is not None:
+        variance /= coverage
     # A running sum can leave a flat area just below zero.
-    np.abs(variance, out=variance)
-    return variance
+    return np.abs(variance, out=variance)

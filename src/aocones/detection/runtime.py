@@ -5,10 +5,10 @@ import os
 # onnxruntime reports usage over the network unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-import cv2
 import onnxruntime
 
 from aocones.core.errors import SettingsError
+from aocones.core.threads import thread_count
 from aocones.core.types import Array, Device
 
 # On Windows, events go through the system's tracing, which has a switch of its own.
@@ -22,8 +22,8 @@ class Network:
         if provider not in onnxruntime.get_available_providers():
             raise SettingsError("--device cuda needs onnxruntime-gpu installed in place of onnxruntime, and a CUDA GPU")
         options = onnxruntime.SessionOptions()
-        # onnxruntime's default counts every core of a cluster node; OpenCV counts those we may use.
-        options.intra_op_num_threads = max(1, cv2.getNumThreads())
+        # onnxruntime's default counts every core of a cluster node.
+        options.intra_op_num_threads = thread_count()
         # Threads that spin after a run would take the cores from the filters between runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A memory plan is kept per input shape, and images come in every shape.

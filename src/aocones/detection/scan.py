@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from aocones.core.points import values_at
+from aocones.core.threads import in_threads
 from aocones.core.types import Array, Mask, Progress, no_progress
 from aocones.detection import peaks, prepare
 from aocones.detection.gaps import in_gaps
 from aocones.detection.model import Model
 from aocones.detection.peaks import CELL, Peaks, find_peaks
-from aocones.detection.tiles import Tile, cut_tiles, in_cells
+from aocones.detection.tiles import Tile, cut_strips, cut_tiles, in_cells
 
 TILE_SIDE = 1600
 
@@ -50,14 +52,21 @@ class Scanner:
 
     def _scan_tile(self, tile: Tile, zoom: Fraction) -> tuple[Peaks, Array]:
         """The peaks in the tile's core, and the ungradable map of its window."""
-        pixels, imaged = prepare.resize(self.pixels[tile.window], self.imaged[tile.window], zoom)
-        channels = prepare.prepare(pixels, imaged)
-        height, width = channels.shape[1:]
+        channels, imaged = prepare.prepare(
+            self.pixels[tile.window], self.imaged[tile.window], zoom, self._span, self.model.card.stride
+        )
         heat, sizes, ungradable = self.model.run(channels)
 
-        local, factor = find_peaks(heat[:height, :width], sizes, imaged), float(zoom)
-        local = local[~in_gaps(local, channels[0])]
-        xy = (local.xy + 0.5) / factor - 0.5 + tile.origin[::-1]
-        owned = tile.owns(xy) & values_at(self.imaged, xy)
+        def read(strip: Tile) -> Peaks:
+            window = strip.window
+            found = find_peaks(heat[window], sizes[in_cells(window, CELL)], imaged[window])
+            return found[~in_gaps(found, channels[0][window])].owned_by(strip)
+
+        local, factor = Peaks.join(in_threads(read, cut_strips(imaged.shape[:2], 2 * peaks.REACH, CELL))), float(zoom)
+        owned = Peaks((local.xy + 0.5) / factor - 0.5, local.scores, local.sizes / factor).owned_by(tile)
         cells = cv2.resize(ungradable, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_LINEAR)
-        return Peaks(xy, local.scores, local.sizes / factor)[owned], cells
+        return owned[values_at(self.imaged, owned.xy)], cells
+
+    @cached_property
+    def _span(self) -> prepare.Span:
+        return prepare.value_span(self.pixels, self.imaged)

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from aocones.core.threads import PIXELS_A_THREAD, thread_count
 from aocones.core.types import Array, Mask, Shape
 
 
@@ -52,16 +53,25 @@ def cut_tiles(
         first, last = (span.start + cell * np.flatnonzero(used)[[0, -1]]).tolist()
         return slice(first // stride * stride, min(round_up(last + cell, stride), span.stop))
 
-    def widened(span: slice, length: int) -> slice:
-        return slice(max(span.start - margin, 0), min(span.stop + margin, length))
-
     for rows, columns in product(*map(spans, shape)):
         if wanted is not None:
             cells = wanted[in_cells((rows, columns), cell)]
             if not cells.any():
                 continue
             rows, columns = trimmed(rows, cells.any(axis=1)), trimmed(columns, cells.any(axis=0))
-        yield Tile((widened(rows, shape[0]), widened(columns, shape[1])), (rows, columns))
+        yield Tile((_widened(rows, margin, shape[0]), _widened(columns, margin, shape[1])), (rows, columns))
+
+
+def cut_strips(shape: Shape, margin: int, stride: int = 1) -> list[Tile]:
+    """Rows of the whole width, one for each thread if the image is large enough to repay them."""
+    count = max(1, min(thread_count(), shape[0] * shape[1] // PIXELS_A_THREAD, shape[0] // (2 * margin)))
+    step, columns = round_up(-(-shape[0] // count), stride), slice(0, shape[1])
+    cores = (slice(top, min(top + step, shape[0])) for top in range(0, shape[0], step))
+    return [Tile((_widened(rows, margin, shape[0]), columns), (rows, columns)) for rows in cores]
+
+
+def _widened(span: slice, margin: int, length: int) -> slice:
+    return slice(max(span.start - margin, 0), min(span.stop + margin, length))
 
 
 def in_cells(window: tuple[slice, slice], cell: int) -> tuple[slice, ...]:

@@ -1,13 +1,10 @@
 """A classifier's folder: its settings and its JSON card."""
 
-import json
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from aocones.core.errors import ModelError
-from aocones.detection.card import Strict
+from aocones.core.strict import Strict
 
 FORMAT_VERSION = 1
 CARD_FILE, WEIGHTS_FILE, DENSITY_MODEL = "classifier.json", "classifier.safetensors", "density-model"
@@ -66,15 +63,3 @@ class Card(Strict):
     sharpness: dict[str, float]
     """Per level, image or eye, the factor on logits that calibrates them."""
     beats_shuffled: bool
-
-
-def read_card(folder: Path) -> Card:
-    try:
-        fields = dict(json.loads((folder / CARD_FILE).read_bytes()))
-        if fields.get("format_version", 0) > FORMAT_VERSION:
-            raise ModelError(f"{folder}: the classifier was made by a newer aocones; upgrade to use it")
-        return Card.model_validate(fields)
-    except OSError as error:
-        raise ModelError(f"{folder} is not a folder from 'aocones diagnose train': {error.strerror}") from error
-    except (ValueError, TypeError) as error:
-        raise ModelError(f"{folder / CARD_FILE} is damaged: {error}") from error

@@ -11,26 +11,28 @@ from aocones.core.errors import InputError
 from aocones.core.extras import require_extra
 from aocones.core.types import Array, Progress, no_progress
 from aocones.detection.model import load_model
-from aocones.diagnosis.card import DENSITY_MODEL, RESEARCH_ONLY, WEIGHTS_FILE, read_card
+from aocones.diagnosis.card import CARD_FILE, DENSITY_MODEL, RESEARCH_ONLY, WEIGHTS_FILE, Card
 from aocones.diagnosis.cases import NEEDS, Case, read_cases
 from aocones.diagnosis.cohort import Cohort, read_labels
 from aocones.diagnosis.linear import explain, linear_logits, standardised, why_unfamiliar
 from aocones.diagnosis.outputs import write_validations
 from aocones.diagnosis.validate import Validation, summarise
+from aocones.io.cards import read_card
 from aocones.io.manifests import Entry
 from aocones.io.results import Results
-from aocones.io.tables import Cell, encode_table
+from aocones.io.tables import encode_table
+from aocones.study.rows import Row
 from aocones.study.scaling import Scaling
 
 CANNOT_TELL, PREDICTIONS, EYES = "cannot tell", "predictions.csv", "eyes.csv"
 _SURE_ENOUGH = 0.6
 _SHUFFLES = 20
-Row = dict[str, Cell]
 
 
 class Classifier:
     def __init__(self, folder: Path, scaling: Scaling, progress: Progress = no_progress) -> None:
-        self.card, self._folder, self._scaling, self._progress = read_card(folder), folder, scaling, progress
+        self.card = read_card(folder / CARD_FILE, Card, "classifier")
+        self._folder, self._scaling, self._progress = folder, scaling, progress
         self._density = load_model(folder / DENSITY_MODEL) if self.card.has_density_model else None
         if self.card.linear is None:
             require_extra("diagnose", "this classifier")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +11,7 @@ import numpy as np
 from aocones.core.errors import InputError
 from aocones.core.extras import require_extra
 from aocones.core.types import Array, Progress, no_progress
+from aocones.core.version import VERSION
 from aocones.detection.card import CARD_FILE as MODEL_CARD
 from aocones.detection.card import NETWORK_FILE
 from aocones.detection.model import Model, load_model
@@ -72,7 +72,7 @@ class Study:
                 {f"{DENSITY_MODEL}/{name}": (with_density / name).read_bytes() for name in (MODEL_CARD, NETWORK_FILE)}
             )
         card = Card(
-            aocones_version=version("aocones"),
+            aocones_version=VERSION,
             settings=settings,
             classes=list(cohort.classes),
             subjects=sorted(set(cohort.subjects.tolist())),

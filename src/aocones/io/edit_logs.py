@@ -1,6 +1,5 @@
 """A grader's edits to one image: a JSON line each, appended and never rewritten."""
 
-import hashlib
 import json
 import os
 import re
@@ -10,9 +9,11 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from aocones.core.errors import AOConesError, InputError, OutputError
+from aocones.core.strict import Strict
+from aocones.io.files import sha256
 
 FORMAT_VERSION = 1
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -22,10 +23,8 @@ class StaleEditError(AOConesError):
     """The log has changed since the editor last read it."""
 
 
-class Edit(BaseModel):
+class Edit(Strict):
     """Cones are numbered as in the starting points, and added ones on from there. A move gives a new number."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     action: Literal["add", "move", "delete", "clear", "ungradable", "gradable", "accept", "undo", "redo"]
     cone: int | None = Field(default=None, ge=0)
@@ -65,7 +64,7 @@ class EditLog:
     @classmethod
     def of(cls, folder: Path, grader: str) -> "EditLog":
         name = grader.strip().casefold()
-        tag = hashlib.sha256(name.encode()).hexdigest()[:8]
+        tag = sha256(name.encode())[:8]
         return cls(folder / f"{re.sub('[^a-z0-9]+', '-', name)[:40]}-{tag}.jsonl", grader.strip())
 
     @property

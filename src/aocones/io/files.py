@@ -1,5 +1,6 @@
 """Writes that leave either the old file or the whole new one."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -37,3 +38,7 @@ def write_bytes(path: Path, content: bytes, durable: bool = False) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def sha256(content: bytes | memoryview) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -21,6 +21,7 @@ from aocones.core.scale import Scale, agreed_scale
 from aocones.core.types import Array
 from aocones.io.montages import LARGEST_WHOLE, Montage, require_size
 from aocones.io.planes import Plane
+from aocones.io.samples import from_samples
 from aocones.io.tiff import Tiff, is_banded, open_tiff
 
 ImageLike: TypeAlias = Image | Montage | Array | str | os.PathLike[str]
@@ -52,7 +53,7 @@ def open_image(path: Path, plane: Plane = Plane()) -> Image | Montage:  # noqa: 
         if path.suffix.lower() not in _TIFF_SUFFIXES:
             if (plane.page or 1) > 1:
                 raise InputError(f"there is no page {plane.page}; the file has 1")
-            return _by_size(_from_samples(_decode(path), None, plane.channel))
+            return _by_size(from_samples(_decode(path), None, plane.channel))
         tiff = open_tiff(path, plane.page)
     rows = partial(_tiff_rows, path, tiff, plane.channel)
     return Montage(tiff.shape, rows, tiff.um_per_px) if math.prod(tiff.shape) > LARGEST_WHOLE else rows(slice(None))
@@ -69,7 +70,7 @@ def is_read_in_bands(path: Path) -> bool:
 
 def _tiff_rows(path: Path, tiff: Tiff, channel: int | None, rows: slice) -> Image:
     with _decoding(path):
-        return _from_samples(tiff.rows(rows), tiff.um_per_px, channel)
+        return from_samples(tiff.rows(rows), tiff.um_per_px, channel)
 
 
 def as_image(source: ImageLike, um_per_px: float | None = None) -> Image | Montage:
@@ -78,7 +79,7 @@ def as_image(source: ImageLike, um_per_px: float | None = None) -> Image | Monta
     elif isinstance(source, Montage):
         image = source
     else:
-        image = _by_size(source if isinstance(source, Image) else _from_samples(source, None))
+        image = _by_size(source if isinstance(source, Image) else from_samples(source, None))
     if um_per_px is None:
         return image
     agreed_scale(Scale(um_per_px), own_scale(image))
@@ -127,34 +128,3 @@ def _decoding(path: Path) -> Iterator[None]:
         # Decoders raise anything from struct.error to ZeroDivisionError on a damaged file.
         except Exception as error:
             raise InputError(f"the file is damaged, or is not a {path.suffix.lower()} image ({error})") from error
-
-
-def _from_samples(samples: Array, um_per_px: float | None, channel: int | None = None) -> Image:
-    """Grey pixels from grey, grey with alpha, RGB or RGBA."""
-    mask = ~np.ma.getmaskarray(samples) if np.ma.isMaskedArray(samples) else None
-    samples = np.asarray(samples)
-    if channel and samples.ndim == 3:
-        if channel > samples.shape[2]:
-            raise InputError(f"there is no channel {channel}; the image has {samples.shape[2]}")
-        is_alpha = samples.shape[2] in (2, 4) and channel < samples.shape[2] and _looks_like_alpha(samples[..., -1])
-        samples = samples[..., [channel - 1, -1] if is_alpha else [channel - 1]]
-    if samples.ndim != 3 or not 1 <= samples.shape[2] <= 4 or not samples.size:
-        return Image(samples, mask, um_per_px)
-    mask = None if mask is None else np.asarray(mask.all(axis=2))
-    if samples.shape[2] in (2, 4):
-        alpha = samples[..., -1]
-        opaque = alpha > alpha.max() / 2
-        if not _looks_like_alpha(alpha):
-            raise InputError("the image has several channels; choose one with --channel, or a channel column")
-        samples, mask = samples[..., :-1], opaque if mask is None else mask & opaque
-    grey = np.ascontiguousarray(samples[..., 0])
-    shown = slice(None) if mask is None else mask
-    for channel in range(1, samples.shape[2]):
-        if not np.array_equal(samples[..., channel][shown], grey[shown], equal_nan=True):
-            raise InputError("the image is in colour; choose red, green or blue with --channel, or a channel column")
-    return Image(grey, mask, um_per_px)
-
-
-def _looks_like_alpha(plane: Array) -> bool:
-    """Real alpha is nearly all opaque or clear; otherwise this is a second image."""
-    return bool(np.count_nonzero((plane != 0) & (plane != plane.max())) <= 0.25 * plane.size)

@@ -1,21 +1,25 @@
 """What a results folder keeps of each image, from which every table and report can be made again."""
 
-import hashlib
 import io
 import json
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import JsonValue
 
 from aocones.core.detection import Areas, Detection, Status
 from aocones.core.errors import InputError
+from aocones.core.image import Image
 from aocones.core.points import Points
 from aocones.core.scale import Scale
+from aocones.core.strict import Strict
 from aocones.core.types import Array, Shape
+from aocones.io.files import sha256
+from aocones.io.images import open_image
 from aocones.io.manifests import Entry
+from aocones.io.montages import Montage
+from aocones.io.pictures import encode_png, read_picture
 from aocones.io.points import encode_points
 from aocones.io.results import AREAS, POINTS, PREVIEWS, RECORDS, read_run
 from aocones.io.tables import Cell
@@ -23,9 +27,7 @@ from aocones.io.tables import Cell
 _UNGRADABLE, _GRADABLE = 128, 255
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Record(Strict):
     stem: str
     entry: Entry
     """With absolute paths."""
@@ -54,7 +56,7 @@ class Record(BaseModel):
         return self.scale.um_per_px if self.scale else None
 
 
-class Failure(BaseModel):
+class Failure(Strict):
     """An image that was not counted."""
 
     label: str
@@ -67,19 +69,35 @@ class Failure(BaseModel):
 
 
 def pixels_hash(pixels: Array) -> str:
-    return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()
+    return sha256(np.ascontiguousarray(pixels).data)
+
+
+def counted_image(record: Record) -> Image | Montage | None:
+    """None if its file is gone or has changed. A montage is too large to check but by its shape."""
+    if not record.entry.image.is_file():
+        return None
+    image = open_image(record.entry.image, record.entry.plane)
+    same = isinstance(image, Montage) or pixels_hash(image.pixels) == record.pixels_sha256
+    return image if same and image.shape == record.shape else None
 
 
 def encode_preview(stem: str, grey: Array) -> dict[str, bytes]:
     """A reduced copy of a montage, so that it can be shown without being read whole."""
-    return {f"{PREVIEWS}/{stem}.png": cv2.imencode(".png", grey)[1].tobytes()}
+    return {f"{PREVIEWS}/{stem}.png": encode_png(grey)}
 
 
 def read_preview(folder: Path, record: Record) -> Array:
     path = folder / PREVIEWS / f"{record.stem}.png"
-    if not path.is_file() or (grey := cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE)) is None:
+    if (grey := read_picture(path)) is None:
         raise InputError(f"{path} is missing or damaged; count the image again")
     return grey
+
+
+def picture_of(folder: Path, record: Record, image: Image | Montage | None) -> Array:
+    """Pixels on the grid of the record's areas. Tables need none, so without its image the picture is blank."""
+    if (record.area_cell or 1) > 1:
+        return read_preview(folder, record)
+    return image.pixels if isinstance(image, Image) else np.zeros(record.shape, np.uint8)
 
 
 def encode_record(record: Record) -> dict[str, bytes]:
@@ -98,7 +116,7 @@ def encode_detection(stem: str, found: Detection) -> tuple[dict[str, bytes], int
         return files, None
     picture = found.areas.imaged.view(np.uint8) * np.uint8(_UNGRADABLE)
     picture[found.areas.gradable] = _GRADABLE
-    return files | {f"{AREAS}/{stem}.png": cv2.imencode(".png", picture)[1].tobytes()}, found.areas.cell
+    return files | {f"{AREAS}/{stem}.png": encode_png(picture)}, found.areas.cell
 
 
 def read_outcomes(folder: Path) -> list[Record | Failure]:
@@ -134,9 +152,9 @@ def read_detection(folder: Path, record: Record) -> Detection:
         imaged = gradable = np.broadcast_to(True, record.shape)
         if record.area_cell:
             path = folder / AREAS / f"{record.stem}.png"
-            picture = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE))
+            picture = np.asarray(read_picture(path))
             imaged, gradable = picture > 0, picture == _GRADABLE
-    except (OSError, ValueError, IndexError, TypeError, cv2.error) as error:
+    except (OSError, ValueError, IndexError, TypeError) as error:
         raise InputError(f"{path} is missing or was changed; count the image again") from error
     points = Points(xy, record.shape, record.um_per_px)
     areas = Areas(imaged, gradable, record.doubt, record.area_cell or 1)

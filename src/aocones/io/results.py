@@ -1,11 +1,9 @@
 """A results folder, which never overwrites a file that it did not write itself."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +11,8 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from aocones.core.errors import OutputError
-from aocones.io.files import SCRATCH_NAMES, write_bytes, write_text
+from aocones.core.version import VERSION
+from aocones.io.files import SCRATCH_NAMES, sha256, write_bytes, write_text
 
 FORMAT_VERSION = 1
 RECORD, SUMMARY, POINTS, OVERLAYS = "run.json", "summary.csv", "points", "overlays"
@@ -29,7 +28,7 @@ class Results:
         self.set_aside: list[Path] = []
         """The new names of files that were in the way and held someone's changes."""
         started = datetime.now(UTC).isoformat(timespec="seconds")
-        self._run = {"aocones_version": version("aocones"), "started": started, "finished": False, **details}
+        self._run = {"aocones_version": VERSION, "started": started, "finished": False, **details}
         read_run(folder)
 
     def __enter__(self) -> Self:
@@ -62,7 +61,7 @@ class Results:
     def claim(self, name: str, digest: str | None) -> bool:
         """Take a file as ours if it has this hash or the noted one; with no hash, whatever it holds."""
         try:
-            found = _hash((self.folder / name).read_bytes())
+            found = sha256((self.folder / name).read_bytes())
         except OSError:
             return False
         if digest in (None, found):
@@ -73,7 +72,7 @@ class Results:
         self._run[name] = value
 
     def write(self, name: str, content: bytes) -> None:
-        self._set_aside_if_changed(name, digest := _hash(content))
+        self._set_aside_if_changed(name, digest := sha256(content))
         write_bytes(self.folder / name, content)
         self._hashes[name] = digest
 
@@ -101,7 +100,7 @@ class Results:
     def _set_aside_if_changed(self, name: str, same_as: str = "") -> None:
         path = self.folder / name
         try:
-            if path.is_file() and (found := _hash(path.read_bytes())) not in (same_as, self._hashes.get(name)):
+            if path.is_file() and (found := sha256(path.read_bytes())) not in (same_as, self._hashes.get(name)):
                 self.set_aside.append(path.replace(path.with_stem(f"{path.stem}.kept-{found[:8]}")))
         except OSError as error:
             raise OutputError(f"cannot replace {path}: {error.strerror}") from error
@@ -132,7 +131,3 @@ def pictures_written_to(folder: Path) -> set[Path]:
     # After a kill the record lists too little, but only we write to these folders.
     ours = (path for name in _PICTURE_FOLDERS for path in folder.glob(f"{name}/*"))
     return {folder / name for name in names if name.endswith(".png")} | set(ours)
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

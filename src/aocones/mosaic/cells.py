@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.spatial import Delaunay, KDTree, QhullError
+from scipy.spatial import Delaunay, QhullError
 
 from aocones.core.detection import Areas
+from aocones.core.threads import in_threads
 from aocones.core.types import Array, Mask
 from aocones.core.window import Window
+from aocones.mosaic.neighbours import quick_tree
 
-_STRIP_POINTS = 200_000
+_STRIP_POINTS, _MOST_THREADS = 200_000, 4
 """Qhull takes about 600 bytes a point, and slows as it leaves the cache."""
 _MARGIN_SPACINGS = 8
 _AREA, _SIDES, _NEAREST, _MEAN, _FURTHEST, _BOUND, _RADIUS = range(7)
@@ -38,7 +40,7 @@ def find_cells(xy: Array, window: Window, areas: Areas | None = None, strip_poin
     table = _by_strips(xy, window, strip_points) if len(xy) > strip_points else _triangulate(xy, window)[0]
     bound = table[_BOUND] > 0
     if areas is not None and len(xy) and len(shore := _shore(areas, window)):
-        bound[KDTree(xy, balanced_tree=False, compact_nodes=False).query(shore)[1]] = False
+        bound[quick_tree(xy).query(shore)[1]] = False
     return Cells(xy, *table[:_BOUND], bound)  # type: ignore[call-arg]
 
 
@@ -49,17 +51,19 @@ def _by_strips(xy: Array, window: Window, strip_points: int) -> Array:
     triangulated again with their neighbours: an edge too long for the margin joins two such cells.
     """
     margin = _MARGIN_SPACINGS * np.sqrt(np.ptp(xy, axis=0).prod() / len(xy))
-    table, again = np.empty((_RADIUS + 1, len(xy))), np.zeros(len(xy), bool)
-    for start in range(0, len(xy), strip_points):
+    table = np.empty((_RADIUS + 1, len(xy)))
+
+    def fill(start: int) -> Array:
+        """Returns the points to triangulate again."""
         stop = min(start + strip_points, len(xy))
         low, high = np.searchsorted(xy[:, 1], xy[[start, stop - 1], 1] + (-margin, margin + 1e-9))
         part, triangles = _triangulate(xy[low:high], window)
         table[:, start:stop] = part[:, start - low : stop - low]
         unsure = np.zeros(high - low, bool)
         unsure[start - low : stop - low] = ~(table[_RADIUS, start:stop] < margin / 2)
-        again[low:high] |= unsure
-        again[low + triangles[unsure[triangles].any(axis=1)]] = True
-    redone = np.flatnonzero(again)
+        return np.append(np.flatnonzero(unsure), triangles[unsure[triangles].any(axis=1)]) + int(low)
+
+    redone = np.unique(np.concatenate(in_threads(fill, range(0, len(xy), strip_points), _MOST_THREADS)))
     unsure = ~(table[_RADIUS, redone] < margin / 2)
     table[:, redone[unsure]] = _triangulate(xy[redone], window)[0][:, unsure]
     return table

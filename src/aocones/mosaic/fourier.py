@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import find_peaks
 
 from aocones.core.types import Array, Mask
 
@@ -26,7 +25,8 @@ def row_spacing_px(pixels: Array, usable: Mask | None = None) -> float | None:
     # Power per octave: shading, which falls about as 1/f², is then level, and the ring stands on it.
     totals, members = np.bincount(bins, power[band] * squares), np.bincount(bins).astype(float)
     profile = np.log(gaussian_filter1d(totals, 2) / gaussian_filter1d(members, 2) + 1e-30)
-    peaks, _ = find_peaks(profile)
+    # scipy.signal takes longer to import than a crop takes to count.
+    peaks = 1 + np.flatnonzero((profile[1:-1] > profile[:-2]) & (profile[1:-1] >= profile[2:]))
     rise = profile - gaussian_filter1d(profile, _BINS_PER_OCTAVE / 3, mode="nearest")
     if not len(peaks := peaks[rise[peaks] > _LEAST_RISE]):
         return None

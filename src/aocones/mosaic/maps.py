@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from aocones.core.detection import Areas
+from aocones.core.threads import thread_count
 from aocones.core.types import Array
 from aocones.core.window import Window
 from aocones.mosaic.cells import Cells
+from aocones.mosaic.neighbours import quick_tree
 
 NEAREST_CELLS = 150
 _MOST_NODES, _NODES_AT_ONCE, _PEAK_NODES_A_SIDE = 150_000, 10_000, 100
@@ -45,8 +46,8 @@ class Peak:
 
 class Mapper:
     def __init__(self, cells: Cells, areas: Areas) -> None:
-        self._areas, self._cones = areas, KDTree(cells.xy, balanced_tree=False, compact_nodes=False)
-        self._bound = KDTree(cells.xy[cells.bound], balanced_tree=False, compact_nodes=False)
+        self._areas, self._cones = areas, quick_tree(cells.xy)
+        self._bound = quick_tree(cells.xy[cells.bound])
         self._cell_area, self._cell_spacing = cells.area[cells.bound], cells.mean_distance[cells.bound]
 
     def whole(self, window: Window) -> Map:
@@ -83,7 +84,7 @@ class Mapper:
             return np.zeros(len(places)), np.full(len(places), np.nan)
         if not (count := min(NEAREST_CELLS, self._bound.n)):
             return np.full(len(places), np.nan), np.full(len(places), np.nan)
-        near = np.reshape(self._bound.query(places, k=count, workers=-1)[1], (len(places), -1))
+        near = np.reshape(self._bound.query(places, k=count, workers=thread_count())[1], (len(places), -1))
         density = count / self._cell_area[near].sum(axis=1)
         # The nearest cells to a place inside a lesion are those of its rim, whose density is not the lesion's.
         most = _CONES_IN_AN_EMPTY_DISC / (np.pi * np.asarray(self._cones.query(places)[0]) ** 2 + 1e-9)

@@ -7,6 +7,9 @@ import numpy as np
 
 from aocones.core.types import Array, Shape
 
+_MOST_ROWS = 20_000
+"""OpenCV samples at most 32,767 at once."""
+
 
 def peak_of_one_cone(sigma: float) -> float:
     return 1 / (2 * math.pi * sigma**2)
@@ -40,3 +43,15 @@ def nearest_cone(xy: Array, shape: Shape) -> tuple[Array, Array]:
     dx = x.take(nearest) - np.arange(shape[1], dtype=np.float32)
     dy = y.take(nearest) - np.arange(shape[0], dtype=np.float32)[:, None]
     return nearest, np.sqrt(dx * dx + dy * dy)
+
+
+def sample_around(plane: Array, xy: Array, offsets: Array, border: int = cv2.BORDER_REPLICATE) -> Array:
+    """A row of interpolated values per position, at `offsets` from it, which are complex numbers."""
+    x, y = (
+        np.add(centres[:, None], steps, dtype=np.float32)
+        for centres, steps in zip(xy.T, (offsets.real, offsets.imag), strict=True)
+    )
+    for start in range(0, len(x), _MOST_ROWS):
+        some = slice(start, start + _MOST_ROWS)
+        x[some] = cv2.remap(plane, x[some], y[some], cv2.INTER_LINEAR, borderMode=border)
+    return x

@@ -5,6 +5,7 @@ import numpy as np
 
 from aocones.core.points import values_at
 from aocones.core.types import Array
+from aocones.io.pictures import encode_png
 from aocones.report.overlay import OUTSIDE, stretch
 from aocones.visits.change import Change
 
@@ -48,4 +49,4 @@ def change_pictures(change: Change, before: Array, after: Array) -> dict[str, by
             for place in np.floor((xy + 0.5) * zoom).astype(int).tolist():
                 cv2.circle(picture, place, radius, colour, 1, cv2.LINE_AA)
     pictures = {"before": greys[0], "after": greys[1], "map": picture}
-    return {name: cv2.imencode(".png", each)[1].tobytes() for name, each in pictures.items()}
+    return {name: encode_png(each) for name, each in pictures.items()}

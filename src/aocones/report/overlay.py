@@ -5,6 +5,7 @@ import numpy as np
 
 from aocones.core.detection import Detection
 from aocones.core.types import Array, Mask
+from aocones.io.pictures import encode_png
 
 # Blue, green, red. Green and orange differ in lightness as well, for colour-blind readers.
 CLEAR, DOUBTFUL, UNGRADABLE, OUTSIDE = (120, 255, 0), (0, 130, 255), (230, 0, 200), (70, 35, 20)
@@ -39,7 +40,7 @@ def draw_overlay(pixels: Array, found: Detection) -> bytes:
     radius = int(0.09 * size * zoom + 0.5)
     for down, right in np.argwhere(np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) < radius + 0.5):
         picture[(rows + down - radius).clip(0, height - 1), (columns + right - radius).clip(0, width - 1)] = colours
-    return cv2.imencode(".png", picture)[1].tobytes()
+    return encode_png(picture)
 
 
 def shade(grey: Array, imaged: Mask, gradable: Mask) -> Array:

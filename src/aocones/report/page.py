@@ -3,13 +3,14 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
+from aocones.core.version import VERSION
+from aocones.io.pictures import encode_jpeg, read_picture
 from aocones.io.tables import Cell
 from aocones.report.voronoi import SIDE_COLOURS
 
@@ -57,13 +58,10 @@ class Panel:
 
 def thumbnail(path: Path, side: int = 520) -> bytes:
     """Empty if the picture has been deleted."""
-    picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if path.is_file() else None
-    if picture is None:
+    if (picture := read_picture(path, colour=True)) is None:
         return b""
     size = np.maximum(np.rint(np.array(picture.shape[1::-1]) * min(1, side / max(picture.shape))), 1).astype(int)
-    return cv2.imencode(
-        ".jpg", cv2.resize(picture, size.tolist(), interpolation=cv2.INTER_AREA), [cv2.IMWRITE_JPEG_QUALITY, 80]
-    )[1].tobytes()
+    return encode_jpeg(cv2.resize(picture, size.tolist(), interpolation=cv2.INTER_AREA), 80)
 
 
 def render(template: str, **values: object) -> bytes:
@@ -73,9 +71,7 @@ def render(template: str, **values: object) -> bytes:
     templates.filters["shown"] = lambda value, spec="": (
         "" if value is None else format(value, spec).replace("-", "−" if spec else "-")
     )
-    return (
-        templates.get_template(template).render(version=version("aocones"), **values).encode(errors="backslashreplace")
-    )
+    return templates.get_template(template).render(version=VERSION, **values).encode(errors="backslashreplace")
 
 
 def render_report(

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from aocones.core.types import Array
+from aocones.io.pictures import encode_png
 from aocones.report.figures import new_figure, open_frame, to_png
 
 CHECK = "left_out_error"
@@ -37,4 +38,4 @@ def draw_samples(rows: Mapping[str, Sequence[Array]]) -> bytes:
         strips.append(cv2.putText(grey, caption, (4, 19), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0,), 1, cv2.LINE_AA))
     width = max(strip.shape[1] for strip in strips)
     sheet = np.vstack([np.pad(strip, [(0, 0), (0, width - strip.shape[1])], constant_values=255) for strip in strips])
-    return cv2.imencode(".png", sheet)[1].tobytes()
+    return encode_png(sheet)

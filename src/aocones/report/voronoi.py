@@ -5,6 +5,7 @@ import numpy as np
 
 from aocones.core.detection import Detection
 from aocones.core.window import Window
+from aocones.io.pictures import encode_jpeg
 from aocones.mosaic.cells import find_cells
 
 SIDE_COLOURS = {4: "#7b3294", 5: "#56b4e9", 6: "#dfe8e2", 7: "#f0b429", 8: "#d55e00"}
@@ -35,4 +36,4 @@ def draw_voronoi(found: Detection) -> tuple[str, bytes] | None:
     cv2.polylines(picture, outlines, True, (90, 80, 70), 1, cv2.LINE_AA, _SHIFT)
     for place in np.rint(places).astype(int).tolist():
         cv2.circle(picture, place, 1, (60, 50, 40), -1)
-    return caption, cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
+    return caption, encode_jpeg(picture, 70)

@@ -14,7 +14,8 @@ from aocones.core.types import Array
 from aocones.detection.peaks import CELL
 from aocones.io.images import open_image
 from aocones.io.montages import Montage
-from aocones.io.records import Record, pixels_hash, read_preview
+from aocones.io.pictures import encode_png
+from aocones.io.records import Record, counted_image, read_preview
 from aocones.report.overlay import grey_levels, shade, stretch
 
 TILE = 512
@@ -52,17 +53,18 @@ class Pictures:
             for start, length, limit in zip((row, column), grey.shape, areas.imaged.shape, strict=True)
         )
         imaged, gradable = (mask[np.ix_(down, across)] for mask in (areas.imaged, areas.gradable))
-        return cv2.imencode(".png", grey if gradable.all() else shade(grey, imaged, gradable))[1].tobytes()
+        return encode_png(grey if gradable.all() else shade(grey, imaged, gradable))
 
     @cached_property
     def _source(self) -> Image | Montage:
         record = self._record
         if record.entry.layers:
             raise InputError(f"{record.entry.label}: a montage in layers cannot be shown in detail; review a flat copy")
-        image = open_image(path := self._paired or record.entry.image, record.entry.plane)
-        changed = isinstance(image, Image) and not self._paired and pixels_hash(image.pixels) != record.pixels_sha256
-        if image.shape != record.shape or changed:
-            raise InputError(f"{path} is not the image that was counted, or not of its size; count it again")
+        image = open_image(self._paired, record.entry.plane) if self._paired else counted_image(record)
+        if image is None:
+            raise InputError(f"{record.entry.image} is missing, or is not the image that was counted; count it again")
+        if image.shape != record.shape:
+            raise InputError(f"{self._paired} is not of the size of {record.entry.label}")
         return image
 
     def _reduce(self, level: int) -> Array:

@@ -24,7 +24,8 @@ from aocones.io.edit_logs import Coordinate, Edit, EditLog, StaleEditError
 from aocones.io.records import read_record, read_records
 from aocones.review.desk import Desk, Json
 from aocones.study.edits import Edits
-from aocones.study.publish import certainty, republish
+from aocones.study.panels import certainty
+from aocones.study.publish import republish
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",

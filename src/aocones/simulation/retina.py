@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 from scipy.spatial import KDTree
 
 from aocones.core.points import values_at
+from aocones.core.strict import Strict
 from aocones.core.types import Array, Shape
 from aocones.simulation.packing import Topography, pack
 from aocones.simulation.textures import patches, ramp
@@ -19,10 +20,10 @@ class Modality(StrEnum):
     FLOOD = "flood"
 
 
-class Retina(BaseModel):
+class Retina(Strict):
     """Settings of a simulation. What they leave open, such as texture and contrast, the seed decides."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
 
     modality: Modality = Modality.CONFOCAL
     width: int = Field(default=400, ge=32, le=6000)

@@ -4,24 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
-from aocones.core.errors import RegistrationError
-from aocones.core.image import Image
 from aocones.core.types import Array, Progress
-from aocones.io.images import open_image
-from aocones.io.records import Record, pixels_hash, read_preview
+from aocones.io.records import Record, picture_of
 from aocones.io.results import Results
 from aocones.io.tables import encode_numbers, encode_table
 from aocones.report.change import change_pictures
 from aocones.report.page import Panel, Picture, thumbnail
-from aocones.study.edits import current_detection
+from aocones.study.following import Follower
 from aocones.study.rows import Row
-from aocones.study.timeline import Moment, timelines
-from aocones.visits.change import Change, Verdict, measure_change
+from aocones.visits.change import Change, Verdict
 from aocones.visits.rate import rate_per_year
 from aocones.visits.register import Visit
-from aocones.visits.repeatability import FEWEST_REPEATS, OURS, Repeatability, from_repeats
+from aocones.visits.repeatability import OURS, Repeatability
 
 CHANGES = "changes.csv"
 _MOST_PANELS = 40
@@ -44,74 +38,16 @@ class Changes:
     repeatability: Repeatability = OURS
 
 
-class _Comparer:
-    def __init__(self, results: Results, records: Sequence[Record], as_pair: bool) -> None:
-        self._results, self._records = results, records
-        if as_pair:
-            self.eyes = [[Moment(row, row, None) for row in range(len(records))]]
-        else:
-            self.eyes = timelines([record.entry.columns for record in records])
-
-    def visit(self, moment: Moment) -> Visit:
-        record = self._records[moment.row]
-        found, _ = current_detection(self._results.folder, record, self._results.noted("grader"))
-        image = (
-            open_image(record.entry.image, record.entry.plane)
-            if found.areas.cell == 1 and record.entry.image.is_file()
-            else None
-        )
-        same = isinstance(image, Image) and pixels_hash(image.pixels) == record.pixels_sha256
-        return Visit(found, image.pixels if same and isinstance(image, Image) else None)
-
-    def follow(self, eye: Sequence[Moment]) -> tuple[dict[Moment, list[tuple[Moment, Change]]], dict[Moment, str]]:
-        """Each place's first image, with the later ones that show it; and why a later image has no earlier match."""
-        firsts: dict[Moment, Visit] = {}
-        followed: dict[Moment, list[tuple[Moment, Change]]] = {}
-        unmatched: dict[Moment, str] = {}
-        for moment in eye:
-            visit, found, reason = self.visit(moment), [], ""
-            for first, earlier in firsts.items():
-                try:
-                    found.append((first, measure_change(earlier, visit)))
-                except RegistrationError as error:
-                    reason = str(error)
-            # An image of the same day is a repeat only if it is of the same field, and not a neighbouring one.
-            found = [
-                (first, change)
-                for first, change in found
-                if first.time < moment.time or change.count_before > visit.found.count / 3
-            ]
-            if found:
-                first, change = max(found, key=lambda pair: (pair[0].time < moment.time, pair[1].count_before))
-                followed[first].append((moment, change))
-            else:
-                firsts[moment], followed[moment] = visit, []
-                unmatched |= {moment: reason} if moment.time > eye[0].time else {}
-        return followed, unmatched
-
-    def own_repeatability(self) -> Repeatability | None:
-        repeats = []
-        for eye in self.eyes:
-            for time in dict.fromkeys(moment.time for moment in eye):
-                if len(day := [moment for moment in eye if moment.time == time]) > 1:
-                    pairs = (change for later in self.follow(day)[0].values() for _, change in later)
-                    repeats += [(change.density_change_percent, change.count_before) for change in pairs]
-        if len(repeats) < FEWEST_REPEATS:
-            return None
-        percents, cones = zip(*repeats, strict=True)
-        return from_repeats(percents, cones, f"this study's own, from {len(repeats)} same-day repeats")
-
-
 def compare_records(
     results: Results, records: Sequence[Record], as_pair: bool, percent: float | None, progress: Progress
 ) -> Changes:
     """Writes each pair's cones and pictures. `as_pair` takes the records in their order, and reads no columns."""
-    comparer = _Comparer(results, records, as_pair)
+    follower = Follower(results, records, as_pair)
     changes = Changes(
-        repeatability=Repeatability(percent, "given") if percent else comparer.own_repeatability() or OURS
+        repeatability=Repeatability(percent, "given") if percent else follower.own_repeatability() or OURS
     )
-    for done, eye in enumerate(comparer.eyes, 1):
-        followed, unmatched = comparer.follow(eye) if eye and eye[0].time < eye[-1].time else ({}, {})
+    for done, eye in enumerate(follower.eyes, 1):
+        followed, unmatched = follower.follow(eye) if eye and eye[0].time < eye[-1].time else ({}, {})
         for first, later in followed.items():
             later = [
                 (at, replace(change, repeatability=changes.repeatability))
@@ -134,7 +70,7 @@ def compare_records(
         for moment, reason in unmatched.items():
             about = _about(records[0] if as_pair else None, records[moment.row])
             _add(changes, records[moment.row], about | {"verdict": "not_registered", "message": reason})
-        progress("Comparing eyes", done, len(comparer.eyes))
+        progress("Comparing eyes", done, len(follower.eyes))
     results.write_or_drop(CHANGES, encode_table(changes.rows) if changes.rows else None)
     shown = sorted(
         (row for row in changes.rows if "map_file" in row), key=lambda row: row["verdict"] == Verdict.NO_CHANGE
@@ -183,9 +119,7 @@ def _figures(change: Change) -> Row:
 
 def _write_files(results: Results, before: Record, after: Record, change: Change) -> Row:
     def pixels(record: Record, visit: Visit) -> Array:
-        if visit.pixels is not None:
-            return visit.pixels
-        return read_preview(results.folder, record) if visit.found.areas.cell > 1 else np.zeros(record.shape, np.uint8)
+        return picture_of(results.folder, record, None) if visit.pixels is None else visit.pixels
 
     lists = {"both": change.seen_at_both, "only_before": change.only_before, "only_after": change.only_after}
     table = b"".join(encode_numbers(xy).replace(b"\n", f",{seen}\n".encode()) for seen, xy in lists.items())

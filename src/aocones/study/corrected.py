@@ -2,12 +2,7 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from aocones.detection.peaks import CELL
-from aocones.io.images import open_image
-from aocones.io.montages import Montage
-from aocones.io.records import Record, encode_cones, pixels_hash, read_preview
+from aocones.io.records import Record, counted_image, encode_cones, picture_of
 from aocones.study.analyse import Files, tabulate
 from aocones.study.edits import Edits
 from aocones.study.opening import Reading
@@ -24,13 +19,8 @@ def with_corrections(
         return record, {}
     grading = edits.replay(log)
     found = grading.detection(record.um_per_px)
-    source = open_image(record.entry.image, record.entry.plane) if record.entry.image.is_file() else None
-    if found.areas.cell == CELL:
-        picture = read_preview(results, record)
-    elif source is None or isinstance(source, Montage) or pixels_hash(picture := source.pixels) != record.pixels_sha256:
-        # The tables need no pixels, so an image that has been moved only leaves its overlay blank.
-        picture, source = np.zeros(record.shape, np.uint8), None
-    reading = Reading(found, record.scale, picture, source)
+    source = counted_image(record)
+    reading = Reading(found, record.scale, picture_of(results, record, source), source)
     rows, profile, files = tabulate(record.entry, record.stem, reading, sampling, None)
 
     marks: Row = {"review": grading.review, "grader": log.grader if grading.review else ""}

@@ -8,13 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 import cv2
 
 from aocones.core.errors import InputError
 from aocones.core.types import Progress, no_progress
+from aocones.core.version import VERSION
+from aocones.io.files import sha256
 from aocones.io.images import is_read_in_bands
 from aocones.io.manifests import Entry
 from aocones.io.records import Failure, Record, encode_record, read_record
@@ -129,7 +130,7 @@ def _finished(task: _Task, results: Results) -> Record | None:
 def _fingerprint(entry: Entry, options: Options) -> str:
     """Of everything that an image's results depend on."""
     about = (
-        version("aocones"),
+        VERSION,
         entry.absolute(),
         options.model.card.identity,
         options.scaling.identity,
@@ -149,7 +150,7 @@ def output_stems(entries: Sequence[Entry]) -> list[str]:
     uses, repeats = Counter(keys), Counter[str]()
     for at, (entry, key) in enumerate(zip(entries, keys, strict=True)):
         if uses[key] > 1:
-            stems[at] += f"-{hashlib.sha256(os.fsencode(entry.label)).hexdigest()[:8]}"
+            stems[at] += f"-{sha256(os.fsencode(entry.label))[:8]}"
             # A manifest may list one image twice, with another scale or other columns.
             repeats[stems[at]] += 1
             stems[at] += f"-{repeats[stems[at]]}" if repeats[stems[at]] > 1 else ""

@@ -4,7 +4,6 @@ The first edit of an image freezes a copy of the model's points beside the logs.
 good, so counting again, with any model, changes nothing that a grader did.
 """
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 from aocones.core.detection import Detection
 from aocones.core.errors import naming
 from aocones.io.edit_logs import EditLog
-from aocones.io.files import write_bytes
+from aocones.io.files import sha256, write_bytes
 from aocones.io.records import Record, encode_detection, encode_record, read_detection, read_record
 from aocones.io.results import RECORDS
 from aocones.study.grading import Grading
@@ -29,8 +28,8 @@ class Edits:
 
     @property
     def folder(self) -> Path:
-        key = hashlib.sha256(self.record.pixels_sha256.encode() + os.fsencode(self.record.entry.image.name))
-        return self.results / EDITS / key.hexdigest()[:20]
+        key = sha256(self.record.pixels_sha256.encode() + os.fsencode(self.record.entry.image.name))
+        return self.results / EDITS / key[:20]
 
     @property
     def is_frozen(self) -> bool:

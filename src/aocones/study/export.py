@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from aocones.core.image import Image
 from aocones.core.scale import REFERENCE_AXIAL_LENGTH_MM, UM_PER_DEGREE
-from aocones.io.images import encode_tiff, open_image
-from aocones.io.montages import Montage
+from aocones.io.images import encode_tiff
 from aocones.io.other_tools import encode_imagej, encode_metricks
-from aocones.io.records import Record
+from aocones.io.records import Record, counted_image
 from aocones.io.results import Results
 from aocones.io.tables import Cell, encode_table
 from aocones.study.edits import current_detection
@@ -26,9 +26,7 @@ def export_points(records: Sequence[Record], results: Results, tools: Sequence[T
             continue
         results.write(f"metricks/{record.stem}_coords.csv", encode_metricks(xy))
         # Metricks takes its window from the image beside the points.
-        if record.entry.image.is_file() and not isinstance(
-            image := open_image(record.entry.image, record.entry.plane), Montage
-        ):
+        if isinstance(image := counted_image(record), Image):
             pixels = image.pixels if image.pixels.dtype.name in ("uint8", "uint16") else image.pixels.astype("float32")
             results.write(f"metricks/{record.stem}.tif", encode_tiff(replace(image, pixels=pixels)))
         if scale := record.scale:

@@ -1,10 +1,10 @@
 """A methods paragraph that says only what a run did."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
 from aocones.core.detection import Status
+from aocones.core.version import VERSION
 from aocones.io.records import Record
 from aocones.mosaic.maps import NEAREST_CELLS
 from aocones.mosaic.norms import CREDIT
@@ -53,12 +53,12 @@ def _detection(records: Sequence[Record]) -> str:
     if model["method"] == "delaunay":
         how = "as local maxima thinned by Delaunay triangulation"
     else:
-        about = f"model {model['name']}, SHA-256 {str(model['onnx_sha256'])[:12]}"
+        about = f"model {model['name']}, SHA-256 {str(model.get('int8_sha256') or model['onnx_sha256'])[:12]}"
         if model["density"]:
             how = f"as the sum of a density map from a convolutional network ({about})"
         else:
             how = f"by a convolutional network ({about}, threshold {model['threshold']})"
-    return f"Cones were counted in {images} with aocones {version('aocones')}, {how}."
+    return f"Cones were counted in {images} with aocones {VERSION}, {how}."
 
 
 def _scale(records: Sequence[Record]) -> str:

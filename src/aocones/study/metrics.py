@@ -1,40 +1,35 @@
 """All mosaic metrics, from points that any tool made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from aocones.core.detection import Areas, Status
-from aocones.core.errors import InputError, SettingsError, naming
+from aocones.core.errors import InputError, naming
 from aocones.core.image import Image
 from aocones.core.scale import Scale
 from aocones.core.types import Array, Progress, Shape, no_progress
 from aocones.core.window import Window
 from aocones.detection.detect import detect
 from aocones.detection.imaged import find_imaged
-from aocones.io import other_tools
-from aocones.io.images import IMAGE_SUFFIXES, open_image
-from aocones.io.inputs import list_inputs
-from aocones.io.manifests import MANIFEST_SUFFIXES, Entry, is_manifest
+from aocones.io.manifests import Entry
 from aocones.io.montages import Montage
-from aocones.io.points import image_stem, read_points
-from aocones.io.records import Record, read_records
-from aocones.io.results import RECORDS, Results, read_run
+from aocones.io.points import read_points
+from aocones.io.records import Record, counted_image
+from aocones.io.results import Results
 from aocones.io.tables import encode_table
 from aocones.io.workbooks import encode_workbook
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.metrics import measure_cells
 from aocones.mosaic.units import Unit, UnitName
 from aocones.study.edits import current_detection
+from aocones.study.point_sources import Source
 from aocones.study.rows import Row, fourier_columns
 from aocones.study.scaling import Scaling
 
 METRICS = "metrics.csv"
-_POINTS_SUFFIXES = {".csv", ".tsv", ".txt", *other_tools.SUFFIXES}
-Source = Entry | tuple[Path, Record, str | None]
-"""Files, or an image of a results folder with the grader chosen for its tables."""
 
 
 @dataclass(frozen=True)
@@ -57,41 +52,6 @@ class _Mosaic:
     about: Row
     areas: Areas | None = None
     image: Image | Montage | None = None
-
-
-def list_sources(paths: Sequence[Path]) -> list[Source]:
-    return [source for path in paths for source in _sources_in(path)]
-
-
-def _sources_in(path: Path) -> Iterator[Source]:
-    suffix = path.suffix.lower()
-    if (path / RECORDS).is_dir():
-        grader = read_run(path).get("grader")
-        yield from ((path, record, grader) for record in read_records(path))
-    elif path.is_dir():
-        try:
-            yield from list_inputs([path])
-        except SettingsError:
-            files = sorted(each for each in path.glob("[!.]*") if each.suffix.lower() in _POINTS_SUFFIXES)
-            if not files:
-                raise SettingsError(f"{path} holds no images and no points files") from None
-            yield from map(_points_entry, files)
-    elif suffix in _POINTS_SUFFIXES and not (suffix in MANIFEST_SUFFIXES and is_manifest(path)):
-        yield _points_entry(path)
-    else:
-        yield from list_inputs([path])
-
-
-def _points_entry(points: Path) -> Entry:
-    """With the image beside it, if there is one; otherwise the file stands in for it."""
-    names = (
-        image_stem(points) + case(suffix)
-        for suffix in sorted(IMAGE_SUFFIXES, reverse=True)
-        for case in (str, str.upper)
-    )
-    return Entry(
-        next((path for name in names if (path := points.parent / name).is_file()), points), points.name, points
-    )
 
 
 def write_metrics(
@@ -117,14 +77,12 @@ def write_metrics(
 def _from_results(folder: Path, record: Record, grader: str | None, request: Request) -> _Mosaic:
     (found, grader), entry = current_detection(folder, record, grader), record.entry
     scale = request.scaling.scale_of(replace(entry, scale=record.scale), None)
-    image = open_image(entry.image, entry.plane) if entry.image.is_file() else None
     about: Row = {
         "status": found.status,
         "message": found.reason,
         "points_source": f"grader {grader}" if grader else f"model {record.model['name']}",
     }
-    same = image if image and image.shape == record.shape else None
-    return _Mosaic(found.points.xy, Window.of(record.shape), scale, about, found.areas, same)
+    return _Mosaic(found.points.xy, Window.of(record.shape), scale, about, found.areas, counted_image(record))
 
 
 def _from_files(entry: Entry, request: Request) -> _Mosaic:

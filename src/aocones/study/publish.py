@@ -5,26 +5,23 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from aocones.core.detection import Status
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.types import Progress, no_progress
 from aocones.io.records import Failure, Record, read_outcomes
 from aocones.io.results import SUMMARY, Results
 from aocones.io.tables import Cell, encode_table
 from aocones.io.workbooks import encode_workbook
-from aocones.report.page import Panel, Picture, render_report, thumbnail
-from aocones.report.voronoi import draw_voronoi
+from aocones.report.page import Picture, render_report
 from aocones.study.corrected import with_corrections
-from aocones.study.edits import Edits, current_detection, unused_edits
+from aocones.study.edits import Edits, unused_edits
 from aocones.study.methods_text import describe_methods
+from aocones.study.panels import draw_panels
 from aocones.study.rows import Row
 from aocones.study.sampling import Sampling
 from aocones.study.table import MEASURED, Table, build_table
-from aocones.study.timeline import timelines
+from aocones.study.timeline import is_pair, timelines
 
 REPORT = "report.html"
-_MOST_PANELS = 100
-"""More would slow the page; the table links to every overlay."""
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
 _NAMES = {"image", "subject", "group", "region", "before", "after"}
 
@@ -66,10 +63,7 @@ def publish(
     results.write_or_drop("profiles.csv", encode_table(table.profile) if table.profile else None)
     figures = _figures(table, results)
 
-    panels = [
-        _panel(results.folder, record, results.noted("grader"))
-        for record in sorted(records, key=certainty)[:_MOST_PANELS]
-    ]
+    panels = draw_panels(results.folder, records, results.noted("grader"))
     table.unused_edits = unused_edits(results.folder, records)
     methods = describe_methods(records, table, results.noted("sampling"))
     statuses = Counter(str(row["status"]) for row in table.rows)
@@ -81,9 +75,7 @@ def publish(
 
 
 def _is_pair(outcomes: Sequence[Record | Failure]) -> bool:
-    return len(outcomes) == 2 and not any(
-        (each if isinstance(each, Failure) else each.entry).columns.get("subject") for each in outcomes
-    )
+    return is_pair([(each if isinstance(each, Failure) else each.entry).columns for each in outcomes])
 
 
 def _corrected(record: Record, results: Results) -> Record | Failure:
@@ -122,24 +114,3 @@ def _figures(table: Table, results: Results) -> list[Picture]:
     results.write_or_drop("figures/density-eccentricity.svg", svg)
     results.write_or_drop("figures/density-eccentricity.png", png)
     return [Picture("Density against eccentricity", svg, "image/svg+xml")] if svg else []
-
-
-def certainty(record: Record) -> tuple[bool, float]:
-    """Sorts the doubtful first."""
-    count, high = (float(record.rows[0].get(name) or 0) for name in ("count", "count_high"))
-    return record.rows[0]["status"] == Status.OK, -record.doubt - max(high - count, 0) / max(count, 1)
-
-
-def _panel(folder: Path, record: Record, grader: str | None) -> Panel:
-    row = record.rows[0]
-    pictures = [Picture("Cones", thumbnail(folder / str(row["overlay_file"])), link=str(row["overlay_file"]))]
-    if voronoi := draw_voronoi(current_detection(folder, record, grader)[0]):
-        pictures.append(Picture(*voronoi))
-    for name in ("density", "spacing") if row.get("map_file") else ():
-        link = f"maps/{record.stem}-{name}.png"
-        pictures.append(Picture(name.title(), thumbnail(folder / link, 1100), link=link))
-    return Panel(
-        record.entry.label,
-        {name: record.entry.columns.get(name) for name in ("subject", "eye", "visit")} | row,
-        pictures,
-    )

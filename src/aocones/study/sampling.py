@@ -2,15 +2,12 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
+from aocones.core.strict import Strict
 from aocones.io.locations import Distance
 
 
-class Sampling(BaseModel):
+class Sampling(Strict):
     """A manifest's eye and foveal centre come first."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     eye: Literal["OD", "OS"] | None = None
     fovea: tuple[float, float] | None = None

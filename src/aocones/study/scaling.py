@@ -1,6 +1,5 @@
 """Opening an entry's image with the scale that all its sources agree on."""
 
-import hashlib
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from aocones.core.errors import InputError, SettingsError, naming
 from aocones.core.image import Image
 from aocones.core.scale import Scale, agreed_scale, um_per_degree
+from aocones.io.files import sha256
 from aocones.io.images import open_image, own_scale
 from aocones.io.manifests import Entry
 from aocones.io.montages import Montage
@@ -46,7 +46,7 @@ class Scaling:
 
     @cached_property
     def identity(self) -> str:
-        return hashlib.sha256(ascii((self.settings, self._table)).encode()).hexdigest()
+        return sha256(ascii((self.settings, self._table)).encode())
 
     def open(self, entry: Entry) -> tuple[Image | Montage, Scale | None]:
         image = open_image(entry.image, entry.plane)

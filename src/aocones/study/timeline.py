@@ -23,6 +23,11 @@ class Moment:
     day: date | None
 
 
+def is_pair(rows: Sequence[Mapping[str, str]]) -> bool:
+    """Two images that name no subject are compared in the order given."""
+    return len(rows) == 2 and not any(row.get("subject") for row in rows)
+
+
 def timelines(rows: Sequence[Mapping[str, str]]) -> list[list[Moment]]:
     """From each image's manifest columns: each eye's images, from the earliest."""
     tables = [{plain_name(name): "" if is_missing(text) else text for name, text in row.items()} for row in rows]

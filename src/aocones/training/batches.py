@@ -57,7 +57,7 @@ class Batches:
 
     def _crop(self, rng: np.random.Generator, side: int) -> tuple[Array, Array]:
         view = _empty_view(rng, side) if rng.random() < _EMPTY_SHARE else self._retina_view(rng, side)
-        return prepare(view.pixels, view.imaged), targets(view)
+        return prepare(view.pixels, view.imaged)[0], targets(view)
 
     def _retina_view(self, rng: np.random.Generator, side: int) -> Example:
         shares = np.array([source.share * bool(source.examples) for source in self.sources])

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from aocones.io.images import read_image
 from aocones.io.inputs import list_inputs
 from aocones.io.manifests import Entry
 from aocones.io.points import read_points
-from aocones.io.records import pixels_hash, read_records
+from aocones.io.records import counted_image, read_records
 from aocones.io.results import RECORDS, read_run
 from aocones.mosaic.rasters import nearest_cone
 from aocones.simulation.textures import blur
@@ -42,6 +43,10 @@ class Item:
     paired: Image | None
     gradable: Mask | None = None
     """Where the marks are complete, if not everywhere."""
+
+    @cached_property
+    def imaged(self) -> Mask:
+        return find_imaged(self.image)
 
     @property
     def subject(self) -> str:
@@ -67,9 +72,9 @@ def _accepted_items(results: Path) -> list[Item]:
         edits = Edits(results, record)
         if (log := edits.log_for_tables(grader)) and log.review == "accepted" and not record.entry.layers:
             found = edits.replay(log).detection(None)
+            if counted_image(record) is None:
+                raise InputError(f"{record.entry.image} is missing, or has changed since it was reviewed")
             item = _read_item(replace(record.entry, points=None, paired=None), None)
-            if found.areas.cell == 1 and pixels_hash(item.image.pixels) != record.pixels_sha256:
-                raise InputError(f"{record.entry.image} has changed since it was reviewed")
             gradable = expand(found.areas.gradable, found.areas.cell, record.shape)
             items += [replace(item, marks=found.points, gradable=gradable)] if gradable.any() else []
     if not any(item.marks for item in items):
@@ -120,14 +125,8 @@ def manual_examples(items: Sequence[Item]) -> list[Example]:
     groups: dict[str, list[Example]] = {}
     for item in items:
         if item.marks is not None:
-            imaged = find_imaged(item.image)
-            example = marked_example(
-                item.image.pixels,
-                item.marks.xy,
-                imaged,
-                imaged if item.gradable is None else item.gradable,
-                item.directional,
-            )
+            known = item.imaged if item.gradable is None else item.gradable
+            example = marked_example(item.image.pixels, item.marks.xy, item.imaged, known, item.directional)
             groups.setdefault(item.subject or item.entry.label, []).append(example)
     return [piece for group in groups.values() for example in centre_marks(group) for piece in pieces(example)]
 
@@ -141,6 +140,6 @@ def model_labelled_examples(items: Sequence[Item], model: Model) -> list[Example
             near = distance < found.sizes[nearest]
             sureness = blur((found.scores[nearest] * near).astype(np.float32), float(np.median(found.sizes)))
             trusted: Mask = found.areas.gradable & (sureness > _TRUSTED_SCORE)
-            imaged = find_imaged(item.image)
-            examples += pieces(marked_example(item.image.pixels, found.points.xy, imaged, trusted, item.directional))
+            example = marked_example(item.image.pixels, found.points.xy, item.imaged, trusted, item.directional)
+            examples += pieces(example)
     return examples

@@ -1,26 +1,27 @@
 """Between a torch network and a model folder."""
 
 import copy
-import hashlib
 import logging
 import warnings
 from collections.abc import Collection, Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 import torch
+from onnxscript.optimizer import optimize
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
 from aocones.core.errors import ModelError
-from aocones.detection.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card
+from aocones.core.version import VERSION
+from aocones.detection.card import CARD_FILE, INT8_FILE, NETWORK_FILE, WEIGHTS_FILE, Card
 from aocones.detection.model import load_model
 from aocones.detection.prepare import CHANNELS
-from aocones.io.files import write_bytes, write_text
+from aocones.io.files import sha256, write_bytes, write_text
 
 _OPSET = 18
 """Runs on onnxruntime 1.23, the last release for Intel Macs."""
+_LARGEST_KERNEL = 100_000
 
 
 def to_onnx(predictor: nn.Module, stride: int, outputs: Sequence[str] = ("heat", "size", "ungradable")) -> bytes:
@@ -39,6 +40,8 @@ def to_onnx(predictor: nn.Module, stride: int, outputs: Sequence[str] = ("heat",
             verbose=False,
         )
     assert program is not None
+    # Kernels are held as matrices, and the exporter folds only small constants.
+    optimize(program.model, input_size_limit=_LARGEST_KERNEL, output_size_limit=_LARGEST_KERNEL)
     proto = program.model_proto
     # Each node carries a stack trace, with the paths of the machine that trained it.
     for node in proto.graph.node:
@@ -72,15 +75,18 @@ def draft_card(name: str, method: str, onnx: bytes, stride: int, reach: int, thr
     return Card(
         name=name,
         method=method,
-        aocones_version=version("aocones"),
-        onnx_sha256=hashlib.sha256(onnx).hexdigest(),
+        aocones_version=VERSION,
+        onnx_sha256=sha256(onnx),
         stride=stride,
         reach=reach,
         threshold=threshold,
     )
 
 
-def write_model(folder: Path, card: Card, onnx: bytes, network: nn.Module) -> None:
+def write_model(folder: Path, card: Card, onnx: bytes, network: nn.Module, int8: bytes | None = None) -> None:
+    card = card.model_copy(update={"onnx_sha256": sha256(onnx), "int8_sha256": int8 and sha256(int8)})
+    if int8:
+        write_bytes(folder / INT8_FILE, int8)
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     write_bytes(folder / WEIGHTS_FILE, save(weights))
     write_bytes(folder / NETWORK_FILE, onnx)

@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 
 from aocones.core.types import Array
-from aocones.detection.imaged import find_imaged
 from aocones.detection.prepare import prepare, resize
 from aocones.mosaic.rasters import density_target, peak_of_one_cone
 from aocones.simulation.textures import blur
@@ -41,8 +40,7 @@ class Patch:
 
 def cut_patches(item: Item, side: int, sigma: float, border: int, zoom: float = 1) -> list[Patch]:
     """Patches that cover the imaged retina. Marks within `border` of its edge are not trusted to be complete."""
-    pixels, imaged = resize(item.image.pixels, find_imaged(item.image), Fraction(zoom))
-    planes = prepare(pixels, imaged)
+    planes, imaged = prepare(item.image.pixels, item.imaged, Fraction(zoom))
     if item.marks is not None:
         known = (
             imaged if item.gradable is None else imaged & resize(item.image.pixels, item.gradable, Fraction(zoom))[1]

@@ -15,7 +15,7 @@ from aocones.core.points import values_at
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
 from aocones.detection.detect import detect
-from aocones.detection.model import Model, load_model
+from aocones.detection.model import Model, as_model
 from aocones.io.images import ImageLike, as_image
 from aocones.visits.register import FEWEST_CONES, Registration, Visit, register
 from aocones.visits.repeatability import OURS, Repeatability
@@ -146,7 +146,7 @@ def compare_visits(
     Raises an `AOConesError` if the images do not show the same retina.
     """
     repeatability = OURS if repeatability_percent is None else Repeatability(repeatability_percent, "given")
-    model = model if isinstance(model, Model) else load_model(model)
+    model = as_model(model)
 
     def visit(source: ImageLike | Detection, scale: float | None) -> Visit:
         if isinstance(source, Detection):

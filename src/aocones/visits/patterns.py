@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from aocones.core.types import Array, Shape
+from aocones.mosaic.rasters import sample_around
 
 RADIUS = 3.6
 """Of a pattern, in units of about one cone spacing."""
@@ -11,7 +12,6 @@ _SAMPLES_A_UNIT, _SPOT = 4, 0.2
 _IMAGE_WEIGHT = 0.6
 _GRID = (np.mgrid[-9:10, -9:10].reshape(2, -1).T * 0.42) @ np.array([1, 1j])
 _OFFSETS = _GRID[(np.abs(_GRID) <= RADIUS) & (np.abs(_GRID) > 0.5)]
-_AT_ONCE = 20_000
 
 
 class Patterns:
@@ -35,17 +35,8 @@ class Patterns:
 
     def around(self, xy: Array, turn: complex = 1) -> Array:
         """Unit vectors. `turn` rotates and scales the sampling grid."""
-        places, offsets = (
-            ((xy + 0.5) * self._scales - 0.5).astype(np.float32),
-            (_OFFSETS * turn * _SAMPLES_A_UNIT).astype(np.complex64),
-        )
-        parts = (places[start : start + _AT_ONCE] for start in range(0, len(places), _AT_ONCE))
-        vectors = np.concatenate(
-            [
-                cv2.remap(self._plane, part[:, :1] + offsets.real, part[:, 1:] + offsets.imag, cv2.INTER_LINEAR)
-                for part in parts
-            ]
-        )
+        places, offsets = (xy + 0.5) * self._scales - 0.5, _OFFSETS * turn * _SAMPLES_A_UNIT
+        vectors = sample_around(self._plane, places, offsets, cv2.BORDER_CONSTANT)
         return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6))
 
 

@@ -12,10 +12,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from aocones.core.strict import Strict
 from aocones.core.types import Array
-from aocones.detection.card import Card, Correction, DensityReading, Strict
+from aocones.detection.card import Card, Correction, DensityReading
 from aocones.detection.density import density_map
-from aocones.detection.imaged import find_imaged
 from aocones.detection.model import Model
 from aocones.detection.prepare import CHANNELS
 from aocones.io.files import write_bytes
@@ -138,15 +138,8 @@ def _error_after_correction(patches: Sequence[Patch], sigma: float, network: nn.
 
 
 def _fit_correction(model: Model, marked: Sequence[Item], crop_px: float) -> Correction:
-    pairs = []
-    for item in marked:
-        imaged = find_imaged(item.image)
-        pairs.append(
-            np.array([density_map(item.image.pixels, imaged, model).sum(), len(item.marks or ())])
-            * crop_px
-            / imaged.sum()
-        )
-    sums, counts = np.transpose(pairs)
+    totals = [(density_map(item.image.pixels, item.imaged, model).sum(), len(item.marks or ())) for item in marked]
+    sums, counts = np.transpose(totals) * crop_px / [item.imaged.sum() for item in marked]
     slope, intercept = fit_line(sums, counts)
     return Correction(
         slope=slope, intercept=intercept, crop_px=crop_px, lowest=max(sums.min(), 1), highest=max(sums.max(), 1)

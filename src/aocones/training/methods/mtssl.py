@@ -11,8 +11,9 @@ from pydantic import Field, model_validator
 from torch import nn
 
 from aocones.core.errors import SettingsError
+from aocones.core.strict import Strict
 from aocones.core.types import Array
-from aocones.detection.card import Card, DensityReading, Strict
+from aocones.detection.card import Card, DensityReading
 from aocones.io.files import write_bytes
 from aocones.report.training import draw_samples
 from aocones.training import density_models as shared

@@ -55,9 +55,11 @@ class Survey(nn.Module):
     def forward(self, levels: list[Tensor]) -> list[Tensor]:
         average = functional.avg_pool2d(levels[-1], 7, stride=1, padding=3, count_include_pad=False)
         verdict = self.judge(average).relu_()
+        halves = [gate(verdict).sigmoid() for gate in self.gates]
+        # A product with 2 would make onnxruntime leave its fast memory layout for the rest of the level.
         gated = [
-            level * functional.interpolate(2 * gate(verdict).sigmoid(), scale_factor=factor)
-            for level, gate, factor in zip(levels[1:-1], self.gates, (4.0, 2.0), strict=True)
+            level * functional.interpolate(half + half, scale_factor=factor)
+            for level, half, factor in zip(levels[1:-1], halves, (4.0, 2.0), strict=True)
         ]
         return [levels[0], *gated, (levels[-1] + self.shift(verdict)).relu_()]
 
@@ -95,9 +97,18 @@ class ConeNet(nn.Module):
         for level in reversed(range(len(self.decode))):
             context = functional.interpolate(self.narrow[level](levels[level + 1]), scale_factor=2.0)
             levels[level] = self.decode[level](levels[level] + context)
-        cells = self.cell_head(levels[1])
-        heat = functional.pixel_shuffle(self.heat_head(levels[0]), 2)
-        return heat, cells[:, :1], cells[:, 1:], self.direction_head(levels[-1])
+        # One convolution each, so that in 8 bits each has a range of its own.
+        log_size, ungradable = (
+            functional.conv2d(levels[1], kernel[None], bias[None])
+            for kernel, bias in zip(*self.cell_head.parameters(), strict=True)
+        )
+        return _interleave(self.heat_head(levels[0])), log_size, ungradable, self.direction_head(levels[-1])
+
+
+def _interleave(phases: Tensor) -> Tensor:
+    """`pixel_shuffle` of four channels, in a form that onnxruntime runs faster."""
+    rows = torch.unflatten(phases.permute(0, 2, 3, 1), 3, (2, 2)).transpose(2, 3)
+    return rows.reshape(-1, 1, 2 * phases.shape[2], 2 * phases.shape[3])
 
 
 class Predictor(nn.Module):

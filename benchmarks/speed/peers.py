@@ -1,0 +1,153 @@
+"""Array to points, beside other detectors. Each is tuned on the training images and scored on the validation ones."""
+
+import dataclasses
+import functools
+import itertools
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from inputs import FRAME
+from skimage.feature import blob_log
+from timing import heading, row, seconds, shown
+from torch.utils.flop_counter import FlopCounterMode
+
+import aocones
+from aocones.core.threads import thread_count
+from aocones.detection.card import DensityReading
+from aocones.detection.density import density_map
+from aocones.evaluation.agreement import agreement
+from aocones.evaluation.matching import match
+from aocones.io import cunefare
+from aocones.io.points import read_points
+
+_BLOB_THRESHOLDS = 0.005, 0.01, 0.02, 0.05, 0.1
+
+
+def run(inputs):
+    frames = dict(inputs.frames())
+    against_blob_log(frames)
+    against_matrix_products()
+    all_peers(inputs, frames["Real confocal crops, tiled"])
+
+
+def blobs(pixels, threshold, smallest=1.5):
+    """In float32, which is faster than its default."""
+    scaled = pixels.astype(np.float32) / pixels.max()
+    return blob_log(scaled, smallest, 2 * smallest, 4, threshold)[:, 1::-1]
+
+
+def against_blob_log(frames):
+    heading("Array to points", "`detect`", "`blob_log`", "Speed-up", "Outside the network")
+    for name, pixels in frames.items():
+        # The threshold at which its count comes nearest to ours; its default of 0.2 finds few cones.
+        count, clocked = aocones.detect(pixels).count, Clocked(aocones.load_model().network)
+        threshold = min(_BLOB_THRESHOLDS, key=lambda each: abs(len(blobs(pixels, each)) - count))
+        model = dataclasses.replace(aocones.load_model(), network=clocked)
+        ours, theirs = seconds(functools.partial(aocones.detect, pixels), functools.partial(blobs, pixels, threshold))
+        (whole,) = seconds(lambda: [aocones.detect(pixels, model=model) for _ in range(7)], repeats=1)  # noqa: B023
+        row(name, shown(ours), shown(theirs), f"{theirs / ours:.1f}×", f"{1 - clocked.seconds / whole:.0%}")
+
+
+class Clocked:
+    def __init__(self, network):
+        self.network, self.seconds = network, 0
+
+    def __call__(self, channels):
+        start = time.perf_counter()
+        outputs = self.network(channels)
+        self.seconds += time.perf_counter() - start
+        return outputs
+
+
+def against_matrix_products():
+    from aocones.detection.runtime import Network
+    from aocones.training.export import to_onnx
+    from aocones.training.networks.unet import STRIDE, ConeNet, Predictor
+
+    channels = np.random.default_rng(0).standard_normal((2, FRAME + 4, FRAME + 4), np.float32)
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        ConeNet()(torch.from_numpy(channels)[None])
+    work, side = counter.get_total_flops() / 2, 2048
+    floats, whole_numbers = torch.randn(side, side), torch.ones(side, side, dtype=torch.int8)
+    in_floats = Network(to_onnx(Predictor(ConeNet()), STRIDE))
+    # One after another, since each library's threads spin for a while after their work.
+    (float_product,), (int8_product,), (bundled,), (tuned,) = (
+        seconds(job)
+        for job in (
+            lambda: torch.nn.functional.linear(floats.to_mkldnn(), floats.to_mkldnn()),
+            lambda: torch._int_mm(whole_numbers, whole_numbers),
+            lambda: aocones.load_model().network(channels),
+            lambda: in_floats(channels),
+        )
+    )
+    products = {"float32": side**3 / float_product, "int8": side**3 / int8_product}
+    heading("Network", "A frame", *(f"Of {name} products' {rate / 1e9:.0f} G/s" for name, rate in products.items()))
+    for name, took in (("Bundled, int8", bundled), ("The same in float32, as after fine-tuning", tuned)):
+        row(name, shown(took), *(f"{work / took / rate:.0%}" for rate in products.values()))
+
+
+def all_peers(inputs, frame):
+    detectors = {
+        "aocones": (lambda pixels: aocones.detect(pixels).points.xy, [()]),
+        "`blob_log`": (blobs, list(itertools.product(_BLOB_THRESHOLDS, (1, 1.5, 2, 3)))),
+    }
+    if inputs.spotiflow:
+        detectors["Spotiflow"] = spotiflow(inputs.spotiflow, frame), [(each / 10,) for each in range(3, 9)]
+    heading("Detector", "Split: Dice, limits", "Confocal: Dice, limits", "The real confocal frame", "Times ours")
+    (ours,) = seconds(lambda: aocones.detect(frame))
+    for name, (find, choices) in detectors.items():
+        cells = []
+        for collection in cunefare.COLLECTIONS:
+            training, validation = (
+                marked(collection.entries(inputs.clone, part)) for part in ("Training", "Validation")
+            )
+            best = max(choices, key=lambda choice: scores(find, choice, training[::4]).dice)
+            found = scores(find, best, validation)
+            cells.append(f"{found.dice:.4f}, ±{found.limits:,.0f}")
+        (took,) = [ours] if name == "aocones" else seconds(functools.partial(find, frame, *best), repeats=2)
+        row(name, *cells, shown(took), f"{took / ours:.3g}")
+    for name, model in paper_networks():
+        (took,) = seconds(functools.partial(density_map, frame, np.ones(frame.shape, bool), model), repeats=1)
+        row(f"{name} at the paper's size, its map alone", "", "", shown(took), f"{took / ours:.3g}")
+
+
+def marked(entries):
+    images = [aocones.read_image(entry.image).pixels for entry in entries]
+    return [
+        (pixels, aocones.Points(read_points(entry.points, pixels.shape), pixels.shape, entry.scale.um_per_px))
+        for entry, pixels in zip(entries, images, strict=True)
+    ]
+
+
+def scores(find, choice, images):
+    return agreement([match(marks, find(pixels, *choice)) for pixels, marks in images])
+
+
+def spotiflow(folder, frame):
+    """With whichever tiling is fastest on the frame."""
+    from spotiflow.model import Spotiflow
+
+    model = Spotiflow.from_folder(folder, which="last", map_location="cpu")
+
+    def find(pixels, threshold, tiles=None):
+        # Its peak finder leaves OpenMP with half the cores.
+        torch.set_num_threads(thread_count())
+        tiles = (tiles or fastest) if pixels.shape == frame.shape else 1
+        return model.predict(pixels, threshold, n_tiles=(tiles, tiles), device="cpu", verbose=False)[0][:, ::-1]
+
+    fastest = min((1, 2), key=lambda tiles: seconds(lambda: find(frame, 0.5, tiles), repeats=1))
+    return find
+
+
+def paper_networks():
+    """Untrained, since a network's time does not depend on its weights."""
+    from aocones.training.density_models import export_density_model
+    from aocones.training.networks import vgg, xception
+
+    for name, network, stride, reading in (
+        ("MTSSL", vgg.DensityPath(vgg.MultiTaskNet(1, True)), vgg.STRIDE, DensityReading(sigma_px=2)),
+        ("CoDE", xception.XceptionUNet(1), xception.STRIDE, DensityReading(sigma_px=1, zoom=1.75)),
+    ):
+        yield name, export_density_model(network, stride, reading, Path(name), name)[1]

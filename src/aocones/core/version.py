@@ -1,0 +1,5 @@
+"""The installed version, looked up once."""
+
+from importlib.metadata import version
+
+VERSION = version("aocones")

@@ -1,0 +1,23 @@
+"""The PNG and JPEG pictures that we write for people to look at."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from aocones.core.types import Array
+
+
+def encode_png(picture: Array) -> bytes:
+    return cv2.imencode(".png", picture)[1].tobytes()
+
+
+def encode_jpeg(picture: Array, quality: int) -> bytes:
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def read_picture(path: Path, *, colour: bool = False) -> Array | None:
+    """None if it is missing or damaged."""
+    if not path.is_file() or not path.stat().st_size:
+        return None
+    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
