@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from aocones.detection.card import CARD_FILE, INT8_FILE, NETWORK_FILE, WEIGHTS_FILE
+from aocones.detection.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE
 from aocones.io.files import write_bytes
 from aocones.io.tables import encode_table
 
@@ -56,7 +56,7 @@ def main() -> None:
     if status := subprocess.call([sys.executable, "-m", "aocones", *train]):
         sys.exit(status)
     BUNDLED.mkdir(exist_ok=True)
-    for name in (NETWORK_FILE, INT8_FILE, WEIGHTS_FILE, CARD_FILE):
+    for name in (NETWORK_FILE, WEIGHTS_FILE, CARD_FILE):
         shutil.copyfile(options.output / name, BUNDLED / name)
 
 

@@ -62,30 +62,19 @@ class Clocked:
 
 
 def against_matrix_products():
-    from aocones.detection.runtime import Network
-    from aocones.training.export import to_onnx
-    from aocones.training.networks.unet import STRIDE, ConeNet, Predictor
+    from aocones.training.networks.unet import ConeNet
 
     channels = np.random.default_rng(0).standard_normal((2, FRAME + 4, FRAME + 4), np.float32)
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         ConeNet()(torch.from_numpy(channels)[None])
     work, side = counter.get_total_flops() / 2, 2048
-    floats, whole_numbers = torch.randn(side, side), torch.ones(side, side, dtype=torch.int8)
-    in_floats = Network(to_onnx(Predictor(ConeNet()), STRIDE))
-    # One after another, since each library's threads spin for a while after their work.
-    (float_product,), (int8_product,), (bundled,), (tuned,) = (
-        seconds(job)
-        for job in (
-            lambda: torch.nn.functional.linear(floats.to_mkldnn(), floats.to_mkldnn()),
-            lambda: torch._int_mm(whole_numbers, whole_numbers),
-            lambda: aocones.load_model().network(channels),
-            lambda: in_floats(channels),
-        )
-    )
-    products = {"float32": side**3 / float_product, "int8": side**3 / int8_product}
-    heading("Network", "A frame", *(f"Of {name} products' {rate / 1e9:.0f} G/s" for name, rate in products.items()))
-    for name, took in (("Bundled, int8", bundled), ("The same in float32, as after fine-tuning", tuned)):
-        row(name, shown(took), *(f"{work / took / rate:.0%}" for rate in products.values()))
+    matrix = torch.randn(side, side)
+    # The faster of two libraries. They run apart, since each one's threads spin for a while after their work.
+    products = matrix.numpy().dot, lambda _: torch.nn.functional.linear(*[matrix.to_mkldnn()] * 2)
+    rate = side**3 / min(seconds(functools.partial(product, matrix.numpy()))[0] for product in products)
+    (took,) = seconds(lambda: aocones.load_model().network(channels))
+    heading("The network on a frame", "Its multiply-adds", "Matrix products'", "Share")
+    row(shown(took), f"{work / took / 1e9:.0f} G/s", f"{rate / 1e9:.0f} G/s", f"{work / took / rate:.0%}")
 
 
 def all_peers(inputs, frame):

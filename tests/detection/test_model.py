@@ -56,7 +56,6 @@ def test_no_validation_subject_was_trained_on(data):
     ("name", "damage", "complaint"),
     [
         ("model.onnx", lambda path: path.write_bytes(path.read_bytes()[:-9]), "model.onnx is damaged"),
-        ("model-int8.onnx", Path.unlink, "not a model folder: model-int8.onnx"),
         ("card.json", lambda path: path.write_text("{"), "card.json is damaged"),
         ("card.json", lambda path: path.write_text('{"format_version": 2}'), "newer aocones"),
         ("card.json", Path.unlink, "not a model folder"),

@@ -85,7 +85,7 @@ def test_strips_give_the_cells_of_one_triangulation_round_any_lesion(seed, radiu
     rng = np.random.default_rng(seed)
     xy = rng.uniform(0, 1000, (3000, 2)) ** (1, 1.3) / (1, 1000**0.3)
     xy = xy[np.hypot(*(xy - rng.uniform(0, 1000, 2)).T) > radius]
-    whole, strips = (find_cells(xy, Window.of((1001, 1001)), strip_points=most) for most in (9999, 400))
+    whole, strips = (find_cells(xy, Window.of((1001, 1001)), strip_rows=most) for most in (999, 8))
     np.testing.assert_array_equal(strips.bound, whole.bound)
     np.testing.assert_allclose(strips.mean_distance, whole.mean_distance)
     np.testing.assert_allclose(strips.area[whole.bound], whole.area[whole.bound])

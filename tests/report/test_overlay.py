@@ -12,7 +12,7 @@ def test_marks_and_areas_land_on_their_pixels():
     x = np.indices((40, 120))[1]
     points, areas = Points([[70, 10], [15, 30]], (40, 120)), Areas(imaged=x < 110, gradable=x < 90)
     found = Detection(points, np.array([0.9, 0.3]), np.array([5.0, 5]), None, areas, Status.OK, "")
-    picture = np.asarray(PIL.Image.open(io.BytesIO(draw_overlay(x.astype(float), found))))[..., ::-1]
+    picture = np.asarray(PIL.Image.open(io.BytesIO(draw_overlay(x.astype(float), found))).convert("RGB"))[..., ::-1]
     assert picture.shape == (120, 360, 3)
     assert np.argwhere((picture == CLEAR).all(axis=2)).mean(axis=0).tolist() == [31, 211]
     assert np.argwhere((picture == DOUBTFUL).all(axis=2)).mean(axis=0).tolist() == [91, 46]

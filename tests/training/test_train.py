@@ -9,7 +9,6 @@ from safetensors.torch import load_file
 import aocones
 from aocones.detection.model import BUNDLED, Model
 from aocones.detection.prepare import prepare
-from aocones.detection.runtime import Network
 from aocones.detection.scan import Scanner
 from aocones.evaluation.matching import match
 from aocones.io.manifests import Entry
@@ -28,12 +27,11 @@ from aocones.training.synthetic import simulated_example
 def assert_onnx_equals_torch(folder):
     network = ConeNet()
     network.load_state_dict(load_file(folder / "weights.safetensors"))
-    exported = Network((folder / "model.onnx").read_bytes())
     for shape in ((16, 16), (48, 304), (208, 96)):
         channels = prepare(simulate(Retina()).image.pixels[: shape[0], : shape[1]], np.ones(shape, bool))[0]
         with torch.no_grad():
             expected = Predictor(network)(torch.from_numpy(channels)[None])
-        for ours, theirs in zip(exported(channels), expected, strict=True):
+        for ours, theirs in zip(aocones.load_model(folder).network(channels), expected, strict=True):
             np.testing.assert_allclose(ours, theirs[0, 0], rtol=1e-3, atol=1e-4)
 
 

@@ -14,7 +14,7 @@ from aocones.detection.peaks import CELL, Peaks
 from aocones.detection.tiles import Tile, cut_tiles, in_cells
 from aocones.io.montages import Montage
 
-BLOCK_SIDE = 1680
+_BLOCK_SIDE = 2560
 _MARGIN, _GRID = 256, 80
 """The margin is all that the network sees at the image's own size. The grid suits every magnification."""
 
@@ -37,7 +37,7 @@ Spread = Callable[[Callable[[list[Tile]], Band], list[list[Tile]]], Iterable[Ban
 
 
 def read_in_blocks(
-    montage: Montage, read: Reader, progress: Progress, side: int = BLOCK_SIDE, spread: Spread = map
+    montage: Montage, read: Reader, progress: Progress, side: int = _BLOCK_SIDE, spread: Spread = map
 ) -> tuple[Peaks, Areas]:
     rows = [
         list(band)

@@ -8,7 +8,6 @@ from aocones.core.strict import Strict
 
 FORMAT_VERSION = 1
 CARD_FILE, NETWORK_FILE, WEIGHTS_FILE = "card.json", "model.onnx", "weights.safetensors"
-INT8_FILE = "model-int8.onnx"
 Labels = Literal["manual", "model-labelled", "simulated", "unlabelled"]
 
 
@@ -58,8 +57,6 @@ class Card(Strict):
     method: str
     aocones_version: str
     onnx_sha256: str
-    int8_sha256: str | None = None
-    """Of an 8-bit copy of the network, which runs in its place on CPUs."""
     preprocessing: Literal["local-contrast-17-65"] = "local-contrast-17-65"
     stride: int = Field(gt=0)
     """The network's input sides are multiples of this."""
@@ -78,6 +75,4 @@ class Card(Strict):
     @property
     def identity(self) -> dict[str, JsonValue]:
         """What a record of results says about the model."""
-        return self.model_dump(
-            include={"name", "method", "onnx_sha256", "int8_sha256", "threshold", "interval", "density"}
-        )
+        return self.model_dump(include={"name", "method", "onnx_sha256", "threshold", "interval", "density"})

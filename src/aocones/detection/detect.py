@@ -10,7 +10,7 @@ from aocones.core.errors import InputError
 from aocones.core.image import Image
 from aocones.core.points import Points
 from aocones.core.types import Progress, Shape, no_progress
-from aocones.detection.blocks import BLOCK_SIDE, Spread, read_in_blocks
+from aocones.detection.blocks import Spread, read_in_blocks
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
 from aocones.detection.model import Model, as_model
@@ -18,7 +18,7 @@ from aocones.detection.peaks import Peaks
 from aocones.detection.pyramid import scan_pyramid
 from aocones.detection.quality import find_areas, judge
 from aocones.detection.recount import recount
-from aocones.detection.scan import TILE_SIDE, Scanner
+from aocones.detection.scan import Scanner
 from aocones.io.images import ImageLike, as_image
 from aocones.io.montages import LARGEST_WHOLE, Montage
 
@@ -50,16 +50,15 @@ def find_candidates(
 ) -> tuple[Peaks, Areas]:
     """Every peak in the gradable area, whatever its score."""
     if isinstance(image, Montage):
-        # A block already has its margin, so it is one tile.
-        found = read_in_blocks(image, partial(_read, model, 2 * BLOCK_SIDE, no_progress), progress, spread=spread)
+        found = read_in_blocks(image, partial(_read, model, no_progress), progress, spread=spread)
         model.release_memory()
         return found
-    return _read(model, TILE_SIDE, progress, image)
+    return _read(model, progress, image)
 
 
-def _read(model: Model, tile_side: int, progress: Progress, image: Image) -> tuple[Peaks, Areas]:
+def _read(model: Model, progress: Progress, image: Image) -> tuple[Peaks, Areas]:
     imaged = find_imaged(image)
-    scan = scan_pyramid(Scanner(image.pixels, imaged, model, tile_side), progress)
+    scan = scan_pyramid(Scanner(image.pixels, imaged, model), progress)
     areas = find_areas(imaged, scan.ungradable)
     return scan.peaks[areas.gradable_at(scan.peaks.xy)], areas
 

@@ -10,7 +10,7 @@ import numpy as np
 from aocones.core.errors import ModelError
 from aocones.core.types import Array, Device
 from aocones.core.version import VERSION
-from aocones.detection.card import CARD_FILE, INT8_FILE, NETWORK_FILE, Card
+from aocones.detection.card import CARD_FILE, NETWORK_FILE, Card
 from aocones.detection.prepare import CHANNELS
 from aocones.detection.runtime import Network
 from aocones.io.cards import read_card
@@ -83,18 +83,10 @@ def _load_again(folder: str | Path | None, device: Device, card: str) -> Model:
 
 def _load(folder: Path, device: Device) -> Model:
     card = read_card(folder / CARD_FILE, Card, "model")
-    if device != "cpu":
-        card = card.model_copy(update={"int8_sha256": None})
-    files = {NETWORK_FILE: card.onnx_sha256} | ({INT8_FILE: card.int8_sha256} if card.int8_sha256 else {})
-    *_, onnx = (_read_checked(folder / name, digest) for name, digest in files.items())
-    return Model(card, Network(onnx, device), folder.absolute(), device)
-
-
-def _read_checked(path: Path, digest: str) -> bytes:
     try:
-        content = path.read_bytes()
+        onnx = (folder / NETWORK_FILE).read_bytes()
     except OSError as error:
-        raise ModelError(f"{path.parent} is not a model folder: {path.name}: {error.strerror}") from error
-    if sha256(content) != digest:
-        raise ModelError(f"{path} is damaged: it is not the file that its card describes")
-    return content
+        raise ModelError(f"{folder} is not a model folder: {NETWORK_FILE}: {error.strerror}") from error
+    if sha256(onnx) != card.onnx_sha256:
+        raise ModelError(f"{folder / NETWORK_FILE} is damaged: it is not the file that its card describes")
+    return Model(card, Network(onnx, device), folder.absolute(), device)

@@ -13,28 +13,17 @@ _WINDOWS = 17, 65
 REACH = max(_WINDOWS) - 1
 """How far away a pixel can change the result: half a window for the mean, and half for the SD."""
 CHANNELS = 2
-Span = tuple[float, float]
 
 
-def value_span(pixels: Array, imaged: Mask) -> Span:
-    shown = pixels if imaged.all() else pixels[imaged]
-    return (float(shown.min()), float(shown.max())) if shown.size else (0, 1)
-
-
-def prepare(
-    pixels: Array, imaged: Mask, zoom: Fraction = Fraction(1), span: Span | None = None, stride: int = 1
-) -> tuple[Array, Mask]:
+def prepare(pixels: Array, imaged: Mask, zoom: Fraction = Fraction(1), stride: int = 1) -> tuple[Array, Mask]:
     """Two channels of local contrast at `zoom`, and where they are imaged. They are zero elsewhere.
 
     They overhang the image up to a multiple of `stride`.
 
     The near channel shows faint cones beside bright ones. The wide one keeps what the near one loses: that
     a patch is darker or flatter than its surroundings, which is how shadow and loss show.
-
-    An 8-bit network turns any rounding error into a slightly different answer. So pixels first go to the range
-    0 to 1, where gain and offset leave no trace, and the tiles of an image share its `span`.
     """
-    values = _in_unit_range(pixels, imaged, span or value_span(pixels, imaged))
+    values = _in_unit_range(pixels, imaged)
     if zoom != 1:
         values, imaged = resize(values, imaged, zoom)
         values[~imaged] = 0
@@ -62,10 +51,13 @@ def resize(pixels: Array, imaged: Mask, zoom: Fraction) -> tuple[Array, Mask]:
     return resized, np.isfinite(resized)
 
 
-def _in_unit_range(pixels: Array, imaged: Mask, span: Span) -> Array:
-    shown = pixels if imaged.all() else np.where(imaged, pixels, pixels.dtype.type(span[0]))
-    values = np.subtract(shown, span[0], dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
-    values /= span[1] - span[0] or 1
+def _in_unit_range(pixels: Array, imaged: Mask) -> Array:
+    """Gain and offset leave no trace, and no square leaves float32's range."""
+    shown = pixels if imaged.all() else pixels[imaged]
+    low, high = (shown.min(), shown.max()) if shown.size else (0, 1)
+    filled = pixels if shown is pixels else np.where(imaged, pixels, low)
+    values = np.subtract(filled, low, dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
+    values /= float(high) - float(low) or 1
     return np.ascontiguousarray(values, np.float32)
 
 

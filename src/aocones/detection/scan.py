@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -16,7 +15,8 @@ from aocones.detection.model import Model
 from aocones.detection.peaks import CELL, Peaks, find_peaks
 from aocones.detection.tiles import Tile, cut_strips, cut_tiles, in_cells
 
-TILE_SIDE = 1600
+TILE_SIDE = 3072
+"""Larger tiles waste less on margins. The network takes 70 bytes a pixel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Scanner:
     def _scan_tile(self, tile: Tile, zoom: Fraction) -> tuple[Peaks, Array]:
         """The peaks in the tile's core, and the ungradable map of its window."""
         channels, imaged = prepare.prepare(
-            self.pixels[tile.window], self.imaged[tile.window], zoom, self._span, self.model.card.stride
+            self.pixels[tile.window], self.imaged[tile.window], zoom, self.model.card.stride
         )
         heat, sizes, ungradable = self.model.run(channels)
 
@@ -66,7 +66,3 @@ class Scanner:
         owned = Peaks((local.xy + 0.5) / factor - 0.5, local.scores, local.sizes / factor).owned_by(tile)
         cells = cv2.resize(ungradable, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_LINEAR)
         return owned[values_at(self.imaged, owned.xy)], cells
-
-    @cached_property
-    def _span(self) -> prepare.Span:
-        return prepare.value_span(self.pixels, self.imaged)

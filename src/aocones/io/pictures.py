@@ -1,15 +1,26 @@
 """The PNG and JPEG pictures that we write for people to look at."""
 
+import io
+import zlib
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from aocones.core.types import Array
 
 
 def encode_png(picture: Array) -> bytes:
     return cv2.imencode(".png", picture)[1].tobytes()
+
+
+def encode_palette_png(numbers: Array, colours: Array) -> bytes:
+    """A third of the time and half the size of full colour. `colours` are blue, green, red."""
+    picture, buffer = Image.fromarray(numbers), io.BytesIO()
+    picture.putpalette(colours[:, ::-1].tobytes())
+    picture.save(buffer, "png", compress_level=1, compress_type=zlib.Z_RLE)
+    return buffer.getvalue()
 
 
 def encode_jpeg(picture: Array, quality: int) -> bytes:

@@ -102,7 +102,7 @@ def picture_of(folder: Path, record: Record, image: Image | Montage | None) -> A
 
 def encode_record(record: Record) -> dict[str, bytes]:
     # pydantic's own JSON refuses a file name that is not valid Unicode.
-    return {f"{RECORDS}/{record.stem}.json": json.dumps(record.model_dump(), indent=1, default=str).encode()}
+    return {f"{RECORDS}/{record.stem}.json": json.dumps(record.model_dump(), default=str).encode()}
 
 
 def encode_cones(found: Detection) -> bytes:

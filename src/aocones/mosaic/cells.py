@@ -12,8 +12,10 @@ from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 from aocones.mosaic.neighbours import quick_tree
 
-_STRIP_POINTS, _MOST_THREADS = 200_000, 4
-"""Qhull takes about 600 bytes a point, and slows as it leaves the cache."""
+_STRIP_ROWS, _MOST_THREADS = 80, 4
+"""Qhull takes about 600 bytes a point and slows as it leaves the cache, so it is given strips of about 80 rows."""
+_QHULL = "Qbb Qc Qz Q12 Q5"
+"""scipy's options, and Q5 to skip a last check that changes no triangle."""
 _MARGIN_SPACINGS = 8
 _AREA, _SIDES, _NEAREST, _MEAN, _FURTHEST, _BOUND, _RADIUS = range(7)
 
@@ -31,12 +33,13 @@ class Cells:
     bound: Mask
 
 
-def find_cells(xy: Array, window: Window, areas: Areas | None = None, strip_points: int = _STRIP_POINTS) -> Cells:
+def find_cells(xy: Array, window: Window, areas: Areas | None = None, strip_rows: int = _STRIP_ROWS) -> Cells:
     """The cells of the points that lie in `window` and on gradable retina. A point given twice is one cone."""
     xy = xy[window.holds(xy) & (True if areas is None else areas.gradable_at(xy))]
     # Sorting complex numbers sorts by y and then x, which finds repeats and lines up the strips.
     keys = np.unique(xy[:, 1] + 1j * xy[:, 0])
     xy = np.column_stack([keys.imag, keys.real])
+    strip_points = int(strip_rows * len(xy) ** 0.5)
     table = _by_strips(xy, window, strip_points) if len(xy) > strip_points else _triangulate(xy, window)[0]
     bound = table[_BOUND] > 0
     if areas is not None and len(xy) and len(shore := _shore(areas, window)):
@@ -74,7 +77,7 @@ def _triangulate(xy: Array, window: Window) -> tuple[Array, Array]:
     count = len(xy)
     table = np.full((_RADIUS + 1, count), np.nan)
     try:
-        mesh = Delaunay(xy - xy[:1])
+        mesh = Delaunay(xy - xy[:1], qhull_options=_QHULL)
     except (QhullError, ValueError):
         return table, np.empty((0, 3), np.intp)
     triangles, across = mesh.simplices, mesh.neighbors

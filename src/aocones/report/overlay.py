@@ -1,17 +1,21 @@
 """The image with its cones marked. Drawn without a plotting library, which would take longer than detection."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from aocones.core.detection import Detection
 from aocones.core.types import Array, Mask
-from aocones.io.pictures import encode_png
+from aocones.io.pictures import encode_palette_png
 
 # Blue, green, red. Green and orange differ in lightness as well, for colour-blind readers.
 CLEAR, DOUBTFUL, UNGRADABLE, OUTSIDE = (120, 255, 0), (0, 130, 255), (230, 0, 200), (70, 35, 20)
 DOUBTFUL_BELOW = 0.45
 _READABLE_SPACING = 14
 _ENLARGED_PIXELS, _MOST_PIXELS, _LONGEST_SIDE = 5e6, 64e6, 32_000
+_GREYS, _TINT_STEP, _OUTSIDE_NUMBER = 189, 4, 253
+_GREY_NUMBERS = np.linspace(0, _GREYS - 1, 256).round().astype(np.uint8)
 
 
 def draw_overlay(pixels: Array, found: Detection) -> bytes:
@@ -31,16 +35,25 @@ def draw_overlay(pixels: Array, found: Detection) -> bytes:
     imaged, gradable = found.areas.imaged, found.areas.gradable
     smoothing = cv2.INTER_LINEAR if zoom > 1 else cv2.INTER_AREA
     grey = cv2.resize(stretch(pixels, imaged), (width, height), interpolation=smoothing)
-    picture = (
-        cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR) if gradable.all() else shade(grey, resized(imaged), resized(gradable))
-    )
+    picture = cv2.LUT(grey, _GREY_NUMBERS)
+    if not gradable.all():
+        np.copyto(picture, _GREYS + grey // _TINT_STEP, where=~resized(gradable))
+        picture[~resized(imaged)] = _OUTSIDE_NUMBER
 
     columns, rows = np.floor((found.points.xy + 0.5) * (zoom / cell)).astype(int).T
-    colours = np.array([CLEAR, DOUBTFUL], np.uint8)[(found.scores < DOUBTFUL_BELOW).view(np.uint8)]
+    colours = _OUTSIDE_NUMBER + 1 + (found.scores < DOUBTFUL_BELOW)
     radius = int(0.09 * size * zoom + 0.5)
     for down, right in np.argwhere(np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) < radius + 0.5):
         picture[(rows + down - radius).clip(0, height - 1), (columns + right - radius).clip(0, width - 1)] = colours
-    return encode_png(picture)
+    return encode_palette_png(picture, _palette())
+
+
+@cache
+def _palette() -> Array:
+    """Greys, tinted greys, the outside and the two marks."""
+    greys = np.append(np.linspace(0, 255, _GREYS).round(), np.arange(0, 256, _TINT_STEP)).astype(np.uint8)[None]
+    numbers = np.arange(_OUTSIDE_NUMBER)[None]
+    return np.vstack([shade(greys, numbers >= 0, numbers < _GREYS)[0], np.array([OUTSIDE, CLEAR, DOUBTFUL], np.uint8)])
 
 
 def shade(grey: Array, imaged: Mask, gradable: Mask) -> Array:
@@ -52,11 +65,10 @@ def shade(grey: Array, imaged: Mask, gradable: Mask) -> Array:
 
 def grey_levels(pixels: Array, imaged: Mask) -> tuple[float, float]:
     """The values to show as black and as white."""
-    step = max(1, int(pixels.size**0.5) // 300)
-    sample = pixels[::step, ::step][imaged[::step, ::step]].astype(np.float64)
+    step = max(1, int(pixels.size**0.5) // 75)
+    sample = np.sort(pixels[::step, ::step][imaged[::step, ::step]]).astype(np.float64)
     sample = sample[np.isfinite(sample)]
-    black, white = np.quantile(sample, (0.002, 0.998)) if sample.size else (0, 1)
-    return black, white
+    return (sample[len(sample) // 500], sample[-1 - len(sample) // 500]) if sample.size else (0, 1)
 
 
 def stretch(pixels: Array, imaged: Mask, limits: tuple[float, float] | None = None) -> Array:

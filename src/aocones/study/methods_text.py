@@ -53,7 +53,7 @@ def _detection(records: Sequence[Record]) -> str:
     if model["method"] == "delaunay":
         how = "as local maxima thinned by Delaunay triangulation"
     else:
-        about = f"model {model['name']}, SHA-256 {str(model.get('int8_sha256') or model['onnx_sha256'])[:12]}"
+        about = f"model {model['name']}, SHA-256 {str(model['onnx_sha256'])[:12]}"
         if model["density"]:
             how = f"as the sum of a density map from a convolutional network ({about})"
         else:

@@ -14,7 +14,7 @@ from torch import nn
 
 from aocones.core.errors import ModelError
 from aocones.core.version import VERSION
-from aocones.detection.card import CARD_FILE, INT8_FILE, NETWORK_FILE, WEIGHTS_FILE, Card
+from aocones.detection.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card
 from aocones.detection.model import load_model
 from aocones.detection.prepare import CHANNELS
 from aocones.io.files import sha256, write_bytes, write_text
@@ -83,10 +83,7 @@ def draft_card(name: str, method: str, onnx: bytes, stride: int, reach: int, thr
     )
 
 
-def write_model(folder: Path, card: Card, onnx: bytes, network: nn.Module, int8: bytes | None = None) -> None:
-    card = card.model_copy(update={"onnx_sha256": sha256(onnx), "int8_sha256": int8 and sha256(int8)})
-    if int8:
-        write_bytes(folder / INT8_FILE, int8)
+def write_model(folder: Path, card: Card, onnx: bytes, network: nn.Module) -> None:
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     write_bytes(folder / WEIGHTS_FILE, save(weights))
     write_bytes(folder / NETWORK_FILE, onnx)

@@ -3,7 +3,6 @@
 Stage one trains without some subjects. They then set the threshold and the interval, and the network labels
 the unmarked images. Stage two trains on from there with everything, and keeps that calibration. A short
 finish then shows mostly the marked images as they are, which the heavy augmentation before it seldom does.
-The `paper` preset ends by teaching an 8-bit copy.
 """
 
 import math
@@ -24,16 +23,14 @@ from aocones.training.calibrate import calibrate, choose_left_out
 from aocones.training.data import Item, manual_examples, model_labelled_examples
 from aocones.training.examples import Example
 from aocones.training.export import draft_card, measure_reach, to_onnx, write_model
-from aocones.training.int8 import to_int8
 from aocones.training.job import Job
-from aocones.training.loop import Stage, Trainer, warm_then_decay
+from aocones.training.loop import Stage, warm_then_decay
 from aocones.training.networks.unet import STRIDE, ConeNet, Predictor
 from aocones.training.provenance import describe_data
 from aocones.training.synthetic import bare_example, simulated_example
 
 _UNCALIBRATED_THRESHOLD = 0.28
 _BARE_EVERY = 20
-_INT8_PIXELS = 8 * 96 * 96
 _FIRST_STAGE_SHARE = 0.5
 _FINISH_SHARE = 0.05
 """Of the steps, and on top of them."""
@@ -44,15 +41,13 @@ class Settings(Strict):
     simulated_images: int = Field(ge=0)
     pixels_per_batch: int = Field(default=16 * 96 * 96, gt=0)
     learning_rate: float = Field(default=2e-3, gt=0)
-    int8_steps: int = Field(default=0, ge=0)
-    """Of teaching an 8-bit copy, which counts twice as fast. With none, the model stays in floats."""
     seed: int = Field(default=0, ge=0)
 
 
 PRESETS = {
     "smoke": Settings(steps=300, simulated_images=8, pixels_per_batch=4 * 96 * 96),
     "cpu": Settings(steps=16_000, simulated_images=1500),
-    "paper": Settings(steps=100_000, simulated_images=5000, int8_steps=12_000),
+    "paper": Settings(steps=100_000, simulated_images=5000),
 }
 
 
@@ -67,35 +62,37 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
         optimizers = objective.optimizers(network, rate)
         trainer.fit(Stage(name, network, optimizers, batches, objective.loss, steps, warm_then_decay, workers="always"))
 
+    def export() -> tuple[bytes, Card]:
+        onnx = to_onnx(Predictor(network), STRIDE)
+        return onnx, draft_card(folder.resolve().name, "default", onnx, STRIDE, reach, _UNCALIBRATED_THRESHOLD)
+
     left_out = choose_left_out(items)
     first_steps = max(1, round(_FIRST_STAGE_SHARE * settings.steps))
     manual = manual_examples([item for item in items if item.subject not in left_out])
     fit("stage-1", _sources(manual, simulated, []), first_steps, settings.learning_rate, 2 * settings.seed)
 
-    onnx = to_onnx(Predictor(network), STRIDE)
-    card = draft_card(folder.resolve().name, "default", onnx, STRIDE, reach, _UNCALIBRATED_THRESHOLD)
+    onnx, card = export()
     runner = Network(onnx)
     calibrated = calibrate(Model(card, runner), [item for item in items if item.subject in left_out])
     manual = manual_examples(items)
     sources = _sources(manual, simulated, model_labelled_examples(items, Model(calibrated, runner)))
     fit("stage-2", sources, settings.steps - first_steps, 0.6 * settings.learning_rate, 2 * settings.seed + 1)
     split, bright = sources[:2]
-    finishing = [*sources, replace(split, share=0.35, plain=True), replace(bright, share=1.2, plain=True)]
-    fit("finish", finishing, math.ceil(_FINISH_SHARE * settings.steps), 0.2 * settings.learning_rate, 2 * settings.seed)
+    sources += [replace(split, share=0.35, plain=True), replace(bright, share=1.2, plain=True)]
+    fit("finish", sources, math.ceil(_FINISH_SHARE * settings.steps), 0.2 * settings.learning_rate, 2 * settings.seed)
 
-    onnx = to_onnx(Predictor(network), STRIDE)
-    int8 = int8_copy(onnx, sources, settings, trainer)
-    data = describe_data(items, "model-labelled", len(simulated))
-    card = calibrated.model_copy(update={"training_data": data, "settings": settings.model_dump()})
+    onnx, card = export()
+    card = calibrated.model_copy(
+        update={
+            "onnx_sha256": card.onnx_sha256,
+            "training_data": describe_data(items, "model-labelled", len(simulated)),
+            "settings": settings.model_dump(),
+        }
+    )
     if job.hardware.leads:
         trainer.write_curves()
-        write_model(folder, card, onnx, network, int8)
+        write_model(folder, card, onnx, network)
     return card
-
-
-def int8_copy(onnx: bytes, sources: Sequence[Source], settings: Settings, trainer: Trainer) -> bytes | None:
-    batches = Batches(sources, _INT8_PIXELS, settings.seed + 2)
-    return to_int8(onnx, batches, settings.int8_steps, trainer) if settings.int8_steps else None
 
 
 def _simulate(settings: Settings, progress: Progress) -> list[Example]:

@@ -15,7 +15,7 @@ from aocones.training.data import Item, manual_examples
 from aocones.training.export import draft_card, read_weights, to_onnx, write_model
 from aocones.training.job import Job
 from aocones.training.loop import Stage, warm_then_decay
-from aocones.training.methods.default import Settings, int8_copy
+from aocones.training.methods.default import Settings
 from aocones.training.networks.unet import STRIDE, ConeNet, Predictor
 from aocones.training.provenance import describe_data
 from aocones.training.synthetic import simulated_example
@@ -23,7 +23,7 @@ from aocones.training.synthetic import simulated_example
 PRESETS = {
     "smoke": Settings(steps=60, simulated_images=4, pixels_per_batch=4 * 96 * 96, learning_rate=5e-4),
     "cpu": Settings(steps=2500, simulated_images=200, pixels_per_batch=8 * 96 * 96, learning_rate=8e-4),
-    "paper": Settings(steps=20_000, simulated_images=1500, learning_rate=8e-4, int8_steps=12_000),
+    "paper": Settings(steps=20_000, simulated_images=1500, learning_rate=8e-4),
 }
 LEAST_GAIN = 0.003
 """In Dice. The new threshold is chosen on the same images, which alone gains about this much."""
@@ -47,9 +47,8 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
     )
 
     onnx = to_onnx(Predictor(network), STRIDE)
-    int8 = int8_copy(onnx, sources, settings, trainer)
     card = draft_card(job.folder.resolve().name, "default", onnx, STRIDE, earlier.card.reach, earlier.card.threshold)
-    card = calibrate(Model(card, Network(int8 or onnx)), left_out)
+    card = calibrate(Model(card, Network(onnx)), left_out)
     before = agreement([match_item(item, earlier) for item in left_out]).headline if left_out else {}
     update = {
         "scores": card.scores | {f"{name}_before": value for name, value in before.items() if name != "images"},
@@ -59,5 +58,5 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
     card = card.model_copy(update=update)
     if job.hardware.leads:
         trainer.write_curves()
-        write_model(job.folder, card, onnx, network, int8)
+        write_model(job.folder, card, onnx, network)
     return card

@@ -97,12 +97,8 @@ class ConeNet(nn.Module):
         for level in reversed(range(len(self.decode))):
             context = functional.interpolate(self.narrow[level](levels[level + 1]), scale_factor=2.0)
             levels[level] = self.decode[level](levels[level] + context)
-        # One convolution each, so that in 8 bits each has a range of its own.
-        log_size, ungradable = (
-            functional.conv2d(levels[1], kernel[None], bias[None])
-            for kernel, bias in zip(*self.cell_head.parameters(), strict=True)
-        )
-        return _interleave(self.heat_head(levels[0])), log_size, ungradable, self.direction_head(levels[-1])
+        cells = self.cell_head(levels[1])
+        return _interleave(self.heat_head(levels[0])), cells[:, :1], cells[:, 1:], self.direction_head(levels[-1])
 
 
 def _interleave(phases: Tensor) -> Tensor:
