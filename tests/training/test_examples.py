@@ -15,7 +15,7 @@ from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 from aocones.training.augment import random_view
 from aocones.training.calibrate import choose_left_out
-from aocones.training.data import Item, model_labelled_examples
+from aocones.training.data import Item, manual_examples, model_labelled_examples
 from aocones.training.examples import pieces
 from aocones.training.marks import centre_marks, marked_example
 from aocones.training.objective import unreadable
@@ -102,3 +102,12 @@ def test_a_paired_image_labels_one_that_shows_nothing(scene):
 def test_whole_subjects_are_left_out(scene, subjects, expected):
     items = [Item(Entry(Path(), "", columns={"subject": name}), scene.image, scene.points, None) for name in subjects]
     assert choose_left_out(items) == expected
+
+
+def test_what_a_grader_left_ungradable_is_taught_as_ungradable(scene):
+    gradable = np.indices(scene.image.shape)[1] < 120
+    marks = aocones.Points(scene.points.xy[values_at(gradable, scene.points.xy)], scene.image.shape)
+    (example,) = manual_examples([Item(Entry(Path(), ""), scene.image, marks, None, gradable)])
+    heat, heat_weight, _, hidden, hidden_weight, *_ = targets(example)
+    np.testing.assert_array_equal(hidden, ~gradable)
+    assert (heat[~gradable].max(), heat_weight[~gradable].min(), hidden_weight[~gradable].min()) == (0, 1, 1)

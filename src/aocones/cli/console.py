@@ -41,8 +41,7 @@ def progress_bars() -> Iterator["Progress"]:
 
         def advance(task: str, done: int, total: int) -> None:
             if task not in tasks:
-                # A step of one part, such as a small image's only tile, gets no bar beside the main one.
-                if tasks and total == 1:
+                if total == 1:
                     return
                 tasks[task] = bars.add_task(task, completed=done, total=total)
             bars.update(tasks[task], completed=done, total=total)

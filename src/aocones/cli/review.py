@@ -39,4 +39,4 @@ def review(
             uvicorn.Server(config).run([listener])
     if session.has_new_edits:
         republish(folder)
-        say(f"Updated the tables and the report in {folder}")
+    say(f"The tables and the report in {folder} hold your corrections.")

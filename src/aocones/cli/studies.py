@@ -107,8 +107,8 @@ def finish(rows: Sequence["Row"]) -> None:
 
 
 def _describe(row: "Row") -> str:
-    place = f", {row['region']}" if row.get("region") not in (None, "image") else ""
-    text = f"{row['image']}{place}: {row['count']:,} cones"
+    name = row["image"] if row.get("region") in (None, "image") else f"  {row['region']}"
+    text = f"{name}: {row['count']:,} cones"
     if row["count_low"] is not None:
         text += f" (95%: {row['count_low']:,} to {row['count_high']:,})"
     if row["density_per_mm2"] is not None:

@@ -1,5 +1,6 @@
 """The optional parts of the package."""
 
+import sys
 from importlib.util import find_spec
 
 from aocones.core.errors import SettingsError
@@ -14,6 +15,5 @@ _MODULES = {
 
 def require_extra(extra: str, needed_by: str) -> None:
     if not all(map(find_spec, _MODULES[extra])):
-        raise SettingsError(
-            f'{needed_by} needs the {extra} extra; in the aocones folder, run: pip install ".[{extra}]"'
-        )
+        command = f'{sys.executable} -m pip install ".[{extra}]"'
+        raise SettingsError(f"{needed_by} needs the {extra} extra; in the aocones folder, run: {command}")

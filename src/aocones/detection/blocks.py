@@ -15,8 +15,9 @@ from aocones.detection.tiles import Tile, cut_tiles, in_cells
 from aocones.io.montages import Montage
 
 _BLOCK_SIDE = 2560
-_MARGIN, _GRID = 256, 80
-"""The margin is all that the network sees at the image's own size. The grid suits every magnification."""
+_MARGIN, _GRID = 240, 80
+"""The margin is all that the network sees at the image's own size, and with it a block is one tile. The grid suits
+every magnification."""
 
 
 @dataclass(frozen=True, eq=False)

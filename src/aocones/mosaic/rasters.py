@@ -54,4 +54,4 @@ def sample_around(plane: Array, xy: Array, offsets: Array, border: int = cv2.BOR
     for start in range(0, len(x), _MOST_ROWS):
         some = slice(start, start + _MOST_ROWS)
         x[some] = cv2.remap(plane, x[some], y[some], cv2.INTER_LINEAR, borderMode=border)
-    return x
+    return np.asarray(x)

@@ -42,7 +42,7 @@ class Item:
     marks: Points | None
     paired: Image | None
     gradable: Mask | None = None
-    """Where the marks are complete, if not everywhere."""
+    """Of a reviewed image. The marks are complete there, and the rest is ungradable."""
 
     @cached_property
     def imaged(self) -> Mask:
@@ -127,6 +127,9 @@ def manual_examples(items: Sequence[Item]) -> list[Example]:
         if item.marks is not None:
             known = item.imaged if item.gradable is None else item.gradable
             example = marked_example(item.image.pixels, item.marks.xy, item.imaged, known, item.directional)
+            if item.gradable is not None:
+                # Left untaught, these areas would soon pass for retina, and be filled with cones.
+                example = replace(example, hidden=(item.imaged & ~item.gradable).astype(np.float32))
             groups.setdefault(item.subject or item.entry.label, []).append(example)
     return [piece for group in groups.values() for example in centre_marks(group) for piece in pieces(example)]
 

@@ -105,7 +105,7 @@ def lose_cones(rng: np.random.Generator, example: Example) -> Example:
     if kept.mean() < 0.4:
         radius = rng.uniform(0.5, 0.65)
         keep *= ramp(distance / example.sizes[nearest], radius + 0.1, radius - 0.1)
-    keep = blur(keep, 0.08 * size)
+    keep = np.maximum(blur(keep, 0.08 * size), example.hidden)
 
     background = _cone_free_background(rng, example)
     pixels = background + keep * (example.pixels - background)

@@ -8,6 +8,9 @@ import numpy as np
 from aocones.visits.change import Change
 from aocones.visits.register import FEWEST_CONES
 
+_SHORTEST_YEARS = 0.25
+"""Over less, a rate per year is mostly error, multiplied."""
+
 
 @dataclass(frozen=True)
 class Rate:
@@ -21,7 +24,7 @@ class Rate:
 
 def rate_per_year(changes: Sequence[Change], years: Sequence[float]) -> Rate | None:
     """`changes` are from one first visit, `years` before each. All are measured on the retina that all share."""
-    if len({0, *years}) < 3:
+    if len({0, *years}) < 3 or max(years) < _SHORTEST_YEARS:
         return None
     shared = [change.within(np.logical_and.reduce([each.common for each in changes])) for change in changes]
     if shared[0].count_before < FEWEST_CONES:
