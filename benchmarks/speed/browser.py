@@ -58,6 +58,8 @@ def time_edits(page, zooms):
     for _ in range(zooms):
         page.keyboard.press("+")
     page.wait_for_timeout(1500)
-    answers = [page.evaluate(TIME_AN_EDIT, key) for key in "az" * 15]
+    while page.evaluate(TIME_AN_EDIT, "a")[0] != "✓ Saved":
+        page.keyboard.press("ArrowRight")
+    answers = [page.evaluate(TIME_AN_EDIT, key) for key in "za" * 15]
     assert {text for text, _ in answers} == {"✓ Saved"}, answers
     return [milliseconds / 1000 for _, milliseconds in answers]

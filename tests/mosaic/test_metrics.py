@@ -81,14 +81,14 @@ def test_cells_are_those_of_scipys_voronoi_polygons(seed, count):
 
 
 @given(st.integers(0, 999), st.floats(0, 350))
-def test_strips_give_the_cells_of_one_triangulation_round_any_lesion(seed, radius):
+def test_blocks_give_the_cells_of_one_triangulation_round_any_lesion(seed, radius):
     rng = np.random.default_rng(seed)
     xy = rng.uniform(0, 1000, (3000, 2)) ** (1, 1.3) / (1, 1000**0.3)
     xy = xy[np.hypot(*(xy - rng.uniform(0, 1000, 2)).T) > radius]
-    whole, strips = (find_cells(xy, Window.of((1001, 1001)), strip_rows=most) for most in (999, 8))
-    np.testing.assert_array_equal(strips.bound, whole.bound)
-    np.testing.assert_allclose(strips.mean_distance, whole.mean_distance)
-    np.testing.assert_allclose(strips.area[whole.bound], whole.area[whole.bound])
+    whole, blocks = (find_cells(xy, Window.of((1001, 1001)), block=side) for side in (999, 15))
+    np.testing.assert_array_equal(blocks.bound, whole.bound)
+    np.testing.assert_allclose(blocks.mean_distance, whole.mean_distance)
+    np.testing.assert_allclose(blocks.area[whole.bound], whole.area[whole.bound])
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,9 @@ def test_a_study_gives_a_rate_against_its_own_repeats(run, table, tmp_path):
     assert float(last["rate_low"]) < float(last["rate_percent_per_year"]) == pytest.approx(-5, abs=0.8)
     assert "own, from 5 same-day repeats" in last["repeatability"]
 
-    (tmp_path / "study.csv").write_text("image,subject,date\n1.tif,S,2020-01-01\n7.tif,S,2020-01-05\n0.tif,S,2020-01-09")
+    (tmp_path / "study.csv").write_text(
+        "image,subject,date\n1.tif,S,2020-01-01\n7.tif,S,2020-01-05\n0.tif,S,2020-01-09"
+    )
     assert run("compare", tmp_path / "study.csv", "-o", tmp_path / "out").status == 0
     assert "rate_percent_per_year" not in table(tmp_path / "out/changes.csv")[-1]
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from aocones.core.threads import thread_count
 from aocones.core.types import Array
 
 NEAREST = 4
@@ -50,7 +51,8 @@ def sinkhorn(
     places: Array, masses: Array, xy: Array, epsilon: float, nearest: int = NEAREST, steps: int = _SINKHORN_STEPS
 ) -> csr_array:
     """The plan that sends `masses` to the points in equal shares, at squared distance as the cost."""
-    distances, receivers = map(np.asarray, KDTree(xy).query(places, k=list(range(1, min(nearest, len(xy)) + 1))))
+    ranks = list(range(1, min(nearest, len(xy)) + 1))
+    distances, receivers = map(np.asarray, KDTree(xy).query(places, k=ranks, workers=thread_count()))
     # Taking each row's least cost off changes no plan, and keeps far mass from underflowing.
     weights = np.exp((distances[:, :1] ** 2 - distances**2) / epsilon)
     starts = np.arange(0, weights.size + 1, weights.shape[1])
@@ -65,7 +67,7 @@ def sinkhorn(
 
 def _apportion(places: Array, masses: Array, seeds: Array, count: int) -> Array:
     """`count` starting points, shared among the seeds by the mass nearest to each, as seats are among parties."""
-    owners = np.asarray(KDTree(seeds).query(places)[1])
+    owners = np.asarray(KDTree(seeds).query(places, workers=thread_count())[1])
     owned = np.bincount(owners, masses, len(seeds))
     owned *= count / owned.sum()
     most = np.ceil(owned).astype(np.intp) + 1

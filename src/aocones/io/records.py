@@ -109,9 +109,9 @@ def encode_cones(found: Detection) -> bytes:
     return encode_points(found.points.xy, {"score": found.scores, "size_px": found.sizes})
 
 
-def encode_detection(stem: str, found: Detection) -> tuple[dict[str, bytes], int | None]:
-    """Its files, and the record's `area_cell`."""
-    files = {f"{POINTS}/{stem}.csv": encode_cones(found)}
+def encode_detection(stem: str, found: Detection, cones: bytes = b"") -> tuple[dict[str, bytes], int | None]:
+    """Its files, and the record's `area_cell`. `cones` is its points file, if that is at hand."""
+    files = {f"{POINTS}/{stem}.csv": cones or encode_cones(found)}
     if found.areas.cell == 1 and found.areas.gradable.all():
         return files, None
     picture = found.areas.imaged.view(np.uint8) * np.uint8(_UNGRADABLE)

@@ -1,5 +1,6 @@
 """Each cone's Voronoi cell and Delaunay neighbours, as arrays. No polygon is ever built."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -12,8 +13,8 @@ from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 from aocones.mosaic.neighbours import quick_tree
 
-_STRIP_ROWS, _MOST_THREADS = 80, 4
-"""Qhull takes about 600 bytes a point and slows as it leaves the cache, so it is given strips of about 80 rows."""
+_BLOCK_SPACINGS = 100
+"""Qhull takes about 600 bytes a point and slows as it leaves the cache, so it is given blocks this wide."""
 _QHULL = "Qbb Qc Qz Q12 Q5"
 """scipy's options, and Q5 to skip a last check that changes no triangle."""
 _MARGIN_SPACINGS = 8
@@ -33,40 +34,46 @@ class Cells:
     bound: Mask
 
 
-def find_cells(xy: Array, window: Window, areas: Areas | None = None, strip_rows: int = _STRIP_ROWS) -> Cells:
+def find_cells(xy: Array, window: Window, areas: Areas | None = None, block: int = _BLOCK_SPACINGS) -> Cells:
     """The cells of the points that lie in `window` and on gradable retina. A point given twice is one cone."""
     xy = xy[window.holds(xy) & (True if areas is None else areas.gradable_at(xy))]
     # Sorting complex numbers sorts by y and then x, which finds repeats and lines up the strips.
     keys = np.unique(xy[:, 1] + 1j * xy[:, 0])
     xy = np.column_stack([keys.imag, keys.real])
-    strip_points = int(strip_rows * len(xy) ** 0.5)
-    table = _by_strips(xy, window, strip_points) if len(xy) > strip_points else _triangulate(xy, window)[0]
+    table = _by_blocks(xy, window, block) if len(xy) > block**2 else _triangulate(xy, window)[0]
     bound = table[_BOUND] > 0
     if areas is not None and len(xy) and len(shore := _shore(areas, window)):
         bound[quick_tree(xy).query(shore)[1]] = False
     return Cells(xy, *table[:_BOUND], bound)  # type: ignore[call-arg]
 
 
-def _by_strips(xy: Array, window: Window, strip_points: int) -> Array:
+def _by_blocks(xy: Array, window: Window, block: int) -> Array:
     """The same as one triangulation.
 
-    A cell whose circumcircles fit in a strip's margin is right. The others, on the hull and round lesions, are
+    A cell whose circumcircles fit in a block's margin is right. The others, on the hull and round lesions, are
     triangulated again with their neighbours: an edge too long for the margin joins two such cells.
     """
     margin = _MARGIN_SPACINGS * np.sqrt(np.ptp(xy, axis=0).prod() / len(xy))
-    table = np.empty((_RADIUS + 1, len(xy)))
+    table, rows = np.empty((_RADIUS + 1, len(xy))), np.ascontiguousarray(xy[:, 1])
 
-    def fill(start: int) -> Array:
+    def fill(own: Array, near: Array) -> Array:
         """Returns the points to triangulate again."""
-        stop = min(start + strip_points, len(xy))
-        low, high = np.searchsorted(xy[:, 1], xy[[start, stop - 1], 1] + (-margin, margin + 1e-9))
-        part, triangles = _triangulate(xy[low:high], window)
-        table[:, start:stop] = part[:, start - low : stop - low]
-        unsure = np.zeros(high - low, bool)
-        unsure[start - low : stop - low] = ~(table[_RADIUS, start:stop] < margin / 2)
-        return np.append(np.flatnonzero(unsure), triangles[unsure[triangles].any(axis=1)]) + int(low)
+        part, triangles = _triangulate(xy[near], window)
+        places, unsure = np.searchsorted(near, own), np.zeros(len(near), bool)
+        table[:, own] = part[:, places]
+        unsure[places] = ~(part[_RADIUS, places] < margin / 2)
+        return near[np.append(np.flatnonzero(unsure), triangles[unsure[triangles].any(axis=1)])]
 
-    redone = np.unique(np.concatenate(in_threads(fill, range(0, len(xy), strip_points), _MOST_THREADS)))
+    def fill_strip(strip: Array) -> Array:
+        low, high = np.searchsorted(rows, rows[strip[[0, -1]]] + (-margin, margin + 1e-9))
+        x, again = xy[low:high, 0].copy(), []
+        for own in np.array_split(strip[np.argsort(xy[strip, 0])], max(1, round(len(strip) / block**2))):
+            left, right = xy[own[[0, -1]], 0] + (-margin, margin)
+            again.append(fill(own, low + np.flatnonzero((x >= left) & (x <= right))))
+        return np.concatenate(again)
+
+    strips = np.array_split(np.arange(len(xy)), math.ceil(len(xy) ** 0.5 / block))
+    redone = np.unique(np.concatenate(in_threads(fill_strip, strips)))
     unsure = ~(table[_RADIUS, redone] < margin / 2)
     table[:, redone[unsure]] = _triangulate(xy[redone], window)[0][:, unsure]
     return table

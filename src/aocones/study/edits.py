@@ -5,6 +5,7 @@ good, so counting again, with any model, changes nothing that a grader did.
 """
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from aocones.core.errors import naming
 from aocones.io.edit_logs import EditLog
 from aocones.io.files import sha256, write_bytes
 from aocones.io.records import Record, encode_detection, encode_record, read_detection, read_record
-from aocones.io.results import RECORDS
+from aocones.io.results import POINTS, RECORDS
 from aocones.study.grading import Grading
 
 EDITS, _START = "edits", "start"
@@ -56,7 +57,12 @@ class Edits:
         return read_detection(self.results, self.record)
 
     def freeze(self, start: Detection) -> None:
-        files, area_cell = encode_detection(_START, start)
+        # Writing out a montage's points takes seconds, so their file is copied if it is still the one that was read.
+        name, cones = f"{POINTS}/{self.record.stem}.csv", b""
+        with suppress(OSError):
+            cones = (self.results / name).read_bytes()
+        unchanged = sha256(cones) == self.record.files.get(name)
+        files, area_cell = encode_detection(_START, start, cones if unchanged else b"")
         files |= encode_record(self.record.model_copy(update={"stem": _START, "area_cell": area_cell}))
         for name, content in files.items():
             write_bytes(self.folder / name, content, durable=True)
