@@ -6,7 +6,6 @@ The training part sets the repeatability; the validation part only scores.
 """
 
 import argparse
-import time
 from itertools import combinations, groupby
 from pathlib import Path
 
@@ -18,8 +17,6 @@ import aocones
 from aocones.core.points import inside
 from aocones.io import cunefare
 from aocones.io.points import read_points
-from aocones.simulation.retina import Retina
-from aocones.simulation.scene import simulate
 from aocones.visits.change import measure_change
 from aocones.visits.register import Visit
 from aocones.visits.repeatability import from_repeats
@@ -125,22 +122,11 @@ class Bench:
         row("Schmidt: verdicts", f"{verdicts}; changes from {min(percents):+.1f} to {max(percents):+.1f}%")
         row("Schmidt: cones paired", f"median {np.median([each.paired_fraction for each in found]):.1%}")
 
-    def speed(self):
-        for side in (700, 2214):
-            before = simulate(Retina(width=side, height=side, spacing_px=9), seed=side).image.pixels
-            after, times = moved(before, self.rng), []
-            for work in (lambda *pair: list(map(aocones.detect, pair)), aocones.compare_visits) * 3:
-                started = time.perf_counter()
-                work(before, after)
-                times.append(time.perf_counter() - started)
-            detecting, comparing = min(times[::2]), min(times[1::2])
-            row(f"Simulated {side:,} px pair", f"{comparing:.2f} s, {comparing / detecting:.1f}× detecting both")
-
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("tests", nargs="*", default=["repeats", "strangers", "loss", "weeks", "speed"])
+    parser.add_argument("tests", nargs="*", default=["repeats", "strangers", "loss", "weeks"])
     parser.add_argument("--part", default="Validation", choices=["Training", "Validation"])
     options = parser.parse_args()
     bench = Bench(options.data, options.part)

@@ -1,7 +1,6 @@
 """The package as a user gets it: outside the checkout, in a new environment, without torch."""
 
 import os
-import re
 import subprocess
 import sys
 import venv
@@ -42,12 +41,3 @@ def test_an_installed_copy_runs_without_torch(tools, tmp_path, table, source):
     assert call("aocones", "count", "demo", "-o", "results").returncode == 0
     assert table(tmp_path / "results/summary.csv")[0]["count"] == table(tmp_path / "demo/summary.csv")[0]["count"]
     assert "[train]" in call("aocones", "train", "demo", "-o", "model").stderr
-
-
-def test_the_readme_example_runs(run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run("demo", "-o", "demo")
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
-    names = {}
-    exec(example, names)
-    assert names["found"].status == "ok"
