@@ -37,3 +37,10 @@ def test_malformed_points_are_refused(xy):
 def test_the_border_is_measured_from_pixel_edges():
     xy = np.array([[6.5, 10], [6.6, 10], [92.4, 10], [92.5, 10], [10, 22.4], [10, 22.5]])
     assert inside(xy, (30, 100), border=7).tolist() == [False, True, True, False, True, False]
+
+
+def test_points_that_fit_only_the_turned_shape_are_refused():
+    xy = [[10, 10], [290, 90]]
+    assert len(aocones.Points(xy, shape=(100, 300))) == len(aocones.Points(xy, shape=(100, 200))) == 2
+    with pytest.raises(aocones.AOConesError, match="height, width"):
+        aocones.Points(xy, shape=(300, 100))

@@ -1,5 +1,6 @@
 """The bundled model, on images whose answer is known."""
 
+import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -207,3 +208,18 @@ def test_confocal_and_split_agree_on_a_tile_that_was_not_trained_on(data):
     confocal, split = (each.points.xy[values_at(gradable, each.points.xy)] for each in both)
     assert gradable.mean() > 0.8
     assert match(aocones.Points(confocal, gradable.shape), split).dice >= 0.93
+
+
+def test_the_number_of_threads_moves_no_cone():
+    pixels, usual, found = (
+        simulate(Retina(width=700, height=900, diffuse_loss=0.1)).image.pixels,
+        cv2.getNumThreads(),
+        [],
+    )
+    try:
+        for threads in (1, 5):
+            cv2.setNumThreads(threads)
+            found.append(aocones.detect(pixels).points.xy)
+    finally:
+        cv2.setNumThreads(usual)
+    np.testing.assert_allclose(*found, atol=1e-4)

@@ -11,7 +11,7 @@ from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
 from aocones.detection.peaks import find_peaks
 from aocones.detection.prepare import prepare
-from aocones.detection.tiles import cut_tiles
+from aocones.detection.tiles import cut_strips, cut_tiles
 
 TEXTURE = np.random.default_rng(0).integers(40, 200, (120, 160), dtype=np.uint8)
 
@@ -93,3 +93,24 @@ def test_the_interval_widens_with_doubt_and_does_not_shrink_away_on_a_montage():
     crop = [0.9] * 150 + [0.35] * 50
     assert margin([0.9] * 200) < margin(crop) < margin(crop + [0.25] * 50)
     assert margin(crop * 100) == pytest.approx(margin(crop), rel=0.1)
+
+
+@pytest.mark.parametrize("width", [4, 14, 30])
+def test_a_wide_canvas_with_a_sliver_of_retina_is_still_padding(width):
+    pixels = np.zeros((3000, 3000), np.uint8)
+    pixels[1000:1120, -width:] = TEXTURE[:, :width]
+    assert find_imaged(Image(pixels)).sum() <= 120 * width
+
+
+@given(st.integers(100, 1800), st.integers(100, 1500), st.sampled_from([0, 10, 255]))
+def test_a_narrow_gap_in_a_large_montage_is_found_wherever_it_lies(top, left, fill):
+    pixels = np.tile(TEXTURE, (20, 15))
+    pixels[top : top + 10, left : left + 600] = fill
+    assert not find_imaged(Image(pixels))[top : top + 10, left : left + 600].any()
+
+
+@given(st.integers(1, 2000), st.integers(1, 2000))
+def test_strips_cover_the_image_once_and_start_on_the_grid(height, width):
+    strips = cut_strips((height, width), 64, 4)
+    assert [row for strip in strips for row in range(height)[strip.core[0]]] == list(range(height))
+    assert all(strip.origin[0] % 4 == 0 for strip in strips)

@@ -152,3 +152,9 @@ def test_text_never_becomes_a_formula_and_numbers_stay_numbers():
     row = {"a": "=1+1", "b": "@x", "c": "-2.5", "d": -3.0, "e": None}
     written = list(csv.reader(encode_table([row]).decode().splitlines()))
     assert written[1] == ["'=1+1", "'@x", "-2.5", "-3", ""]
+
+
+@pytest.mark.parametrize("heading", ["Subject ID", "PatientID", "participant", "Patient no."])
+def test_the_subject_is_known_by_its_usual_headings(tmp_path, heading):
+    (tmp_path / "study.csv").write_text(f"image,{heading}\na.tif,JC_101\n")
+    assert read_manifest(tmp_path / "study.csv")[0].subject == "JC_101"

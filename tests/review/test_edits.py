@@ -181,3 +181,36 @@ def test_a_page_left_open_across_a_new_count_cannot_change_another_graders_start
     with pytest.raises(StaleEditError):
         early.edit(Edit(action="accept"), 0, None)
     assert grade(results, "second").state()["count"] == count
+
+
+def test_edits_that_a_killed_review_left_reach_the_tables_after_the_next(run, table, results, monkeypatch):
+    grade(results, "first", {"action": "accept"})
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: None)
+    assert run("review", results, "--no-browser").status == 0
+    assert table(results / "summary.csv")[0]["review"] == "accepted"
+
+
+def test_a_rejected_image_has_no_figures_that_could_pass_for_total_loss(run, table, results):
+    grade(results, "first", {"action": "ungradable", "reason": "blur"})
+    assert run("report", results).status == 0
+    (row,) = table(results / "summary.csv")
+    assert row["review"] == "rejected"
+    assert {text for name, text in row.items() if "count" in name or "density" in name} == {""}
+
+
+def test_an_accepted_image_is_not_said_to_have_passed_the_automatic_check(run, table, tmp_path, scene):
+    half_blurred = scene.image.pixels.copy()
+    half_blurred[:, 115:] = cv2.GaussianBlur(half_blurred, (0, 0), 7)[:, 115:]
+    tifffile.imwrite(tmp_path / "a.tif", half_blurred)
+    tifffile.imwrite(tmp_path / "b.tif", scene.image.pixels)
+    run("count", tmp_path, "-o", results := tmp_path / "out")
+    grade(results, "first", {"action": "accept"})
+    run("report", results)
+    row = table(results / "summary.csv")[0]
+    assert (row["status"], "as hidden" in row["message"]) == ("ok", True)
+    assert "1 of 2 passed the automatic" in (results / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_mistyped_control_group_is_refused_and_not_remembered(run, results):
+    assert run("report", results, "--controls", "helthy").status == 2
+    assert "helthy" not in (results / "run.json").read_text()

@@ -19,10 +19,10 @@ from aocones.mosaic.rasters import density_target
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 from aocones.training.data import Item
-from aocones.training.density_models import with_share_of_labels
+from aocones.training.density_models import can_choose_epoch, with_share_of_labels
 from aocones.training.methods import mtssl
 from aocones.training.networks.vgg import MultiTaskNet
-from aocones.training.patches import cut_patches, without_blurred
+from aocones.training.patches import Patch, cut_patches, without_blurred
 from aocones.training.pretext import TaskBatches, Tasks, dice_loss, nested_crops, ranking_loss
 
 
@@ -250,3 +250,11 @@ def test_two_processes_train_mtssl_together(tmp_path, manifest, scene):
 def test_a_wrong_call_is_refused_before_training(run, tmp_path, manifest, options, complaint):
     assert complaint in run("train", manifest, "-o", tmp_path / "model", "--method", "mtssl", *options).err
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"), [([], False), ([50, 90], False), ([70] * 9, False), ([50, 90] * 4, True)]
+)
+def test_only_enough_patches_of_varied_density_choose_the_epoch(counts, expected):
+    patches = [Patch(np.stack([np.full((8, 8), value) for value in (0, 0, count, 1)]), 0, 0, 8) for count in counts]
+    assert can_choose_epoch(patches) is expected

@@ -151,6 +151,7 @@ def test_a_study_gives_a_rate_against_its_own_repeats(run, table, tmp_path):
     )
     assert run("compare", tmp_path / "study.csv", "-o", tmp_path / "out").status == 0
     assert "rate_percent_per_year" not in table(tmp_path / "out/changes.csv")[-1]
+    assert "changes.csv is removed" in run("count", tmp_path / "study.csv", "-o", tmp_path / "out").err
 
 
 @pytest.mark.parametrize(

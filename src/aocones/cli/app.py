@@ -1,6 +1,5 @@
 """The command's entry point. Subcommands import their work late, so that --help is quick."""
 
-import gc
 import logging
 import sys
 from typing import Annotated
@@ -40,8 +39,6 @@ def _options(
 def main() -> None:
     # tifffile logs quirks that do not matter; a fault that does is raised, and reported with its file.
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-    # Most objects are modules and records that stay to the end; searching them for garbage is a tenth of start-up.
-    gc.set_threshold(100_000)
     try:
         app()
     except AOConesError as error:

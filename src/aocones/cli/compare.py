@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from aocones.cli import options
-from aocones.cli.console import complain, progress_bars, say, tell_set_aside
+from aocones.cli.console import complain, progress_bars, say, tell_of_files
 from aocones.cli.studies import Where, count_entries, list_entries
 from aocones.core.errors import SettingsError
 
@@ -39,9 +39,8 @@ def compare(
 ) -> None:
     """Register visits, pair their cones, and say whether the retina has lost any."""
     from aocones.detection.model import load_model
-    from aocones.io.results import RECORDS
+    from aocones.io.results import CHANGES, RECORDS
     from aocones.study.analyse import Options
-    from aocones.study.changes import CHANGES
     from aocones.study.publish import REPORT, republish
     from aocones.study.scaling import Scaling
     from aocones.study.timeline import is_pair, timelines
@@ -54,8 +53,8 @@ def compare(
         if output and output.resolve() != inputs[0].resolve():
             raise SettingsError("a results folder is compared in place; leave out --output")
         with progress_bars() as progress:
-            table, set_aside = republish(output := inputs[0], choices, progress)
-        tell_set_aside(set_aside)
+            table, results = republish(output := inputs[0], choices, progress)
+        tell_of_files(results)
     elif output is None:
         raise SettingsError("say where to write the results with --output")
     else:

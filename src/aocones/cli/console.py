@@ -57,9 +57,11 @@ def results_folder(folder: Path, command: str, details: dict[str, Any]) -> Itera
         try:
             yield results
         finally:
-            tell_set_aside(results.set_aside)
+            tell_of_files(results)
 
 
-def tell_set_aside(paths: list[Path]) -> None:
-    for path in paths:
+def tell_of_files(results: "Results") -> None:
+    for path in results.set_aside:
         complain(f"A file in the way was edited, or is not ours. It is kept as {path}")
+    for path in results.dropped:
+        complain(f"Note: {path} is removed, since this run makes none. The command that made it makes it again.")

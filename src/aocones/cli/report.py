@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from aocones.cli import options
-from aocones.cli.console import say, tell_set_aside
+from aocones.cli.console import say, tell_of_files
 from aocones.cli.studies import finish
 
 
@@ -18,7 +18,7 @@ def report(
     from aocones.study.publish import REPORT, republish
 
     choices = {name: choice for name, choice in (("controls", controls), ("grader", grader)) if choice}
-    table, set_aside = republish(folder, choices)
-    tell_set_aside(set_aside)
+    table, results = republish(folder, choices)
+    tell_of_files(results)
     say(f"Report: {folder / REPORT}")
     finish(table.rows)

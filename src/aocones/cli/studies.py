@@ -71,9 +71,9 @@ def count_entries(
 def run_study(command: str, entries: Sequence["Entry"], options: "Options", controls: str | None, where: Where) -> None:
     from aocones.io.results import SUMMARY
     from aocones.study.publish import REPORT
+    from aocones.study.table import require_group
 
-    if controls and not any(entry.columns.get("group", "").casefold() == controls.casefold() for entry in entries):
-        raise SettingsError(f"--controls: no row of the manifest has {controls!r} in a column named 'group'")
+    require_group(controls, (entry.columns for entry in entries))
     table, output = count_entries(command, entries, options, {"controls": controls}, where), where.output
     rows = table.rows
     if table.unused_edits:
@@ -94,7 +94,7 @@ def run_study(command: str, entries: Sequence["Entry"], options: "Options", cont
             "Add --um-per-px, --px-per-degree with --axial-length, or a row in a --scale-table."
         )
     notes = dict.fromkeys(str(row[name]) for row in rows for name in ("map_note", "norm_note") if row.get(name))
-    for note in list(notes)[:3]:
+    for note in [note for note in notes if not any(note in str(row["message"]) for row in rows)][:3]:
         complain(f"Note: {note}")
     finish(rows)
 

@@ -64,6 +64,8 @@ def train(
         card = training.train(job, items, settings)
     if not job.hardware.leads:
         return
+    if card.interval is None and card.density is None:
+        say("Too few marked subjects or images to calibrate on, so this model gives no interval on its counts.")
     if card.left_out_subjects:
         figures = f"Dice {card.scores['dice']:.3f}, count RMSE {card.scores['count_rmse']:.2f}"
         say(f"On subjects left out ({', '.join(card.left_out_subjects)}): {figures}")
@@ -75,6 +77,4 @@ def train(
             return
     elif start and not card.left_out_subjects:
         say("Whether the new model is better is unknown: that needs marked images of at least two named subjects.")
-    if card.interval is None and card.density is None:
-        say("Too few marked subjects or images to calibrate on, so this model gives no interval on its counts.")
     say(f"Use the model with: aocones count IMAGES -o RESULTS --model {output}")

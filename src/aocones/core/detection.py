@@ -79,6 +79,9 @@ class Detection:
     density_map: Array | None = None
     """Cones per pixel, from a model that counts by summing such a map."""
 
+    def __repr__(self) -> str:
+        return f"Detection(status='{self.status}', count={self.count}, density_per_mm2={self.density_per_mm2})"
+
     @property
     def count(self) -> int:
         if self.density_map is None:

@@ -15,5 +15,5 @@ _MODULES = {
 
 def require_extra(extra: str, needed_by: str) -> None:
     if not all(map(find_spec, _MODULES[extra])):
-        command = f'{sys.executable} -m pip install ".[{extra}]"'
+        command = f'"{sys.executable}" -m pip install ".[{extra}]"'
         raise SettingsError(f"{needed_by} needs the {extra} extra; in the aocones folder, run: {command}")

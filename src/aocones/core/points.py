@@ -1,5 +1,6 @@
 """Cone positions in an image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,10 @@ class Points:
             xy = xy.reshape(0, 2)
         if xy.ndim != 2 or xy.shape[1] != 2 or not np.isfinite(xy).all():
             raise InputError(f"points must be an (N, 2) array of finite x, y; got shape {xy.shape}")
+        if not inside(xy, self.shape, -2).all() and inside(xy[:, ::-1], self.shape, -2).all():
+            raise InputError(
+                f"the points fit {self.shape} only if turned; give them as x, y and shape as height, width"
+            )
         require_positive(self.um_per_px, "µm per pixel")
         xy.flags.writeable = False
         object.__setattr__(self, "xy", xy)
@@ -44,3 +49,8 @@ def values_at(grid: Array, xy: Array, cell: int = 1) -> Array:
     columns, rows = np.floor((xy + 0.5) / cell).astype(np.intp).T
     values: Array = grid[rows.clip(0, grid.shape[0] - 1), columns.clip(0, grid.shape[1] - 1)]
     return values
+
+
+def grid_shape(shape: Sequence[int], cell: int) -> Shape:
+    """Of the grid of cells `cell` pixels wide that covers an image."""
+    return -(-shape[0] // cell), -(-shape[1] // cell)

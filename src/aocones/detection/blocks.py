@@ -9,6 +9,7 @@ import numpy as np
 
 from aocones.core.detection import Areas
 from aocones.core.image import Image
+from aocones.core.points import grid_shape
 from aocones.core.types import Mask, Progress
 from aocones.detection.peaks import CELL, Peaks
 from aocones.detection.tiles import Tile, cut_tiles, in_cells
@@ -58,7 +59,7 @@ def read_in_blocks(
 def _read_band(montage: Montage, read: Reader, blocks: list[Tile]) -> Band:
     pixels, found, doubt = montage.rows(blocks[0].window[0]), [], 0.0
     rows = in_cells(blocks[0].core, CELL)[0]
-    imaged, gradable = np.zeros((2, rows.stop - rows.start, -(-montage.shape[1] // CELL)), bool)
+    imaged, gradable = np.zeros((2, rows.stop - rows.start, grid_shape(montage.shape, CELL)[1]), bool)
     for block in blocks:
         image = pixels.crop(slice(None), block.window[1])
         # One value throughout, or none, is the canvas: no edge of retina shows it to be padding.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from aocones.core.neighbours import quick_tree
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
 from aocones.detection.peaks import REACH, Peaks
-from aocones.mosaic.neighbours import quick_tree
 from aocones.mosaic.rasters import sample_around
 
 _SURE_SCORE, _DOUBTFUL_SCORE = 0.88, 0.5

@@ -24,17 +24,19 @@ def find_imaged(image: Image) -> Mask:
     imaged = np.ones(image.shape, bool) if image.mask is None else image.mask.copy()
     if pixels.dtype.kind == "f":
         imaged &= np.isfinite(pixels)
-    step = max(1, int(pixels.size**0.5) // 64)
-    sample = np.sort(pixels[::step, ::step][imaged[::step, ::step]]).astype(np.float64)
-    if not sample.size:
+    if not (shown := pixels if imaged.all() else pixels[imaged]).size:
         return imaged
+    step = max(2, int(pixels.size**0.5) // 128)
+    sample = pixels[::step, ::step][imaged[::step, ::step]]
     # NaN between the edges ends any run.
     rim = np.concatenate([np.append(edge, np.nan) for edge in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])])
-    for fill in dict.fromkeys([*_repeated_values(rim), 0.0, float(sample[0]), float(sample[-1])]):
-        distances = np.abs(sample[sample != fill] - fill)
-        if not distances.size:
+    for fill in dict.fromkeys([*_repeated_values(rim), 0.0, float(shown.min()), float(shown.max())]):
+        # A sliver of retina on a wide canvas can fall between the samples.
+        others = some if (some := sample[sample != fill]).size else shown[shown != fill]
+        if not others.size:
             continue
-        span, padding = float(np.sort(distances, kind="stable")[int(0.9 * (len(distances) - 1))]), None
+        rank = int(0.9 * (others.size - 1))
+        span, padding = float(np.partition(np.abs(others.astype(np.float64) - fill), rank)[rank]), None
         if _may_be_solid(pixels, rim, fill):
             padding = _find_padding(pixels, imaged, (pixels == fill) & imaged, fill, _ABRUPT * span)
         low, high = fill - _RINGING * span, fill + _RINGING * span

@@ -7,10 +7,10 @@ from typing import Self
 import cv2
 import numpy as np
 
+from aocones.core.neighbours import quick_tree
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
 from aocones.detection.tiles import Tile
-from aocones.mosaic.neighbours import quick_tree
 
 CELL = 4
 """The side, in pixels, of a cell of the network's size and ungradable maps."""
@@ -67,11 +67,8 @@ def find_maxima(heat: Array, imaged: Mask, floor: float) -> tuple[Array, Array]:
         maxima &= cv2.erode(cv2.morphologyEx(imaged.view(np.uint8), cv2.MORPH_CLOSE, neighbours), neighbours).view(bool)
     rows, columns = np.divmod(np.flatnonzero(maxima), heat.shape[1])
     around = heat[rows + _CROSS[0], columns + _CROSS[1]]
-    # Of a level top, only the first pixel.
-    first = np.flatnonzero(around[0] > np.maximum(around[1], around[3]))
-    centre, left, right, above, below = np.log(around.take(first, 1) + 1e-6)
-    x, y = columns[first] + _vertex(left, centre, right), rows[first] + _vertex(above, centre, below)
-    return np.column_stack([x, y]), around[0, first]
+    centre, left, right, above, below = np.log(around + 1e-6)
+    return np.column_stack([columns + _vertex(left, centre, right), rows + _vertex(above, centre, below)]), around[0]
 
 
 def _vertex(before: Array, centre: Array, after: Array) -> Array:

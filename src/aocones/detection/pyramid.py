@@ -9,7 +9,7 @@ from fractions import Fraction
 import cv2
 import numpy as np
 
-from aocones.core.points import values_at
+from aocones.core.points import grid_shape, values_at
 from aocones.core.types import Array, Mask, Progress, Shape, no_progress
 from aocones.detection.peaks import CELL, Peaks, strongest
 from aocones.detection.scan import Scan, Scanner
@@ -70,7 +70,7 @@ def _fine_regions(peaks: Peaks, shape: Shape) -> Mask:
 
 
 def _gather(peaks: Peaks, weights: Array, shape: Shape) -> Array:
-    totals = np.zeros([-(-length // _REGION) for length in shape], np.float32)
+    totals = np.zeros(grid_shape(shape, _REGION), np.float32)
     columns, rows = ((peaks.xy + 0.5) // _REGION).astype(np.intp).T
     np.add.at(totals, (rows, columns), weights.astype(np.float32))
     return cv2.GaussianBlur(totals, (_EVIDENCE_KERNEL,) * 2, _REGION_SIGMA / _REGION, borderType=cv2.BORDER_REFLECT)

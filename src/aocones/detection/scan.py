@@ -1,13 +1,13 @@
 """Running the network over an image of any size, at one magnification."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 import cv2
 import numpy as np
 
-from aocones.core.points import values_at
-from aocones.core.threads import in_threads
+from aocones.core.points import grid_shape, values_at
+from aocones.core.threads import in_threads, thread_count
 from aocones.core.types import Array, Mask, Progress, no_progress
 from aocones.detection import peaks, prepare
 from aocones.detection.gaps import in_gaps
@@ -15,8 +15,10 @@ from aocones.detection.model import Model
 from aocones.detection.peaks import CELL, Peaks, find_peaks
 from aocones.detection.tiles import Tile, cut_strips, cut_tiles, in_cells
 
-TILE_SIDE = 3072
-"""Larger tiles waste less on margins. The network takes 70 bytes a pixel."""
+
+def _tile_side() -> int:
+    """Larger tiles waste less on margins, but take 70 bytes a pixel, and each core may have a worker of its own."""
+    return 3072 if thread_count() > 1 else 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Scanner:
     pixels: Array
     imaged: Mask
     model: Model
-    tile_side: int = TILE_SIDE
+    tile_side: int = field(default_factory=_tile_side)
 
     def scan(self, zoom: Fraction, wanted: Mask | None = None, progress: Progress = no_progress) -> Scan:
         """Read the image resized by `zoom`, at least in the `wanted` cells."""
@@ -41,7 +43,7 @@ class Scanner:
         stride, margin = int(card.stride / zoom), int((card.reach + prepare.REACH + peaks.REACH) / zoom)
         tiles = list(cut_tiles(self.pixels.shape[:2], int(self.tile_side / zoom), margin, stride, wanted, CELL))
         found = []
-        ungradable = np.zeros([-(-length // CELL) for length in self.pixels.shape], np.float32)
+        ungradable = np.zeros(grid_shape(self.pixels.shape, CELL), np.float32)
         for done, tile in enumerate(tiles, 1):
             if self.imaged[tile.core].any():
                 owned, cells = self._scan_tile(tile, zoom)

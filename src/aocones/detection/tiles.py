@@ -62,7 +62,7 @@ def cut_tiles(
         yield Tile((_widened(rows, margin, shape[0]), _widened(columns, margin, shape[1])), (rows, columns))
 
 
-def cut_strips(shape: Shape, margin: int, stride: int = 1) -> list[Tile]:
+def cut_strips(shape: Shape, margin: int, stride: int) -> list[Tile]:
     """Rows of the whole width, one for each thread if the image is large enough to repay them."""
     count = max(1, min(thread_count(), shape[0] * shape[1] // PIXELS_A_THREAD, shape[0] // (2 * margin)))
     step, columns = round_up(-(-shape[0] // count), stride), slice(0, shape[1])

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from aocones.core.neighbours import nearest_distance
 from aocones.core.threads import thread_count
 from aocones.core.types import Array
 
@@ -28,7 +29,7 @@ def transport_points(density: Array, seeds: Array) -> Array:
     places, masses = pooled(density)
     xy = _apportion(places, masses, seeds if len(seeds) else places[[masses.argmax()]], count)
     # Each cell's own neighbourhood sets this area, so that empty retina does not widen it.
-    area = float(np.median(KDTree(xy).query(xy, k=[2])[0])) ** 2 if count > 1 else 1.0
+    area = nearest_distance(xy) ** 2 if count > 1 else 1.0
     for _ in range(_ROUNDS):
         plan = sinkhorn(places, masses, xy, _BLUR * max(area, 4)).T
         received = plan.sum(axis=1)[:, None]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from aocones.core.neighbours import nearest_distance
 from aocones.core.points import Points, inside
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
@@ -95,4 +96,4 @@ def match(
 
 
 def _spacing(marks: Array) -> float:
-    return float(np.median(KDTree(marks).query(marks, k=[2])[0])) if len(marks) > 1 else _LONE_MARK_SPACING
+    return nearest_distance(marks) if len(marks) > 1 else _LONE_MARK_SPACING

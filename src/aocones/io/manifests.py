@@ -1,5 +1,6 @@
 """Manifests: a table with a row per image."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from aocones.io.tables import Row, read_rows, require_at_most
 MANIFEST_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
 MOST_ROWS, _LARGEST_BYTES = 200_000, 50_000_000
 _LOWEST_HEADER = 100
+_SUBJECT = re.compile(r"(subject|patient|participant)(_?(id|no|number|code))?")
 _FILE_COLUMNS = {"image", "points", "paired"}
 _KNOWN_COLUMNS = _FILE_COLUMNS | {
     *("subject", "eye", "visit", "date", "group", "meridian", "fovea_x", "fovea_y"),
@@ -72,6 +74,8 @@ def read_manifest(path: Path) -> list[Entry]:
     if len(rows) > MOST_ROWS:
         raise InputError(f"{path}: {len(rows):,} rows is over the limit of {MOST_ROWS:,}; split the study")
     names = [name if name in _KNOWN_COLUMNS else cell for name, cell in zip(header.names, header.cells, strict=True)]
+    if "subject" not in names and (others := [at for at, name in enumerate(header.names) if _SUBJECT.fullmatch(name)]):
+        names[others[0]] = "subject"
     scales = scale_columns(header)
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path}: two columns are named {repeated[0]!r}")

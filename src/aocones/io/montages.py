@@ -8,6 +8,7 @@ import numpy as np
 
 from aocones.core.errors import InputError
 from aocones.core.image import Image
+from aocones.core.points import grid_shape
 from aocones.core.types import Array, Shape
 
 LARGEST_WHOLE = 40_000_000
@@ -42,6 +43,5 @@ class Montage:
         parts = []
         for top in range(0, self.shape[0], _PREVIEW_ROWS):
             band = self.rows(slice(top, top + _PREVIEW_ROWS)).pixels.astype(np.float32)
-            height, width = (-(-length // step) for length in band.shape)
-            parts.append(cv2.resize(band, (width, height), interpolation=cv2.INTER_AREA))
+            parts.append(cv2.resize(band, grid_shape(band.shape, step)[::-1], interpolation=cv2.INTER_AREA))
         return np.concatenate(parts)

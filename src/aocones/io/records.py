@@ -10,15 +10,12 @@ from pydantic import JsonValue
 
 from aocones.core.detection import Areas, Detection, Status
 from aocones.core.errors import InputError
-from aocones.core.image import Image
 from aocones.core.points import Points
 from aocones.core.scale import Scale
 from aocones.core.strict import Strict
 from aocones.core.types import Array, Shape
 from aocones.io.files import sha256
-from aocones.io.images import open_image
 from aocones.io.manifests import Entry
-from aocones.io.montages import Montage
 from aocones.io.pictures import encode_png, read_picture
 from aocones.io.points import encode_points
 from aocones.io.results import AREAS, POINTS, PREVIEWS, RECORDS, read_run
@@ -72,15 +69,6 @@ def pixels_hash(pixels: Array) -> str:
     return sha256(np.ascontiguousarray(pixels).data)
 
 
-def counted_image(record: Record) -> Image | Montage | None:
-    """None if its file is gone or has changed. A montage is too large to check but by its shape."""
-    if not record.entry.image.is_file():
-        return None
-    image = open_image(record.entry.image, record.entry.plane)
-    same = isinstance(image, Montage) or pixels_hash(image.pixels) == record.pixels_sha256
-    return image if same and image.shape == record.shape else None
-
-
 def encode_preview(stem: str, grey: Array) -> dict[str, bytes]:
     """A reduced copy of a montage, so that it can be shown without being read whole."""
     return {f"{PREVIEWS}/{stem}.png": encode_png(grey)}
@@ -91,13 +79,6 @@ def read_preview(folder: Path, record: Record) -> Array:
     if (grey := read_picture(path)) is None:
         raise InputError(f"{path} is missing or damaged; count the image again")
     return grey
-
-
-def picture_of(folder: Path, record: Record, image: Image | Montage | None) -> Array:
-    """Pixels on the grid of the record's areas. Tables need none, so without its image the picture is blank."""
-    if (record.area_cell or 1) > 1:
-        return read_preview(folder, record)
-    return image.pixels if isinstance(image, Image) else np.zeros(record.shape, np.uint8)
 
 
 def encode_record(record: Record) -> dict[str, bytes]:

@@ -16,7 +16,7 @@ from aocones.io.files import SCRATCH_NAMES, sha256, write_bytes, write_text
 
 FORMAT_VERSION = 1
 RECORD, SUMMARY, POINTS, OVERLAYS = "run.json", "summary.csv", "points", "overlays"
-AREAS, PREVIEWS, RECORDS = "areas", "previews", "records"
+AREAS, PREVIEWS, RECORDS, CHANGES = "areas", "previews", "records", "changes.csv"
 _PICTURE_FOLDERS = (OVERLAYS, AREAS, PREVIEWS, "density", "maps", "changes", "figures", "metricks", "edits/*/areas")
 
 
@@ -27,6 +27,7 @@ class Results:
         self.folder, self._command = folder, command
         self.set_aside: list[Path] = []
         """The new names of files that were in the way and held someone's changes."""
+        self.dropped: list[Path] = []
         started = datetime.now(UTC).isoformat(timespec="seconds")
         self._run = {"aocones_version": VERSION, "started": started, "finished": False, **details}
         read_run(folder)
@@ -95,6 +96,7 @@ class Results:
             self._set_aside_if_changed(name)
             with suppress(OSError):
                 (self.folder / name).unlink()
+                self.dropped.append(self.folder / name)
             del self._hashes[name]
 
     def _set_aside_if_changed(self, name: str, same_as: str = "") -> None:

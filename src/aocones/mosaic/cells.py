@@ -8,16 +8,16 @@ import numpy as np
 from scipy.spatial import Delaunay, QhullError
 
 from aocones.core.detection import Areas
+from aocones.core.neighbours import nearest_distance, quick_tree
 from aocones.core.threads import in_threads
 from aocones.core.types import Array, Mask
 from aocones.core.window import Window
-from aocones.mosaic.neighbours import quick_tree
 
 _BLOCK_SPACINGS = 100
 """Qhull takes about 600 bytes a point and slows as it leaves the cache, so it is given blocks this wide."""
 _QHULL = "Qbb Qc Qz Q12 Q5"
 """scipy's options, and Q5 to skip a last check that changes no triangle."""
-_MARGIN_SPACINGS = 8
+_MARGIN_SPACINGS, _SAMPLE_EVERY = 8, 25
 _AREA, _SIDES, _NEAREST, _MEAN, _FURTHEST, _BOUND, _RADIUS = range(7)
 
 
@@ -48,12 +48,14 @@ def find_cells(xy: Array, window: Window, areas: Areas | None = None, block: int
 
 
 def _by_blocks(xy: Array, window: Window, block: int) -> Array:
-    """The same as one triangulation.
+    """The same as one triangulation, but for the choice of diagonal where four points lie on one circle.
 
     A cell whose circumcircles fit in a block's margin is right. The others, on the hull and round lesions, are
     triangulated again with their neighbours: an edge too long for the margin joins two such cells.
     """
-    margin = _MARGIN_SPACINGS * np.sqrt(np.ptp(xy, axis=0).prod() / len(xy))
+    # Among points taken at random, the nearest is about half their spacing away.
+    some = xy[np.random.default_rng(0).choice(len(xy), len(xy) // _SAMPLE_EVERY, replace=False)]
+    margin = _MARGIN_SPACINGS * 2 * nearest_distance(some) / _SAMPLE_EVERY**0.5
     table, rows = np.empty((_RADIUS + 1, len(xy))), np.ascontiguousarray(xy[:, 1])
 
     def fill(own: Array, near: Array) -> Array:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from aocones.core.detection import Areas
+from aocones.core.neighbours import quick_tree
 from aocones.core.threads import thread_count
 from aocones.core.types import Array
 from aocones.core.window import Window
 from aocones.mosaic.cells import Cells
-from aocones.mosaic.neighbours import quick_tree
 
 NEAREST_CELLS = 150
 _MOST_NODES, _NODES_AT_ONCE, _PEAK_NODES_A_SIDE = 150_000, 10_000, 100

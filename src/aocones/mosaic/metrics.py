@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from aocones.core.detection import Areas, Detection
+from aocones.core.errors import InputError
 from aocones.core.points import Points
 from aocones.core.scale import Scale
 from aocones.core.types import Array
@@ -61,6 +62,8 @@ def measure(points: Points | Detection, window: Window | None = None) -> Metrics
 
     Give a `Detection` itself, not its points, so that padding and ungradable retina are left out.
     """
+    if not isinstance(points, Points | Detection):
+        raise InputError("measure takes a Detection, or positions as Points(xy, shape=(height, width))")
     points, areas = (points.points, points.areas) if isinstance(points, Detection) else (points, None)
     window = window.within(Window.of(points.shape)) if window else Window.of(points.shape)
     return measure_cells(find_cells(points.xy, window, areas), window, areas, points.um_per_px)

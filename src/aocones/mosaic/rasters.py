@@ -1,4 +1,4 @@
-"""Points as pictures."""
+"""Between points and pictures."""
 
 import math
 

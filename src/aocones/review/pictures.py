@@ -12,10 +12,11 @@ from aocones.core.errors import InputError
 from aocones.core.image import Image
 from aocones.core.types import Array
 from aocones.detection.peaks import CELL
+from aocones.io.counted import counted_image
 from aocones.io.images import open_image
 from aocones.io.montages import Montage
 from aocones.io.pictures import encode_png
-from aocones.io.records import Record, counted_image, read_preview
+from aocones.io.records import Record, read_preview
 from aocones.report.overlay import grey_levels, shade, stretch
 
 TILE = 512

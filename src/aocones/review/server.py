@@ -23,7 +23,7 @@ from aocones.core.window import Window
 from aocones.io.edit_logs import Coordinate, Edit, EditLog, StaleEditError
 from aocones.io.records import read_record, read_records
 from aocones.review.desk import Desk, Json
-from aocones.study.edits import Edits
+from aocones.study.edits import EDITS, Edits
 from aocones.study.panels import certainty
 from aocones.study.publish import republish
 
@@ -85,7 +85,8 @@ class _Guard:
 
 class Review:
     def __init__(self, results: Path, grader: str) -> None:
-        self.token, self.has_new_edits = secrets.token_urlsafe(18), False
+        # An earlier review may have been killed before it updated the tables.
+        self.token, self.has_new_edits = secrets.token_urlsafe(18), (results / EDITS).is_dir()
         self._results, self._grader = results, grader
         self._records = sorted(read_records(results), key=certainty)
         if not self._records:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from aocones.core.types import Array, Progress
-from aocones.io.records import Record, picture_of
-from aocones.io.results import Results
+from aocones.io.counted import picture_of
+from aocones.io.records import Record
+from aocones.io.results import CHANGES, Results
 from aocones.io.tables import encode_numbers, encode_table
 from aocones.report.change import change_pictures
 from aocones.report.page import Panel, Picture, thumbnail
@@ -17,7 +18,6 @@ from aocones.visits.rate import rate_per_year
 from aocones.visits.register import Visit
 from aocones.visits.repeatability import OURS, Repeatability
 
-CHANGES = "changes.csv"
 _MOST_PANELS = 40
 _DAYS_A_YEAR = 365.25
 _IN_SUMMARY = (

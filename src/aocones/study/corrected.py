@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from aocones.io.records import Record, counted_image, encode_cones, picture_of
+from aocones.io.counted import counted_image, picture_of
+from aocones.io.records import Record, encode_cones
 from aocones.study.analyse import Files, tabulate
 from aocones.study.edits import Edits
 from aocones.study.opening import Reading
@@ -24,6 +25,9 @@ def with_corrections(
     rows, profile, files = tabulate(record.entry, record.stem, reading, sampling, None)
 
     marks: Row = {"review": grading.review, "grader": log.grader if grading.review else ""}
+    if grading.review == "rejected":
+        # Zeros would read as total loss.
+        rows[0] |= dict.fromkeys(("count", "n_bound", "imaged_density_per_mm2"))
     name = f"corrected/{record.stem}.csv"
     files[name] = encode_cones(found)
     rows = [rows[0] | marks | dict(grading.changes()) | {"points_file": name}, *(row | marks for row in rows[1:])]

@@ -6,9 +6,10 @@ from typing import Literal
 
 from aocones.core.image import Image
 from aocones.core.scale import REFERENCE_AXIAL_LENGTH_MM, UM_PER_DEGREE
+from aocones.io.counted import counted_image
 from aocones.io.images import encode_tiff
 from aocones.io.other_tools import encode_imagej, encode_metricks
-from aocones.io.records import Record, counted_image
+from aocones.io.records import Record
 from aocones.io.results import Results
 from aocones.io.tables import Cell, encode_table
 from aocones.study.edits import current_detection

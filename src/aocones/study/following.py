@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from aocones.core.errors import RegistrationError
 from aocones.core.image import Image
-from aocones.io.records import Record, counted_image
+from aocones.io.counted import counted_image
+from aocones.io.records import Record
 from aocones.io.results import Results
 from aocones.study.edits import current_detection
 from aocones.study.timeline import Moment, timelines

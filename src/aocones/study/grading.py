@@ -11,7 +11,7 @@ from aocones.core.points import Points, values_at
 from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 from aocones.detection.peaks import Peaks
-from aocones.detection.quality import judge
+from aocones.detection.quality import OK_FRACTION, judge
 from aocones.io.edit_logs import Edit, review_of
 from aocones.mosaic.sizes import LONE_CONE_SIZE
 
@@ -118,7 +118,8 @@ class Grading:
             why = next(step.edit.reason for step in reversed(self.done) if step.edit.reason and not step.edit.outline)
             reason = f"the grader marked it ungradable: {why}"
         elif self.accepted and status == Status.LOSS_OR_BLUR:
-            status, reason = Status.OK, ""
+            status, hidden = Status.OK, 1 - self.areas.gradable_fraction
+            reason = f"the grader accepted {hidden:.0%} of it as hidden, and not lost" * (hidden > 1 - OK_FRACTION)
         elif start.status == Status.DISPUTED and not self.accepted:
             status, reason = start.status, start.reason
         interval = None

@@ -14,7 +14,7 @@ from aocones.study.table import Table
 def describe_methods(records: Sequence[Record], table: Table, sampling: dict[str, Any] | None) -> str:
     if not records:
         return "No image could be counted."
-    usable = sum(record.rows[0]["status"] == Status.OK for record in records)
+    usable = sum(record.status == Status.OK for record in records)
     sentences = [
         _detection(records),
         _scale(records),
@@ -26,8 +26,9 @@ def describe_methods(records: Sequence[Record], table: Table, sampling: dict[str
     ]
     if any(record.count_interval for record in records):
         sentences.append("The 95% intervals are for a grader's count, calibrated on subjects left out of training.")
-    if reviewed := sum(bool(record.rows[0].get("review")) for record in records):
-        sentences.append(f"A grader reviewed {reviewed:,} of the images, whose figures are from the corrected marks.")
+    if graders := [str(record.rows[0]["grader"]).casefold() for record in records if record.rows[0].get("review")]:
+        who = "A grader" if len(set(graders)) == 1 else f"One of {len(set(graders))} graders"
+        sentences.append(f"{who} reviewed {len(graders):,} of the images, whose figures are from the corrected marks.")
     if sampling:
         sentences += _maps(records, table, sampling)
     if table.changes and table.changes.rows:

@@ -14,10 +14,11 @@ from aocones.core.types import Array, Progress, Shape, no_progress
 from aocones.core.window import Window
 from aocones.detection.detect import detect
 from aocones.detection.imaged import find_imaged
+from aocones.io.counted import counted_image
 from aocones.io.manifests import Entry
 from aocones.io.montages import Montage
 from aocones.io.points import read_points
-from aocones.io.records import Record, counted_image
+from aocones.io.records import Record
 from aocones.io.results import Results
 from aocones.io.tables import encode_table
 from aocones.io.workbooks import encode_workbook

@@ -8,7 +8,7 @@ from pathlib import Path
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.types import Progress, no_progress
 from aocones.io.records import Failure, Record, read_outcomes
-from aocones.io.results import SUMMARY, Results
+from aocones.io.results import CHANGES, SUMMARY, Results
 from aocones.io.tables import Cell, encode_table
 from aocones.io.workbooks import encode_workbook
 from aocones.report.page import Picture, render_report
@@ -18,7 +18,7 @@ from aocones.study.methods_text import describe_methods
 from aocones.study.panels import draw_panels
 from aocones.study.rows import Row
 from aocones.study.sampling import Sampling
-from aocones.study.table import MEASURED, Table, build_table
+from aocones.study.table import MEASURED, Table, build_table, require_group
 from aocones.study.timeline import is_pair, timelines
 
 REPORT = "report.html"
@@ -28,16 +28,17 @@ _NAMES = {"image", "subject", "group", "region", "before", "after"}
 
 def republish(
     folder: Path, choices: Mapping[str, object] = {}, progress: Progress = no_progress
-) -> tuple[Table, list[Path]]:
-    """From what the folder holds. Also returns any edited files that were set aside."""
+) -> tuple[Table, Results]:
+    """From what the folder holds."""
     outcomes, grader = read_outcomes(folder), str(choices.get("grader") or "")
     records = [each for each in outcomes if isinstance(each, Record)]
     if grader and not any(Edits(folder, each).log_for_tables(grader) for each in records):
         raise SettingsError(f"{folder} holds no edits by {grader!r}")
+    require_group(choices.get("controls"), (each.entry.columns for each in records))
     if choices.get("compare") and not _is_pair(outcomes):
         timelines([each.entry.columns for each in records])
     with Results(folder, "report", {}) as results:
-        return publish(outcomes, results, choices, progress), results.set_aside
+        return publish(outcomes, results, choices, progress), results
 
 
 def publish(
@@ -53,7 +54,7 @@ def publish(
 
         changes = compare_records(results, records, _is_pair(outcomes), compare["repeatability"], progress)
     else:
-        results.write_or_drop("changes.csv", None)
+        results.write_or_drop(CHANGES, None)
     table = build_table(outcomes, results.noted("controls"), changes)
     results.write(SUMMARY, encode_table(table.rows))
     sheets = {"Summary": table.rows} | {"Profiles": table.profile, "Changes": changes.rows if changes else []}

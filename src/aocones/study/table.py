@@ -1,11 +1,11 @@
 """The study's tidy table: each image's rows, with its manifest columns and its place against the norms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from aocones.core.detection import Status
-from aocones.core.errors import InputError
+from aocones.core.errors import InputError, SettingsError
 from aocones.io.locations import eccentricity_in
 from aocones.io.records import Failure, Record
 from aocones.mosaic.norms import FEWEST_CONTROLS, FURTHEST_MM, Controls, expected_density
@@ -62,6 +62,12 @@ def build_table(outcomes: Sequence[Record | Failure], controls: str | None, chan
         _add_norms(part, names)
     table.rows, table.profile = _ordered(table.rows, _ALWAYS), _ordered(table.profile, ())
     return table
+
+
+def require_group(controls: object, rows: Iterable[Mapping[str, str]]) -> None:
+    """`rows` are the manifest's."""
+    if controls and not any(row.get("group", "").casefold() == str(controls).casefold() for row in rows):
+        raise SettingsError(f"--controls: no row of the manifest has {controls!r} in a column named 'group'")
 
 
 def _text(row: Row, name: str) -> str:

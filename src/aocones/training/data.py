@@ -17,11 +17,12 @@ from aocones.detection.imaged import find_imaged
 from aocones.detection.model import Model
 from aocones.detection.tiles import expand
 from aocones.io import cunefare
+from aocones.io.counted import counted_image
 from aocones.io.images import read_image
 from aocones.io.inputs import list_inputs
 from aocones.io.manifests import Entry
 from aocones.io.points import read_points
-from aocones.io.records import counted_image, read_records
+from aocones.io.records import read_records
 from aocones.io.results import RECORDS, read_run
 from aocones.mosaic.rasters import nearest_cone
 from aocones.simulation.textures import blur
@@ -101,14 +102,14 @@ def read_items(entries: Sequence[Entry], origin: int | None) -> list[Item]:
 def _read_item(entry: Entry, origin: int | None) -> Item:
     image = read_image(entry.image, page=entry.plane.page, channel=entry.plane.channel)
     paired = read_image(entry.paired) if entry.paired else None
+    marks = Points(read_points(entry.points, image.shape, origin), image.shape) if entry.points else None
+    item = Item(entry, image, marks, paired)
     with naming(entry.image):
-        if min(image.shape) < _SMALLEST_SIDE or not find_imaged(image).any():
+        if min(image.shape) < _SMALLEST_SIDE or not item.imaged.any():
             raise InputError(f"training needs at least {_SMALLEST_SIDE} × {_SMALLEST_SIDE} px of retina")
         if paired and paired.shape != image.shape:
             raise InputError(f"its paired image, {entry.paired}, has another size")
-    if entry.points is None:
-        return Item(entry, image, None, paired)
-    return Item(entry, image, Points(read_points(entry.points, image.shape, origin), image.shape), paired)
+    return item
 
 
 def fingerprint(items: Sequence[Item], settings: str) -> str:
@@ -117,6 +118,7 @@ def fingerprint(items: Sequence[Item], settings: str) -> str:
         digest.update(f"{item.subject} {item.directional}".encode())
         digest.update(item.image.pixels.tobytes())
         digest.update(b"" if item.marks is None else item.marks.xy.tobytes())
+        digest.update(b"" if item.gradable is None else item.gradable.tobytes())
         digest.update(b"" if item.paired is None else item.paired.pixels.tobytes())
     return digest.hexdigest()
 

@@ -26,6 +26,7 @@ from aocones.training.provenance import describe_data
 _MAXIMUM_FLOOR = 0.2
 """Of a clear cone's peak."""
 _MOST_CHECKED, _CHECKED_AT_ONCE = 48, 8
+_FEWEST_CHECKED, _LEAST_VARIATION = 8, 0.05
 
 
 def with_share_of_labels(items: Sequence[Item], share: float, seed: int) -> list[Item]:
@@ -40,6 +41,12 @@ def with_share_of_labels(items: Sequence[Item], share: float, seed: int) -> list
 
 def spread_sample(patches: Sequence[Patch], most: int = _MOST_CHECKED) -> list[Patch]:
     return list(patches[:: max(1, -(-len(patches) // most))])
+
+
+def can_choose_epoch(patches: Sequence[Patch]) -> bool:
+    """A flat map counts few or like patches as well as a good one does, and would be chosen by luck."""
+    counts = np.array([(planes[-2] * planes[-1]).sum() for planes in map(Patch.cut, patches)])
+    return len(counts) >= _FEWEST_CHECKED and bool(counts.std() > _LEAST_VARIATION * counts.mean())
 
 
 def draw_maps(path: nn.Module, stride: int, patches: Sequence[Patch]) -> tuple[Array, Array]:

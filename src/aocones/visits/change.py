@@ -11,7 +11,7 @@ import numpy as np
 from aocones.core.detection import Detection, Status
 from aocones.core.errors import RegistrationError
 from aocones.core.image import Image
-from aocones.core.points import values_at
+from aocones.core.points import grid_shape, values_at
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
 from aocones.detection.detect import detect
@@ -46,6 +46,9 @@ class Change:
     newly_ungradable: float
     """The share of the overlap that was gradable before and is not after."""
     repeatability: Repeatability = OURS
+
+    def __repr__(self) -> str:
+        return f"Change(verdict='{self.verdict}', density_change_percent={self.density_change_percent:.1f})"
 
     @cached_property
     def seen_at_both(self) -> Array:
@@ -161,7 +164,7 @@ def compare_visits(
 def measure_change(before: Visit, after: Visit) -> Change:
     registration, shape = register(before, after), before.found.points.shape
     cell = max(2, int(np.sqrt(shape[0] * shape[1] / _MOST_CELLS)) + 1)
-    grid = [-(-side // cell) for side in shape]
+    grid = grid_shape(shape, cell)
     places = (np.indices(grid)[::-1].reshape(2, -1).T + 0.5) * cell - 0.5
     moved = registration.warp.forward(places)
     graded, covered = before.shows(places), after.covers(moved)

@@ -63,6 +63,7 @@ export class Session {
     Object.assign(element("reason"), { textContent: image.reason, title: image.reason });
     element("name").textContent = image.name;
     element("saved").textContent = "";
+    tell("");
     this.viewer.open(image.width, image.height);
     return this.#inTurn(async () => this.#show(index, await ask(`api/${index}/state`)));
   }

@@ -106,7 +106,7 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
         _loss,
         settings.steps or _EPOCHS * math.ceil(len(patches) / settings.batch),
         warm_then_decay if settings.decay else constant,
-        partial(_error_after_correction, checked, settings.sigma_px) if checked else None,
+        partial(_error_after_correction, checked, settings.sigma_px) if shared.can_choose_epoch(checked) else None,
         _CHECKS_WITHOUT_EPOCHS if settings.steps else _EPOCHS,
     )
     trainer.fit(stage)

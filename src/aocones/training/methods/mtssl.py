@@ -171,7 +171,7 @@ def _stage(phase: Phase, network: MultiTaskNet, data: _Data, batch: int, devices
         patches = data.marked if phase.tasks.density else data.pool
         steps, reports = phase.epochs * math.ceil(len(patches) / (batch * devices)), phase.epochs
     check: Callable[[nn.Module], float] | None = None
-    if data.left_out and phase.tasks.density:
+    if phase.tasks.density and shared.can_choose_epoch(data.left_out):
         check = partial(_count_error, data.left_out, settings.sigma_px)
     elif data.left_out and phase.tasks.adversarial:
         check = partial(_reconstruction_error, data, settings)
