@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from inputs import FRAME
 from skimage.feature import blob_log
@@ -17,10 +18,14 @@ import aocones
 from aocones.core.threads import thread_count
 from aocones.detection.card import DensityReading
 from aocones.detection.density import density_map
+from aocones.detection.runtime import Network
 from aocones.evaluation.agreement import agreement
 from aocones.evaluation.matching import match
 from aocones.io import cunefare
 from aocones.io.points import read_points
+from aocones.training.density_models import export_density_model
+from aocones.training.networks import vgg, xception
+from aocones.training.networks.unet import ConeNet
 
 _BLOB_THRESHOLDS = 0.005, 0.01, 0.02, 0.05, 0.1
 
@@ -62,16 +67,15 @@ class Clocked:
 
 
 def against_matrix_products():
-    from aocones.training.networks.unet import ConeNet
-
     channels = np.random.default_rng(0).standard_normal((2, FRAME + 4, FRAME + 4), np.float32)
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         ConeNet()(torch.from_numpy(channels)[None])
     work, side = counter.get_total_flops() / 2, 2048
-    matrix = torch.randn(side, side)
+    matrix = np.ones((1, side, side), np.float32)
+    product = f'<ir_version: 9, opset_import: ["": 18]> square (float[1, 1, {side}, {side}] image) => (float[] y)'
+    in_onnxruntime = Network(onnx.parser.parse_model(product + "{y = MatMul(image, image)}").SerializeToString())
     # The faster of two libraries. They run apart, since each one's threads spin for a while after their work.
-    products = matrix.numpy().dot, lambda _: torch.nn.functional.linear(*[matrix.to_mkldnn()] * 2)
-    rate = side**3 / min(seconds(functools.partial(product, matrix.numpy()))[0] for product in products)
+    rate = side**3 / min(seconds(job)[0] for job in (lambda: matrix @ matrix, lambda: in_onnxruntime(matrix)))
     (took,) = seconds(lambda: aocones.load_model().network(channels))
     heading("The network on a frame", "Its multiply-adds", "Matrix products'", "Share")
     row(shown(took), f"{work / took / 1e9:.0f} G/s", f"{rate / 1e9:.0f} G/s", f"{work / took / rate:.0%}")
@@ -83,7 +87,10 @@ def all_peers(inputs, frame):
         "`blob_log`": (blobs, list(itertools.product(_BLOB_THRESHOLDS, (1, 1.5, 2, 3)))),
     }
     if inputs.spotiflow:
-        detectors["Spotiflow"] = spotiflow(inputs.spotiflow, frame), [(each / 10,) for each in range(3, 9)]
+        detectors["Spotiflow"] = (
+            spotiflow(inputs.spotiflow, frame),
+            list(itertools.product((0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6), (1, 3, 5))),
+        )
     heading("Detector", "Split: Dice, limits", "Confocal: Dice, limits", "The real confocal frame", "Times ours")
     (ours,) = seconds(lambda: aocones.detect(frame))
     for name, (find, choices) in detectors.items():
@@ -92,10 +99,14 @@ def all_peers(inputs, frame):
             training, validation = (
                 marked(collection.entries(inputs.clone, part)) for part in ("Training", "Validation")
             )
-            best = max(choices, key=lambda choice: scores(find, choice, training[::4]).dice)
+            best = max(choices, key=lambda choice: scores(find, choice, training[::5]).dice)
             found = scores(find, best, validation)
             cells.append(f"{found.dice:.4f}, ±{found.limits:,.0f}")
-        (took,) = [ours] if name == "aocones" else seconds(functools.partial(find, frame, *best), repeats=2)
+        (took,) = (
+            [ours]
+            if name == "aocones"
+            else seconds(functools.partial(find, frame, *best), repeats=1 if name == "Spotiflow" else 7)
+        )
         row(name, *cells, shown(took), f"{took / ours:.3g}")
     for name, model in paper_networks():
         (took,) = seconds(functools.partial(density_map, frame, np.ones(frame.shape, bool), model), repeats=1)
@@ -115,26 +126,24 @@ def scores(find, choice, images):
 
 
 def spotiflow(folder, frame):
-    """With whichever tiling is fastest on the frame."""
+    """In the faster memory layout, and with whichever tiling is fastest on the frame."""
     from spotiflow.model import Spotiflow
 
-    model = Spotiflow.from_folder(folder, which="last", map_location="cpu")
+    model = Spotiflow.from_folder(folder, which="last", map_location="cpu").to(memory_format=torch.channels_last)
 
-    def find(pixels, threshold, tiles=None):
+    def find(pixels, threshold, distance, tiles=None):
         # Its peak finder leaves OpenMP with half the cores.
         torch.set_num_threads(thread_count())
         tiles = (tiles or fastest) if pixels.shape == frame.shape else 1
-        return model.predict(pixels, threshold, n_tiles=(tiles, tiles), device="cpu", verbose=False)[0][:, ::-1]
+        found = model.predict(pixels, threshold, (tiles, tiles), min_distance=distance, device="cpu", verbose=False)
+        return found[0][:, ::-1]
 
-    fastest = min((1, 2), key=lambda tiles: seconds(lambda: find(frame, 0.5, tiles), repeats=1))
+    fastest = min((1, 3), key=lambda tiles: seconds(lambda: find(frame, 0.5, 1, tiles), repeats=1))
     return find
 
 
 def paper_networks():
     """Untrained, since a network's time does not depend on its weights."""
-    from aocones.training.density_models import export_density_model
-    from aocones.training.networks import vgg, xception
-
     for name, network, stride, reading in (
         ("MTSSL", vgg.DensityPath(vgg.MultiTaskNet(1, True)), vgg.STRIDE, DensityReading(sigma_px=2)),
         ("CoDE", xception.XceptionUNet(1), xception.STRIDE, DensityReading(sigma_px=1, zoom=1.75)),
