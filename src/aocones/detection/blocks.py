@@ -17,8 +17,8 @@ from aocones.io.montages import Montage
 
 _BLOCK_SIDE = 2560
 _MARGIN, _GRID = 240, 80
-"""The margin is all that the network sees at the image's own size, and with it a block is one tile. The grid suits
-every magnification."""
+"""The margin is all that the network sees at the image's own size, and with it a block fits the largest tile. The
+grid suits every magnification."""
 
 
 @dataclass(frozen=True, eq=False)

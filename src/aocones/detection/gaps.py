@@ -19,15 +19,13 @@ _RINGS = np.array([[0.1], [0.3]]) * np.exp(0.25j * np.pi * np.arange(8))
 def in_gaps(peaks: Peaks, contrast: Array) -> Mask:
     """Which peaks lie among bright cones, yet in the dark and on no spot of their own."""
     gaps = peaks.scores < _DOUBTFUL_SCORE
-    doubted = peaks[gaps]
-    middle, flank = _ring_means(contrast, doubted)
+    middle, flank = _ring_means(contrast, peaks[gaps])
     gaps[gaps] = middle < np.minimum(flank, 0)
     if not gaps.any():
         return gaps
 
     sure = peaks[peaks.scores > _SURE_SCORE]
-    tree = quick_tree(sure.xy)
-    neighbours = np.reshape(tree.query(peaks[gaps].xy, k=8, distance_upper_bound=REACH)[1], (-1, 8))
+    neighbours = np.reshape(quick_tree(sure.xy).query(peaks[gaps].xy, k=8, distance_upper_bound=REACH)[1], (-1, 8))
     # An absent neighbour has the index after the last; one more is added so that a lone bright one proves nothing.
     brightness = np.append(values_at(contrast, sure.xy), 0)[neighbours].sum(axis=1)
     gaps[gaps] = brightness > _BRIGHT_SPOTS * ((neighbours < len(sure)).sum(axis=1) + 1)
