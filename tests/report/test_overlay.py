@@ -5,7 +5,7 @@ import PIL.Image
 
 from aocones import Detection, Points, Status
 from aocones.core.detection import Areas
-from aocones.report.overlay import CLEAR, DOUBTFUL, OUTSIDE, draw_overlay
+from aocones.report.overlay import CLEAR, DOUBTFUL, OUTSIDE, draw_overlay, grey_levels
 
 
 def test_marks_and_areas_land_on_their_pixels():
@@ -18,3 +18,9 @@ def test_marks_and_areas_land_on_their_pixels():
     assert np.argwhere((picture == DOUBTFUL).all(axis=2)).mean(axis=0).tolist() == [91, 46]
     assert np.ptp(picture[60, 200]) == 0 < np.ptp(picture[60, 300])
     assert (picture[:, 330:] == OUTSIDE).all()
+
+
+def test_a_thin_strip_of_retina_on_a_wide_canvas_sets_the_grey_levels():
+    pixels = np.zeros((3000, 3000), np.uint8)
+    pixels[1005:1035] = np.random.default_rng(0).integers(40, 201, (30, 3000))
+    assert grey_levels(pixels, pixels > 0) == (40, 200)

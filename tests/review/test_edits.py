@@ -214,3 +214,11 @@ def test_an_accepted_image_is_not_said_to_have_passed_the_automatic_check(run, t
 def test_a_mistyped_control_group_is_refused_and_not_remembered(run, results):
     assert run("report", results, "--controls", "helthy").status == 2
     assert "helthy" not in (results / "run.json").read_text()
+
+
+def test_the_windows_of_a_rejected_montage_have_no_count(run, table, tmp_path, results):
+    sampling = "--eye", "OD", "--fovea", "115,75", "--eccentricities", "0mm", "--window-um", 30
+    run("map", tmp_path / "a_confocal.tif", "-o", results, "--um-per-px", 0.5, *sampling)
+    grade(results, "first", {"action": "ungradable", "reason": "blur"})
+    assert run("report", results).status == 0
+    assert [(row["count"], row["imaged_density_per_mm2"]) for row in table(results / "summary.csv")] == [("", "")] * 2

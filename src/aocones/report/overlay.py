@@ -65,7 +65,7 @@ def shade(grey: Array, imaged: Mask, gradable: Mask) -> Array:
 
 def grey_levels(pixels: Array, imaged: Mask) -> tuple[float, float]:
     """The values to show as black and as white."""
-    step = max(1, int(pixels.size**0.5) // 75)
+    step = max(2, int(pixels.size**0.5) // 300)
     sample = np.sort(pixels[::step, ::step][imaged[::step, ::step]]).astype(np.float64)
     sample = sample[np.isfinite(sample)]
     return (sample[len(sample) // 500], sample[-1 - len(sample) // 500]) if sample.size else (0, 1)

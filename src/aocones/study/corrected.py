@@ -27,7 +27,7 @@ def with_corrections(
     marks: Row = {"review": grading.review, "grader": log.grader if grading.review else ""}
     if grading.review == "rejected":
         # Zeros would read as total loss.
-        rows[0] |= dict.fromkeys(("count", "n_bound", "imaged_density_per_mm2"))
+        rows = [row | dict.fromkeys(("count", "n_bound", "imaged_density_per_mm2")) for row in rows]
     name = f"corrected/{record.stem}.csv"
     files[name] = encode_cones(found)
     rows = [rows[0] | marks | dict(grading.changes()) | {"points_file": name}, *(row | marks for row in rows[1:])]
