@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from aocones.cli import options
-from aocones.cli.console import complain, progress_bars, say, tell_of_files
-from aocones.cli.studies import Where, count_entries, list_entries
+from aocones.cli.console import progress_bars, say, tell_of_files
+from aocones.cli.studies import Where, count_entries, finish, list_entries
 from aocones.core.errors import SettingsError
 
 _ROWS_SHOWN = 20
@@ -79,8 +79,7 @@ def compare(
         say(
             f"Repeatability: {table.changes.repeatability.source}. Table: {output / CHANGES}. Report: {output / REPORT}"
         )
-    errors = [str(row["message"]) for row in table.rows if row["status"] == "error"]
-    errors += [f"{row['after']}: {row['message']}" for row in rows if row["verdict"] == "not_registered"]
-    for message in errors or ([] if rows else ["no eye has images from two visits"]):
-        complain(f"Error: {message}")
-    raise typer.Exit(int(bool(errors) or not rows))
+    errors = [f"{row['after']}: {row['message']}" for row in rows if row["verdict"] == "not_registered"]
+    if not rows and all(row["status"] != "error" for row in table.rows):
+        errors.append("no eye has images from two visits")
+    finish(table.rows, errors)

@@ -99,8 +99,8 @@ def run_study(command: str, entries: Sequence["Entry"], options: "Options", cont
     finish(rows)
 
 
-def finish(rows: Sequence["Row"]) -> None:
-    errors = dict.fromkeys(row["message"] for row in rows if row["status"] == "error")
+def finish(rows: Sequence["Row"], other_errors: Sequence[str] = ()) -> None:
+    errors = dict.fromkeys([*(row["message"] for row in rows if row["status"] == "error"), *other_errors])
     for message in errors:
         complain(f"Error: {message}")
     raise typer.Exit(int(bool(errors)))

@@ -14,3 +14,11 @@ def quick_tree(xy: Array) -> KDTree:
 def nearest_distance(xy: Array) -> float:
     """The median, of at least two points."""
     return float(np.median(KDTree(xy).query(xy, k=[2])[0]))
+
+
+def one_to_one(distances: Array, wanted: Array, limit: float) -> tuple[Array, Array]:
+    """Which points keep the partner that they want, and those partners. Of two that want one, the nearer has it."""
+    claims = np.flatnonzero(distances <= limit)
+    claims = claims[np.argsort(distances[claims], kind="stable")]
+    taken, first = np.unique(wanted[claims], return_index=True)
+    return claims[first], taken

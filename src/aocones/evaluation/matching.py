@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from aocones.core.neighbours import nearest_distance
+from aocones.core.neighbours import nearest_distance, one_to_one
 from aocones.core.points import Points, inside
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
@@ -71,10 +71,7 @@ def match(
     # Of detections equally near, as whole-pixel ones often are, the first in the file is taken.
     apart, near = (np.reshape(result, (-1, 4)) for result in KDTree(detected).query(marks, k=4))
     distances, nearest = apart[:, 0], np.where(apart == apart[:, :1], near, len(detected)).min(axis=1)
-    claims = np.flatnonzero(distances <= tolerance_px)
-    claims = claims[np.argsort(distances[claims], kind="stable")]
-    taken, first_claims = np.unique(nearest[claims], return_index=True)
-    winners = claims[first_claims]
+    winners, taken = one_to_one(distances, nearest, tolerance_px)
 
     mark_counts, detection_counts = (
         inside(marks, manual.shape, border),

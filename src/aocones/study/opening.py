@@ -37,10 +37,9 @@ def read_and_detect(entry: Entry, scaling: Scaling, model: Model, bands: Runner 
     image, scale = scaling.open(entry)
     if isinstance(image, Montage) and bands and model.grades:
         found = conclude(*find_candidates(image, model, progress, bands.map), image.shape, image.um_per_px, model)
-        return Reading(found, scale, image.preview(CELL), image)
-    if isinstance(image, Montage):
-        return Reading(detect(image, model=model, progress=progress), scale, image.preview(CELL), image)
-    return Reading(detect(image, model=model, progress=progress), scale, image.pixels, image)
+    else:
+        found = detect(image, model=model, progress=progress)
+    return Reading(found, scale, image.preview(CELL) if isinstance(image, Montage) else image.pixels, image)
 
 
 def _read_layers(entry: Entry, scaling: Scaling, model: Model, progress: Progress) -> Reading:

@@ -21,6 +21,7 @@ from aocones.io.counted import counted_image
 from aocones.io.images import read_image
 from aocones.io.inputs import list_inputs
 from aocones.io.manifests import Entry
+from aocones.io.montages import Montage
 from aocones.io.points import read_points
 from aocones.io.records import read_records
 from aocones.io.results import RECORDS, read_run
@@ -73,11 +74,12 @@ def _accepted_items(results: Path) -> list[Item]:
         edits = Edits(results, record)
         if (log := edits.log_for_tables(grader)) and log.review == "accepted" and not record.entry.layers:
             found = edits.replay(log).detection(None)
-            if counted_image(record) is None:
+            if (image := counted_image(record)) is None:
                 raise InputError(f"{record.entry.image} is missing, or has changed since it was reviewed")
-            item = _read_item(replace(record.entry, points=None, paired=None), None)
             gradable = expand(found.areas.gradable, found.areas.cell, record.shape)
-            items += [replace(item, marks=found.points, gradable=gradable)] if gradable.any() else []
+            whole = image.whole() if isinstance(image, Montage) else image
+            item = _checked(Item(record.entry, whole, found.points, None, gradable))
+            items += [item] if gradable.any() else []
     if not any(item.marks for item in items):
         raise InputError(f"{results} holds no accepted image with cones; accept some in: aocones review {results}")
     return items
@@ -103,12 +105,15 @@ def _read_item(entry: Entry, origin: int | None) -> Item:
     image = read_image(entry.image, page=entry.plane.page, channel=entry.plane.channel)
     paired = read_image(entry.paired) if entry.paired else None
     marks = Points(read_points(entry.points, image.shape, origin), image.shape) if entry.points else None
-    item = Item(entry, image, marks, paired)
-    with naming(entry.image):
-        if min(image.shape) < _SMALLEST_SIDE or not item.imaged.any():
+    return _checked(Item(entry, image, marks, paired))
+
+
+def _checked(item: Item) -> Item:
+    with naming(item.entry.image):
+        if min(item.image.shape) < _SMALLEST_SIDE or not item.imaged.any():
             raise InputError(f"training needs at least {_SMALLEST_SIDE} × {_SMALLEST_SIDE} px of retina")
-        if paired and paired.shape != image.shape:
-            raise InputError(f"its paired image, {entry.paired}, has another size")
+        if item.paired and item.paired.shape != item.image.shape:
+            raise InputError(f"its paired image, {item.entry.paired}, has another size")
     return item
 
 

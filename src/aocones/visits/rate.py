@@ -26,7 +26,8 @@ def rate_per_year(changes: Sequence[Change], years: Sequence[float]) -> Rate | N
     """`changes` are from one first visit, `years` before each. All are measured on the retina that all share."""
     if len({0, *years}) < 3 or max(years) < _SHORTEST_YEARS:
         return None
-    shared = [change.within(np.logical_and.reduce([each.common for each in changes])) for change in changes]
+    common = np.logical_and.reduce([change.common for change in changes])
+    shared = [change.within(common) for change in changes]
     if shared[0].count_before < FEWEST_CONES:
         return None
     times, percents = np.array([0, *years]), np.array([0, *(change.density_change_percent for change in shared)])

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from aocones.core.detection import Detection
 from aocones.core.errors import RegistrationError
+from aocones.core.neighbours import one_to_one
 from aocones.core.points import inside
 from aocones.core.types import Array, Mask
 from aocones.visits.patterns import RADIUS, Patterns
@@ -150,15 +151,13 @@ class _Aligner:
         return warp
 
     def pair(self, warp: Warp, reach: float, among: Array | None = None) -> Array:
-        """One to one: of two cones that want the same partner, the nearer has it."""
         among = np.arange(len(self._before.xy)) if among is None else among
         limit = reach * self.spacing * warp.magnification
         distances, partners = map(
             np.asarray, self._trees[1].query(warp.forward(self._before.xy[among]), distance_upper_bound=limit)
         )
-        claims = np.argsort(distances)[: np.isfinite(distances).sum()]
-        taken, first = np.unique(partners[claims], return_index=True)
-        return np.column_stack([among[claims[first]], taken])
+        winners, taken = one_to_one(distances, partners, limit)
+        return np.column_stack([among[winners], taken])
 
     def evidence(self, warp: Warp) -> float:
         """A mosaic is nearly periodic, so chance is this very pair, slipped by a row and fitted as freely."""
