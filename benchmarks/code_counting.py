@@ -11,9 +11,9 @@ import numpy as np
 import aocones
 from aocones.evaluation.agreement import BlandAltman, agreement
 from aocones.evaluation.matching import match
-from aocones.io import cunefare
-from aocones.io.files import write_bytes
-from aocones.report.bland_altman import draw_bland_altman
+from aocones.formats.files import write_bytes
+from aocones.manifest import cunefare
+from aocones.publish.pictures.bland_altman import draw_bland_altman
 from aocones.training.data import read_items
 from aocones.training.hardware import Hardware
 from aocones.training.job import Job

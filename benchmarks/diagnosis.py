@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from aocones.io import cunefare
-from aocones.io.files import write_bytes
-from aocones.io.tables import encode_table
+from aocones.formats.files import write_bytes
+from aocones.formats.tables.writing import encode_table
+from aocones.manifest import cunefare
 from aocones.mosaic.norms import expected_density
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate

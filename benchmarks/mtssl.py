@@ -13,16 +13,16 @@ import numpy as np
 import aocones
 from aocones.core.detection import Areas
 from aocones.core.types import no_progress
-from aocones.detection.recount import recount
+from aocones.detection.baselines.recount import recount
 from aocones.evaluation.agreement import agreement
 from aocones.evaluation.comparison import compare_counts
 from aocones.evaluation.matching import Match, match
-from aocones.io import cunefare
-from aocones.io.files import write_text
+from aocones.formats.files import write_text
+from aocones.manifest import cunefare
 from aocones.training.data import list_training_inputs, read_items
+from aocones.training.density.mtssl import METHODS, PRESETS
 from aocones.training.hardware import Hardware
 from aocones.training.job import Job
-from aocones.training.methods.mtssl import METHODS, PRESETS
 from aocones.training.train import choose_settings, train
 
 SEEDS, SHARES, MODALITIES = (0, 1, 2), (1, 0.1), ("split", "confocal")

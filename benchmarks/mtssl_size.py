@@ -3,7 +3,7 @@
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from aocones.training.networks.vgg import MultiTaskNet
+from aocones.training.density.vgg import MultiTaskNet
 
 network = MultiTaskNet(1, batch_norm=True).eval()
 print(f"Parameters: {sum(value.numel() for value in network.parameters()) / 1e6:.1f} M")

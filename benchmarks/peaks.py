@@ -11,11 +11,11 @@ import numpy as np
 from scipy import ndimage
 
 import aocones
-from aocones.io import cunefare
+from aocones.manifest import cunefare
 from aocones.mosaic.cells import find_cells
+from aocones.results.measurements.peak import survey
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
-from aocones.study.peak import survey
 
 TOLERANCE = 0.04
 

@@ -21,8 +21,8 @@ from aocones.detection.detect import find_candidates
 from aocones.detection.interval import count_interval
 from aocones.evaluation.agreement import agreement
 from aocones.evaluation.matching import match
-from aocones.io import cunefare
-from aocones.io.points import read_points
+from aocones.formats.points.reading import read_points
+from aocones.manifest import cunefare
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 
@@ -71,7 +71,7 @@ class Bench:
         if interval := self.model.card.interval:
             held, widths = [], []
             for case, found in zip(cases, matches, strict=True):
-                peaks, _ = find_candidates(aocones.Image(case.pixels), self.model)
+                peaks, _ = find_candidates(self.model, aocones.Image(case.pixels))
                 within = peaks.scores[inside(peaks.xy, case.pixels.shape, case.border)]
                 low, high = count_interval(within, self.model.card.threshold, interval)
                 held.append(low <= found.manual_count <= high)

@@ -11,8 +11,8 @@ from fields import Field
 from skimage.filters import window
 
 import aocones
-from aocones.io import cunefare
-from aocones.io.points import read_points
+from aocones.formats.points.reading import read_points
+from aocones.manifest import cunefare
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 

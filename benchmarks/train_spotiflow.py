@@ -14,8 +14,8 @@ from lightning.pytorch import Callback
 from spotiflow.model import Spotiflow
 
 import aocones
-from aocones.io import cunefare
-from aocones.io.points import read_points
+from aocones.formats.points.reading import read_points
+from aocones.manifest import cunefare
 
 LEARNING_RATE = 5e-4
 

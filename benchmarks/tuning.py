@@ -11,12 +11,12 @@ import numpy as np
 
 import aocones
 from aocones.evaluation.agreement import agreement
-from aocones.io.manifests import Entry
-from aocones.io.points import marks_beside
+from aocones.formats.points.reading import marks_beside
+from aocones.manifest.entry import Entry
 from aocones.training.calibrate import match_item
 from aocones.training.data import read_items
+from aocones.training.detector import tuning
 from aocones.training.job import Job
-from aocones.training.methods import tuning
 from aocones.training.train import train
 
 TEST_SUBJECTS = 4

@@ -21,8 +21,8 @@ import numpy as np
 
 import aocones
 from aocones.core.points import inside
-from aocones.io import cunefare
-from aocones.io.points import read_points
+from aocones.formats.points.reading import read_points
+from aocones.manifest import cunefare
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 from aocones.visits.compare import change_between, measure_change
@@ -43,7 +43,7 @@ def row(test, measured):
 
 
 def visit(pixels):
-    return Visit(aocones.detect(pixels), pixels)
+    return Visit(aocones.detect(pixels))
 
 
 def attempt(before, after):
@@ -214,7 +214,7 @@ def again(change):
     """The verdict on the same pair, without registering it anew."""
     if change is None:
         return verdict(change)
-    before, after = (Visit(each.found, each.pixels) for each in (change.before, change.after))
+    before, after = (Visit(each.found) for each in (change.before, change.after))
     return verdict(change_between(before, after, change.registration))
 
 

@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 from aocones.detection.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE
-from aocones.io.files import write_bytes
-from aocones.io.tables import encode_table
+from aocones.formats.files import write_bytes
+from aocones.formats.tables.writing import encode_table
 
 BUNDLED = Path(__file__).parents[1] / "src/aocones/detection/bundled"
 CHEN = {

@@ -12,11 +12,11 @@ import tifffile
 
 import aocones
 from aocones.cli.app import app
-from aocones.io.edit_logs import Edit
-from aocones.io.points import encode_points
-from aocones.io.records import read_records
-from aocones.io.workbooks import encode_workbook
-from aocones.review.desk import Desk
+from aocones.formats.points.reading import encode_points
+from aocones.formats.tables.workbooks import encode_workbook
+from aocones.results.grading.logs import Edit
+from aocones.results.run import read_records
+from aocones.review.image_review import ImageReview
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 
@@ -82,7 +82,7 @@ def follow(files, run, tmp_path, monkeypatch):
     def call(command, *arguments):
         if command == "review":
             for record in read_records(results := Path(arguments[0])):
-                Desk(results, record, arguments[-1]).edit(Edit(action="accept"), 0, None)
+                ImageReview(results, record, arguments[-1]).edit(Edit(action="accept"), 0, None)
         outcome = run(command, *arguments, *(("--preset", "smoke", "--steps", 2) if command == "train" else ()))
         assert outcome.status == 0, (command, arguments, outcome.err)
         return outcome.out
@@ -107,6 +107,16 @@ def test_the_python_runs(page, follow):
     follow("demo", "-o", "demo")
     exec("\n".join(blocks(page, "python")), names := {})
     assert names["found"].status == "ok"
+
+
+def test_a_whole_study_takes_ten_lines(follow, table):
+    script = blocks("python.md", "python")[0]
+    assert len(script.splitlines()) <= 10
+    exec(script, names := {})
+    rows = [row for row in table(Path("results/summary.csv")) if row["meridian"] == "nasal" and row["status"] == "ok"]
+    assert len(rows) == 2
+    assert list(names["density"].loc["nasal"]) == pytest.approx([float(row["density_per_mm2"]) for row in rows])
+    assert Path("density.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_example_manifest_gives_a_place_against_the_norm(follow, table):

@@ -8,12 +8,12 @@ from inputs import SIZES, UM_PER_PX
 from timing import heading, python, row, seconds, shown
 
 import aocones
+from aocones.detection.baselines.density import place_points
 from aocones.detection.card import DensityReading
-from aocones.detection.density import place_points
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.maps import Mapper
 from aocones.mosaic.rasters import density_target
-from aocones.report.overlay import draw_overlay
+from aocones.publish.pictures.overlay import draw_overlay
 
 
 def run(inputs):

@@ -7,7 +7,7 @@ import numpy as np
 import tifffile
 
 import aocones
-from aocones.io import cunefare
+from aocones.manifest import cunefare
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 

@@ -16,16 +16,16 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import aocones
 from aocones.core.threads import thread_count
+from aocones.detection.baselines.density import density_map
 from aocones.detection.card import DensityReading
-from aocones.detection.density import density_map
 from aocones.detection.runtime import Network
 from aocones.evaluation.agreement import agreement
 from aocones.evaluation.matching import match
-from aocones.io import cunefare
-from aocones.io.points import read_points
-from aocones.training.density_models import export_density_model
-from aocones.training.networks import vgg, xception
-from aocones.training.networks.unet import ConeNet
+from aocones.formats.points.reading import read_points
+from aocones.manifest import cunefare
+from aocones.training.density import vgg, xception
+from aocones.training.density.models import export_density_model
+from aocones.training.detector.unet import ConeNet
 
 _BLOB_THRESHOLDS = 0.005, 0.01, 0.02, 0.05, 0.1
 

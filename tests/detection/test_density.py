@@ -11,11 +11,11 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import aocones
+from aocones.detection.baselines.density import place_points
+from aocones.detection.baselines.transport import pooled, sinkhorn, transport_points
 from aocones.detection.card import Correction, DensityReading
-from aocones.detection.density import place_points
-from aocones.detection.transport import pooled, sinkhorn, transport_points
 from aocones.evaluation.matching import match
-from aocones.report.buckets import bucket_patches
+from aocones.publish.pictures.buckets import bucket_patches
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 

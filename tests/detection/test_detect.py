@@ -12,8 +12,8 @@ from aocones.core.threads import limit_threads
 from aocones.detection.pyramid import scan_pyramid
 from aocones.detection.scan import Scanner
 from aocones.evaluation.matching import match
-from aocones.io import cunefare
-from aocones.io.points import read_points
+from aocones.formats.points.reading import read_points
+from aocones.manifest import cunefare
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 

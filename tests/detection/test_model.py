@@ -8,7 +8,7 @@ import pytest
 
 import aocones
 from aocones.detection.model import BUNDLED
-from aocones.io import cunefare
+from aocones.manifest import cunefare
 
 WATCH_THE_IMPORT = """
 import os, sys

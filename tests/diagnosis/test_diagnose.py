@@ -13,12 +13,12 @@ from scipy.special import softmax
 from sklearn.metrics import precision_recall_fscore_support
 
 from aocones.core.types import no_progress
-from aocones.diagnosis.card import Settings
+from aocones.diagnosis.card import ClassifierSettings
 from aocones.diagnosis.cases import Case
 from aocones.diagnosis.cohort import Cohort
 from aocones.diagnosis.validate import cross_validate, summarise
 from aocones.evaluation.classification import score
-from aocones.io.manifests import Entry
+from aocones.manifest.entry import Entry
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 
@@ -76,7 +76,7 @@ def test_labels_that_depend_only_on_the_subject_score_at_chance():
         return np.eye(3)[labels[np.linalg.norm(looks[tested, None] - looks[learnt], axis=2).argmin(axis=1)]]
 
     by_subject, by_image = (
-        cross_validate("", made_up(names, subjects % 3), nearest_image, Settings(), no_progress)
+        cross_validate("", made_up(names, subjects % 3), nearest_image, ClassifierSettings(), no_progress)
         for names in (subjects, range(450))
     )
     assert by_image.real["image"].by_name["f1"].value > 0.95
@@ -185,7 +185,7 @@ def test_coded_learns_from_the_maps_of_a_code_model(run, table, tmp_path, cohort
     (scores,) = table(tmp_path / "scores/scores.csv")
     assert (float(scores["dice"]) > 0.9, float(scores["relative_mae_percent"]) < 10) == (True, True), scores
 
-    tuned = Settings(input_px=96, head_steps=40, folds=2, tuning_epochs=6)
+    tuned = ClassifierSettings(input_px=96, head_steps=40, folds=2, tuning_epochs=6)
     monkeypatch.setattr("aocones.diagnosis.card.PRESETS", {"cpu": tuned})
     outcome = run(
         "diagnose", "train", cohort, "-o", tmp_path / "model", "--classifier", "coded", "--density-model", code

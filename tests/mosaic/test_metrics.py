@@ -10,8 +10,8 @@ from scipy.spatial import ConvexHull, Voronoi
 import aocones
 from aocones import Points, Window, measure
 from aocones.core.detection import Areas
-from aocones.io import cunefare
-from aocones.io.points import read_points
+from aocones.formats.points.reading import read_points
+from aocones.manifest import cunefare
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.fourier import row_spacing_px
 from aocones.mosaic.norms import Controls, expected_density

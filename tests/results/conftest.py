@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import tifffile
 
-from aocones.io.edit_logs import Edit
-from aocones.io.records import read_records
-from aocones.review.desk import Desk
+from aocones.results.grading.logs import Edit
+from aocones.results.run import read_records
+from aocones.review.image_review import ImageReview
 
 
 class Study:
@@ -28,7 +28,7 @@ class Study:
 
     def grade(self, grader, image, *edits):
         (record,) = (each for each in read_records(self.out) if each.entry.label == image)
-        desk = Desk(self.out, record, grader)
+        desk = ImageReview(self.out, record, grader)
         for edit in edits:
             desk.edit(Edit(**edit), desk.state()["revision"], None)
 

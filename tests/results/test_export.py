@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from matplotlib.path import Path
 
-from aocones.io.area_rois import encode_area_roi
-from aocones.study.export import _metricks_names
+from aocones.formats.points.area_rois import encode_area_roi
+from aocones.publish.export import _metricks_names
 
 LEFT_THIRD = [(-5, -5), (76, -5), (76, 160), (-5, 160)]
 

@@ -8,7 +8,7 @@ import pytest
 import roifile
 import tifffile
 
-from aocones.report.overlay import CLEAR, DOUBTFUL
+from aocones.publish.pictures.overlay import CLEAR, DOUBTFUL
 
 LEFT_PART = [(-5, -5), (114.5, -5), (114.5, 160), (-5, 160)]
 CLEAR_LEFT, ACCEPT, UNDO = {"action": "clear", "outline": LEFT_PART}, {"action": "accept"}, {"action": "undo"}
@@ -86,8 +86,9 @@ def test_a_grader_is_told_when_anothers_marks_come_first(study, counted, run, mo
     study.grade("Ana", "a.tif", ACCEPT)
     study.grade("Ben", "a.tif", *delete(4), ACCEPT)
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: None)
-    told = run("review", study.out, "--no-browser", "--grader", "Ben").out
-    assert all(text in told for text in ("Ana's for 1 image", "come before yours for a.tif", '--grader "Ben"'))
+    told = run("review", study.out, "--no-browser", "--grader", "Ben")
+    assert "Ana's for 1 image" in told.out
+    assert all(text in told.err for text in ("come before yours for a.tif", "--grader Ben"))
 
 
 def test_undoing_every_edit_brings_back_the_models_pictures(study, run):

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from aocones.io.results import Results
-from aocones.study import count
+from aocones.results.writer import ResultsWriter
+from aocones.study import batch
 
 
 class Killed(BaseException):
@@ -15,21 +15,21 @@ class Killed(BaseException):
 
 def count_until_killed(study, images, **settings):
     """Ends a count as SIGKILL would, with nothing more written, once it has stored so many images."""
-    store, stored = count._store, []
+    store, stored = batch._store, []
 
     def die(*arguments):
         raise Killed
 
     def store_some(*arguments):
         if len(stored) == images:
-            patches.setattr(count, "publish", die)
-            patches.setattr(Results, "save", lambda results: None)
+            patches.setattr(batch, "publish", die)
+            patches.setattr(ResultsWriter, "save", lambda results: None)
             die()
         stored.append(store(*arguments))
         return stored[-1]
 
     with pytest.MonkeyPatch.context() as patches:
-        patches.setattr(count, "_store", store_some)
+        patches.setattr(batch, "_store", store_some)
         with pytest.raises(Killed):
             study.count(**settings)
 

@@ -10,9 +10,9 @@ import pytest
 import tifffile
 from playwright.sync_api import sync_playwright
 
-from aocones.io.edit_logs import Edit
-from aocones.io.records import read_records
-from aocones.review.desk import Desk
+from aocones.results.grading.logs import Edit
+from aocones.results.run import read_records
+from aocones.review.image_review import ImageReview
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def grade():
     """Makes edits as the page does."""
 
     def edit_image(results, grader, *edits, image=0):
-        desk = Desk(results, read_records(results)[image], grader)
+        desk = ImageReview(results, read_records(results)[image], grader)
         for edit in edits:
             desk.edit(Edit(**edit), desk.state()["revision"], None)
         return desk

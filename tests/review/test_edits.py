@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import aocones
 from aocones.core.errors import InputError
 from aocones.evaluation.agreement import BlandAltman
-from aocones.io.edit_logs import Edit, EditLog, StaleEditError
-from aocones.study.grading import Grading
+from aocones.results.grading.logs import Edit, EditLog, StaleEditError
+from aocones.results.grading.replay import Grading
 
 LEFT_PART = [(-5, -5), (99.5, -5), (99.5, 160), (-5, 160)]
 
@@ -148,8 +148,7 @@ def test_fine_tuning_on_accepted_images_says_when_it_gains_nothing(grade, run, t
 def test_a_montage_read_in_blocks_is_shown_at_every_level_and_corrected(
     grade, run, table, tmp_path, scene, monkeypatch
 ):
-    for module in ("images", "tiff"):
-        monkeypatch.setattr(f"aocones.io.{module}.LARGEST_WHOLE", 100_000)
+    monkeypatch.setattr("aocones.core.image.LARGEST_WHOLE", 100_000)
     tifffile.imwrite(tmp_path / "a.tif", pixels := np.pad(scene.image.pixels, [(0, 451), (0, 903)], mode="symmetric"))
     run("map", tmp_path / "a.tif", "-o", results := tmp_path / "out")
     desk = grade(results, "first", {"action": "ungradable", "outline": LEFT_PART, "reason": "blur"})

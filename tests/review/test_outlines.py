@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.path import Path
 
-from aocones.study.outlines import cells_covered
+from aocones.results.grading.outlines import cells_covered
 
 
 def random_outlines(beyond, count):

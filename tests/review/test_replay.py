@@ -11,10 +11,11 @@ from aocones.core.detection import Areas, Detection, Status
 from aocones.core.errors import InputError
 from aocones.core.points import Points
 from aocones.core.window import Window
-from aocones.io.edit_logs import Edit, EditLog, Format1Edit
-from aocones.io.records import read_detection, read_records
-from aocones.study.edits import Edits
-from aocones.study.grading import Grading
+from aocones.results.detections import read_detection
+from aocones.results.grading.edits import Edits
+from aocones.results.grading.logs import Edit, EditLog, Format1Edit
+from aocones.results.grading.replay import Grading
+from aocones.results.run import read_records
 
 SIDE, SPACING = 60, 10
 LATTICE = [(x, y) for y in range(5, SIDE, SPACING) for x in range(5, SIDE, SPACING)]

@@ -7,12 +7,13 @@ import pytest
 from aocones.core.detection import Areas, Detection, Status
 from aocones.core.errors import InputError
 from aocones.core.points import Points
-from aocones.io.edit_logs import Edit
-from aocones.io.records import read_detection, read_records
-from aocones.study.graded_status import needs_answer
-from aocones.study.graders import compare_graders
-from aocones.study.grading import Grading
-from aocones.study.marks import current_marks
+from aocones.results.detections import read_detection
+from aocones.results.grading.logs import Edit
+from aocones.results.grading.replay import Grading
+from aocones.results.grading.status import needs_answer
+from aocones.results.marks import current_marks
+from aocones.results.run import read_records
+from aocones.study.evaluation.graders import compare_graders
 from aocones.training.data import manual_examples, read_inputs
 
 IMAGE_MM2 = 230 * 150 * 0.0005**2

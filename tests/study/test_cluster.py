@@ -15,8 +15,8 @@ import pytest
 import tifffile
 
 import aocones
-from aocones.detection.detect import find_candidates
-from aocones.io.images import open_image
+from aocones.detection.detect import detect_in
+from aocones.formats.images.reading import open_image
 from aocones.study.executors import WorkerDiedError, open_runner
 
 IMAGES, BEFORE_STALL = 6, 2
@@ -212,10 +212,9 @@ def test_a_task_that_kills_its_workers_fails_alone(cluster):
 
 def test_the_bands_of_a_montage_give_the_local_cones(cluster, tmp_path, scene, monkeypatch):
     cluster.add_worker()
-    for module in ("images", "tiff"):
-        monkeypatch.setattr(f"aocones.io.{module}.LARGEST_WHOLE", 100_000)
+    monkeypatch.setattr("aocones.core.image.LARGEST_WHOLE", 100_000)
     tifffile.imwrite(tmp_path / "tall.tif", np.tile(scene.image.pixels, (20, 1)), compression="zlib", tile=(128, 128))
     montage, model = open_image(tmp_path / "tall.tif"), aocones.load_model()
     with open_runner(1, cluster.address) as runner:
-        spread, _ = find_candidates(montage, model, spread=runner.map)
-    np.testing.assert_allclose(spread.xy, find_candidates(montage, model)[0].xy, atol=1e-3)
+        spread, _ = detect_in(montage, model, spread=runner.map)
+    np.testing.assert_allclose(spread.points.xy, aocones.detect(montage).points.xy, atol=1e-3)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from aocones.io.results import Results
+from aocones.results.writer import Call, ResultsWriter
 
 if sys.platform != "win32":
     import interrupts
@@ -139,7 +139,7 @@ def test_a_changed_image_setting_model_or_result_is_redone(run, tmp_path, scene)
 
 
 def test_a_second_run_into_one_folder_is_refused(batch, tmp_path):
-    with Results(tmp_path, "count", {}):
+    with ResultsWriter(tmp_path, Call("count")):
         done = subprocess.run([*COMMAND, "count", batch[0], "-o", tmp_path], capture_output=True, text=True)
     assert (done.returncode, "another aocones is writing" in done.stderr, finished(tmp_path)) == (1, True, {})
 

@@ -13,8 +13,7 @@ import aocones
 from aocones.core.window import Window
 from aocones.detection.blocks import read_in_blocks
 from aocones.detection.detect import find_candidates
-from aocones.io.images import open_image
-from aocones.io.montages import Montage
+from aocones.formats.images.reading import open_image
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.fovea import find_fovea
 from aocones.mosaic.maps import Mapper
@@ -143,7 +142,7 @@ def test_layers_count_each_cone_once(run, table, tmp_path, montage):
 
 def test_blocks_give_the_cones_and_area_of_the_whole(montage):
     image, model = aocones.Image(np.pad(montage[:700, :900], [(40, 0), (900, 30)])), aocones.load_model()
-    peaks, areas = read_in_blocks(Montage.of(image), lambda block: find_candidates(block, model), lambda *_: None, 400)
+    peaks, areas = read_in_blocks(image, lambda block: find_candidates(model, block), lambda *_: None, 400)
     whole = aocones.detect(image)
     assert np.count_nonzero(peaks.scores > model.card.threshold) == pytest.approx(whole.count, rel=0.001)
     assert areas.imaged_px == pytest.approx(whole.areas.imaged_px, rel=0.005)
@@ -159,10 +158,9 @@ def test_blocks_give_the_cones_and_area_of_the_whole(montage):
     ],
 )
 def test_a_large_tiff_is_read_in_bands(tmp_path, monkeypatch, montage, options):
-    for module in ("images", "tiff"):
-        monkeypatch.setattr(f"aocones.io.{module}.LARGEST_WHOLE", 100_000)
+    monkeypatch.setattr("aocones.core.image.LARGEST_WHOLE", 100_000)
     tifffile.imwrite(tmp_path / "a.tif", pixels := montage[:500].astype(np.uint16) * 99, **options)
-    np.testing.assert_array_equal(open_image(tmp_path / "a.tif").rows(slice(70, 333)).pixels, pixels[70:333])
+    np.testing.assert_array_equal(open_image(tmp_path / "a.tif").crop(slice(70, 333)).pixels, pixels[70:333])
 
 
 def test_the_real_fovea_gives_a_smooth_map_with_one_peak(data, run, table, tmp_path):

@@ -7,9 +7,9 @@ from scipy import ndimage
 
 import aocones
 from aocones.mosaic.cells import find_cells
+from aocones.results.measurements.peak import survey
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
-from aocones.study.peak import survey
 
 PEAK_COLUMNS = ("peak_x", "peak_y", "centroid_x", "centroid_y")
 

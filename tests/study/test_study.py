@@ -13,8 +13,8 @@ from python_calamine import CalamineWorkbook
 from scipy.io import savemat
 
 import aocones
-from aocones.io.locations import eccentricity_in
-from aocones.io.points import read_points
+from aocones.formats.points.reading import read_points
+from aocones.manifest.locations import eccentricity_in
 from aocones.mosaic.norms import expected_density
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate

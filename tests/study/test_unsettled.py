@@ -1,6 +1,7 @@
 """No figure settles ungradable area by leaving it out, or takes faint marks for cones. All images are simulated."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +13,12 @@ from scipy import ndimage
 
 import aocones
 from aocones.core.detection import Areas, Coverage
-from aocones.core.scale import Scale
 from aocones.mosaic.norms import expected_density
-from aocones.report.eccentricity import eccentricity_figure
+from aocones.publish.findings import BothCases
+from aocones.publish.pictures.eccentricity import Sample, eccentricity_figure
+from aocones.results.measurements.regions import measure_window
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
-from aocones.study.rows import window_row
 
 UM_PER_PX = 0.5
 MAP = "--um-per-px", UM_PER_PX, "--eye", "OD"
@@ -115,7 +116,7 @@ def test_a_clear_window_is_free_of_its_images_doubt_and_a_half_empty_one_is_not(
     areas = replace(found.areas, doubt=0.3)
     found = replace(found, points=points, scores=found.scores[kept], sizes=found.sizes[kept], areas=areas)
     windows = (aocones.Window.around((x, 130), 160) for x in (200, 400))
-    assert [window_row(found, each, Scale(UM_PER_PX), None)["status"] for each in windows] == ["ok", "loss_or_blur"]
+    assert [measure_window(found, each, None).status for each in windows] == ["ok", "loss_or_blur"]
 
 
 def test_a_row_that_is_a_third_ungradable_gives_both_cases(run, table, tmp_path):
@@ -143,9 +144,8 @@ def test_a_row_that_is_a_third_ungradable_gives_both_cases(run, table, tmp_path)
 
 def test_the_plot_spans_both_cases_and_does_not_bridge_an_ungradable_band():
     def band(eccentricity_mm, hidden, lost):
-        figures = {"percent_of_norm": hidden, "percent_of_norm_if_lost": lost}
-        figures |= {"density_per_mm2": hidden, "density_if_lost_per_mm2": lost}
-        return {"image": "a", "meridian": "nasal", "status": "ok", "eccentricity_mm": eccentricity_mm} | figures
+        cases = hidden and BothCases(hidden, lost)
+        return Sample("a", eccentricity_mm, True, cases, cases, "nasal")
 
     axes = eccentricity_figure([], [band(0.1, 119, 83), band(0.2, None, None), band(0.3, 90, 90)]).axes[1]
     assert axes.collections[0].get_segments()[0].tolist() == [[0.1, 83], [0.1, 119]]
@@ -169,6 +169,15 @@ def test_the_interval_holds_whatever_share_of_the_unsettled_cones_is_lost(gradab
     assert low * (1 - 1e-9) <= truth <= high * (1 + 1e-9)
 
 
+def as_format_1(row):
+    """A row of today's table as the first release kept it in a record, when every row was `ok`."""
+    newer = ("faint_fraction", "density_if_lost_per_mm2", "peak_note", *(() if row.get("window_x") else ("window_x",)))
+    texts = ("message", "metrics_note")
+    stored = {name: cell if name in texts else cell or None for name, cell in row.items() if name not in newer}
+    numbers = {name: json.loads(cell) for name, cell in stored.items() if re.fullmatch(r"-?[\d.]+", cell or "")}
+    return stored | numbers | {"status": "ok"}
+
+
 def test_rows_stored_by_an_earlier_release_are_worked_out_again(run, table, tmp_path, part_speckled):
     tifffile.imwrite(tmp_path / "a.tif", part_speckled)
     command = "map", tmp_path / "a.tif", "-o", tmp_path / "out", *MAP, "--fovea", "0,100", "--eccentricities", "0.2mm"
@@ -176,10 +185,8 @@ def test_rows_stored_by_an_earlier_release_are_worked_out_again(run, table, tmp_
     fresh = [table(tmp_path / "out" / name) for name in ("summary.csv", "profiles.csv")]
 
     record = json.loads((path := tmp_path / "out/records/a.json").read_text())
-    for row in (*record["rows"], *record["profile"]):
-        for name in ("faint_fraction", "density_if_lost_per_mm2", "peak_note"):
-            row.pop(name, None)
-        row["status"] = "ok"
+    del record["measurements"], record["is_outdated"]
+    record["rows"], record["profile"] = (list(map(as_format_1, rows)) for rows in fresh)
     record["rows"][0]["peak_density_per_mm2"], record["status"] = 150_000.0, "ok"
     path.write_text(json.dumps(record))
     for again in (("report", tmp_path / "out"), command):
@@ -195,5 +202,5 @@ def test_rows_stored_by_an_earlier_release_are_worked_out_again(run, table, tmp_
 def test_faint_marks_that_a_grader_has_accepted_cast_no_doubt_on_a_window(part_speckled):
     found, window = aocones.detect(part_speckled, um_per_px=UM_PER_PX), aocones.Window.around((900, 100), 120)
     found = replace(found, areas=Areas(found.areas.imaged, found.areas.imaged))
-    rows = (window_row(replace(found, accepted=is_so), window, Scale(UM_PER_PX), None) for is_so in (False, True))
-    assert [row["status"] for row in rows] == ["loss_or_blur", "ok"]
+    regions = (measure_window(replace(found, accepted=is_so), window, None) for is_so in (False, True))
+    assert [each.status for each in regions] == ["loss_or_blur", "ok"]

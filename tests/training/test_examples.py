@@ -10,17 +10,17 @@ from scipy import ndimage
 
 import aocones
 from aocones.core.points import inside, values_at
-from aocones.io.manifests import Entry
+from aocones.manifest.entry import Entry
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
-from aocones.training.augment import random_view
 from aocones.training.calibrate import choose_left_out
 from aocones.training.data import Item, manual_examples, model_labelled_examples
+from aocones.training.detector.augment import random_view
+from aocones.training.detector.objective import unreadable
+from aocones.training.detector.synthetic import lose_cones
+from aocones.training.detector.targets import targets
 from aocones.training.examples import pieces
 from aocones.training.marks import centre_marks, marked_example
-from aocones.training.objective import unreadable
-from aocones.training.synthetic import lose_cones
-from aocones.training.targets import targets
 
 
 def example_of(shift=(0, 0), directional=None, **settings):

@@ -12,18 +12,18 @@ from safetensors.torch import load_file
 from scipy import ndimage
 
 import aocones
-from aocones.detection.density import density_map
+from aocones.detection.baselines.density import density_map
 from aocones.evaluation.matching import match
-from aocones.io.manifests import Entry
+from aocones.manifest.entry import Entry
 from aocones.mosaic.rasters import density_target
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 from aocones.training.data import Item
-from aocones.training.density_models import can_choose_epoch, with_share_of_labels
-from aocones.training.methods import mtssl
-from aocones.training.networks.vgg import MultiTaskNet
-from aocones.training.patches import Patch, cut_patches, without_blurred
-from aocones.training.pretext import TaskBatches, Tasks, dice_loss, nested_crops, ranking_loss
+from aocones.training.density import mtssl
+from aocones.training.density.models import can_choose_epoch, with_share_of_labels
+from aocones.training.density.patches import Patch, cut_patches, without_blurred
+from aocones.training.density.pretext import TaskBatches, Tasks, dice_loss, nested_crops, ranking_loss
+from aocones.training.density.vgg import MultiTaskNet
 
 
 def item(seed, subject="", blur=0):

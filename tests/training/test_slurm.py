@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import aocones
-from aocones.io.locks import locked
+from aocones.formats.locks import locked
 
 SHORT_RUN = ["--method", "code", "--preset", "smoke", "--steps", "2"]
 ADD_UP_RANKS = """

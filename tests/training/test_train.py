@@ -11,17 +11,17 @@ from aocones.detection.model import BUNDLED, Model
 from aocones.detection.prepare import prepare
 from aocones.detection.scan import Scanner
 from aocones.evaluation.matching import match
-from aocones.io.manifests import Entry
+from aocones.manifest.entry import Entry
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
-from aocones.training import objective
-from aocones.training.batches import Batches, Source
 from aocones.training.calibrate import calibrate
 from aocones.training.data import Item
+from aocones.training.detector import objective
+from aocones.training.detector.batches import Batches, Source
+from aocones.training.detector.synthetic import simulated_example
+from aocones.training.detector.unet import ConeNet, Predictor
 from aocones.training.hardware import Hardware
 from aocones.training.loop import Stage, Trainer, warm_then_decay
-from aocones.training.networks.unet import ConeNet, Predictor
-from aocones.training.synthetic import simulated_example
 
 
 def assert_onnx_equals_torch(folder):

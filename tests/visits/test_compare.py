@@ -11,11 +11,11 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 import aocones
-from aocones.io import cunefare
-from aocones.io.dates import parse_dates, visit_numbers
-from aocones.io.edit_logs import Edit
-from aocones.io.records import read_records
-from aocones.review.desk import Desk
+from aocones.manifest import cunefare
+from aocones.manifest.dates import parse_dates, visit_numbers
+from aocones.results.grading.logs import Edit
+from aocones.results.run import read_records
+from aocones.review.image_review import ImageReview
 
 
 @settings(max_examples=12)
@@ -100,7 +100,7 @@ def test_two_images_through_the_command_and_then_their_reviewed_points(mosaic, r
     tifffile.imwrite(tmp_path / "a.tif", mosaic.picture(mosaic.cones + 7, 1))
     out = tmp_path / "out"
     assert "no change" in run("compare", tmp_path / "z.tif", tmp_path / "a.tif", "-o", out).out
-    Desk(out, read_records(out)[1], "grader").edit(
+    ImageReview(out, read_records(out)[1], "grader").edit(
         Edit(action="clear", outline=[(50, 50), (150, 50), (150, 150), (50, 150)]), 0, None
     )
     assert run("compare", out).status == 0

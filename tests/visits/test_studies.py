@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from aocones.io.edit_logs import Edit
-from aocones.io.records import read_records
-from aocones.review.desk import Desk
+from aocones.results.grading.logs import Edit
+from aocones.results.run import read_records
+from aocones.review.image_review import ImageReview
 from aocones.visits.repeatability import from_repeats
 
 RIGHT_PART = [(170, -5), (290, -5), (290, 230), (170, 230)]
@@ -38,7 +38,7 @@ def regrade(run, table, tmp_path):
     """Edits the last image, and compares again."""
 
     def call(*edits):
-        desk = Desk(tmp_path / "out", read_records(tmp_path / "out")[-1], "grader")
+        desk = ImageReview(tmp_path / "out", read_records(tmp_path / "out")[-1], "grader")
         for edit in edits:
             desk.edit(Edit(**edit), desk.state()["revision"], None)
         return run("compare", tmp_path / "out"), table(tmp_path / "out/changes.csv")[-1]

@@ -41,7 +41,14 @@ def _has_no_traceback(record: logging.LogRecord) -> bool:
     return not record.exc_info
 
 
+class _Complaints(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(record.getMessage())
+
+
 def main() -> None:
+    """Runs the command. An error that aocones raises on purpose is printed as a sentence, with no traceback."""
+    logging.getLogger("aocones").handlers = [_Complaints(logging.WARNING)]
     # tifffile logs quirks that do not matter; a fault that does is raised, and reported with its file.
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     # Dask logs a traceback for each attempt to reach a lost scheduler, which is then reported in a sentence.

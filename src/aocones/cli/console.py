@@ -1,79 +1,92 @@
 """What the command shows. File names are printed as text, never read as markup."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
+import typer
 from rich import progress
 from rich.console import Console
 
-from aocones.core.text import some_of
+from aocones.core.errors import NOTE
 
 if TYPE_CHECKING:
     from aocones.core.types import Progress
-    from aocones.io.results import Results
+    from aocones.study.outputs import Outputs
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _errors = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+_KEYWORD = re.compile(r"""`([a-z_]+)(?:=(['"]?)([^`]*)\2)?`""")
+"""How the library's messages name a setting, and any value for it."""
+_OTHER_FLAGS = {"start": "from", "changes": "set"}
+"""The keywords whose flags have another name."""
 
 
 def say(text: str) -> None:
+    """Prints a result, on standard output."""
     out.print(_printable(text, out))
 
 
+def say_some(lines: Sequence[str], most: int) -> None:
+    """Prints the first lines, and how many more there are."""
+    for line in lines[:most]:
+        say(line)
+    if len(lines) > most:
+        say(f"... and {len(lines) - most:,} more")
+
+
 def complain(text: str) -> None:
+    """Prints a note or an error, on standard error."""
     _errors.print(_printable(text, _errors))
 
 
-def _printable(text: str, console: Console) -> str:
-    return text.encode(console.encoding, "backslashreplace").decode(console.encoding)
+def finish(outputs: "Outputs") -> None:
+    """Prints the notes and the errors, and exits with status 1 if any input failed."""
+    for note in outputs.notes:
+        complain(NOTE + note)
+    for message in outputs.errors:
+        complain(f"Error: {message}")
+    raise typer.Exit(int(bool(outputs.errors)))
 
 
 @contextmanager
-def progress_bars() -> Iterator["Progress"]:
+def working(if_stopped: str = "") -> Iterator["Progress"]:
+    """Gives a callback that shows progress bars. If the block fails or is stopped, the notes so far are printed."""
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
     )
-    tasks: dict[str, progress.TaskID] = {}
-    with progress.Progress(*columns, console=_errors) as bars:
+    bars, tasks = progress.Progress(*columns, console=_errors), dict[str, progress.TaskID]()
 
-        def advance(task: str, done: int, total: int) -> None:
-            if task not in tasks:
-                if total == 1:
-                    return
-                tasks[task] = bars.add_task(task, completed=done, total=total)
-            bars.update(tasks[task], completed=done, total=total)
+    def advance(task: str, done: int, total: int) -> None:
+        if task not in tasks:
+            if total == 1:
+                return
+            if not tasks:
+                shown.enter_context(bars)
+            tasks[task] = bars.add_task(task, completed=done, total=total)
+        bars.update(tasks[task], completed=done, total=total)
 
-        yield advance
+    try:
+        with ExitStack() as shown:
+            yield advance
+    except BaseException as error:
+        if if_stopped and isinstance(error, KeyboardInterrupt):
+            complain(if_stopped)
+        for note in getattr(error, "__notes__", ()):
+            if note.startswith(NOTE):
+                complain(note)
+        raise
 
 
-@contextmanager
-def results_folder(folder: Path, command: str, details: dict[str, Any]) -> Iterator["Results"]:
-    from aocones.io.results import Results
-
-    with Results(folder, command, details) as results:
-        try:
-            yield results
-        finally:
-            tell_of_files(results)
+def _printable(text: str, console: Console) -> str:
+    return _KEYWORD.sub(_as_flag, text).encode(console.encoding, "backslashreplace").decode(console.encoding)
 
 
-def tell_of_files(results: "Results") -> None:
-    for path in results.set_aside:
-        complain(f"A file in the way was edited, or is not ours. It is kept as {path}")
-        if path.parent.name == "points":
-            complain("The tables now hold the model's points. To use yours, give the file its old name and run report.")
-    for place in dict.fromkeys(results.left_out.values()):
-        names = some_of([label for label, folder in results.left_out.items() if folder == place])
-        complain(f"Note: this run leaves out or replaces {names}. Their results and the old tables are kept in {place}")
-    by_folder = defaultdict(list)
-    for path in results.dropped:
-        by_folder[path if path.parent == results.folder else path.parent].append(path)
-    for place, paths in by_folder.items():
-        what = f"{paths[0]} is" if len(paths) == 1 else f"{len(paths):,} files in {place} are"
-        complain(f"Note: {what} removed, since this run makes none. The command that made it makes it again.")
+def _as_flag(keyword: re.Match[str]) -> str:
+    flag = "--" + _OTHER_FLAGS.get(keyword[1], keyword[1]).replace("_", "-")
+    return flag if keyword[3] is None else f"{flag} {shlex.quote(keyword[3])}"

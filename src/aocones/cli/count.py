@@ -3,14 +3,18 @@ from typing import Annotated
 
 import typer
 
+import aocones
 from aocones.cli import options
-from aocones.cli.studies import Where, list_entries, run_study
+from aocones.cli.console import working
+from aocones.cli.studies import RESUME, finish_count
 
 
 def count(
     inputs: Annotated[list[Path], typer.Argument(help="Images, folders of images, or manifests (CSV or Excel).")],
     output: options.Output,
     model: options.ModelFolder = None,
+    use_points: options.UsePoints = False,
+    origin: options.Origin = None,
     controls: options.Controls = None,
     page: options.Page = None,
     channel: options.Channel = None,
@@ -24,11 +28,24 @@ def count(
     ignore_metadata_scale: options.IgnoreMetadata = False,
 ) -> None:
     """Count cones: a table and a report, and points and a marked picture for each image."""
-    from aocones.detection.model import load_model_for_run
-    from aocones.study.analyse import Options
-    from aocones.study.scaling import Scaling
-
-    scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
-    study = Options(scaling, load_model_for_run(model, device, on_cluster=bool(scheduler)))
-    entries = list_entries(inputs, page, channel)
-    run_study("count", entries, study, controls, Where(inputs, output, workers, scheduler))
+    with working(RESUME) as progress:
+        results = aocones.count_study(
+            inputs,
+            output,
+            model=model,
+            use_points=use_points,
+            origin=origin,
+            controls=controls,
+            page=page,
+            channel=channel,
+            workers=workers,
+            scheduler=scheduler,
+            device=device,
+            um_per_px=um_per_px,
+            px_per_degree=px_per_degree,
+            axial_length=axial_length,
+            scale_table=scale_table,
+            ignore_metadata_scale=ignore_metadata_scale,
+            progress=progress,
+        )
+    finish_count(results, output)

@@ -1,18 +1,16 @@
-from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
+import aocones
 from aocones.cli import options
-from aocones.cli.console import complain, progress_bars, results_folder, say
-from aocones.cli.studies import finish
+from aocones.cli.console import finish, say, say_some, working
 from aocones.core.errors import SettingsError
+from aocones.formats.layout import REPORT
 
 if TYPE_CHECKING:
-    from aocones.diagnosis.card import Settings
-    from aocones.diagnosis.validate import Validation
+    from aocones.diagnosis.predict import Prediction
 
 app = Typer(no_args_is_help=True, help="Train and use a classifier of eyes on your own cohort. For research use only.")
 
@@ -21,6 +19,7 @@ _NO_CLASSIFIER = """aocones ships no diagnostic weights: no labelled patient coh
      Add um_per_px, eccentricity_mm and eye if you have them.
   2. aocones diagnose train MANIFEST -o CLASSIFIER
   3. aocones diagnose predict IMAGES --model CLASSIFIER -o RESULTS"""
+_ANSWERS_SHOWN = 12
 _KINDS = "features (explainable, no torch), coded (the paper's) or raw (its baseline)."
 _BACKBONES = "mobilenet, resnet, inception, xception or any timm name."
 
@@ -56,20 +55,26 @@ def train(
     scale_table: options.ScaleTable = None,
 ) -> None:
     """Cross-validate a classifier by subject, then fit it to the whole cohort."""
-    from aocones.diagnosis.card import CARD_FILE
-    from aocones.diagnosis.train import Study
-    from aocones.io.manifests import read_manifest
-    from aocones.study.scaling import Scaling
-
-    if (output / CARD_FILE).exists():
-        raise SettingsError(f"{output} already holds a classifier; choose another output folder")
-    chosen, scaling = _settings([classifier], [backbone], preset, trials, seed), Scaling(um_per_px, table=scale_table)
-    with progress_bars() as progress:
-        study = Study(read_manifest(manifest), chosen, label, scaling, density_model, weights, device, progress)
-        with results_folder(output, "diagnose train", {"manifest": str(manifest)}) as results:
-            validation = study.train(results)
-    _say_scores([validation], output)
+    with working() as progress:
+        scored = aocones.train_classifier(
+            manifest,
+            output,
+            classifier=classifier,
+            backbone=backbone,
+            label=label,
+            preset=preset,
+            trials=trials,
+            density_model=density_model,
+            weights=weights,
+            seed=seed,
+            device=device,
+            um_per_px=um_per_px,
+            scale_table=scale_table,
+            progress=progress,
+        )
+    _say_scores(scored)
     say(f"Use it with: aocones diagnose predict IMAGES --model {output} -o RESULTS")
+    finish(scored)
 
 
 @app.command()
@@ -89,26 +94,25 @@ def evaluate(
     scale_table: options.ScaleTable = None,
 ) -> None:
     """Score a stored classifier on new subjects, or cross-validate several side by side."""
-    from aocones.diagnosis.predict import Classifier
-    from aocones.diagnosis.train import Study
-    from aocones.io.manifests import read_manifest
-    from aocones.study.scaling import Scaling
-
-    if model and (classifier or backbone):
-        raise SettingsError("give --model or --classifier, not both")
-    entries, scaling = read_manifest(manifest), Scaling(um_per_px, table=scale_table)
-    folder = results_folder(output, "diagnose evaluate", {"manifest": str(manifest), "model": model and str(model)})
-    with progress_bars() as progress:
-        if model:
-            stored = Classifier(model, scaling, progress)
-            with folder as results:
-                validations = [stored.evaluate(entries, label, results)]
-        else:
-            chosen = _settings(classifier or ["features"], backbone or ["mobilenet"], preset, trials, seed)
-            study = Study(entries, chosen, label, scaling, density_model, None, device, progress)
-            with folder as results:
-                validations = study.compare(results)
-    _say_scores(validations, output)
+    with working() as progress:
+        scored = aocones.evaluate_classifier(
+            manifest,
+            output,
+            model=model,
+            classifier=classifier,
+            backbone=backbone,
+            label=label,
+            preset=preset,
+            trials=trials,
+            density_model=density_model,
+            seed=seed,
+            device=device,
+            um_per_px=um_per_px,
+            scale_table=scale_table,
+            progress=progress,
+        )
+    _say_scores(scored)
+    finish(scored)
 
 
 @app.command()
@@ -122,45 +126,28 @@ def predict(
     """Classify each image and each eye, or say that it cannot tell."""
     if model is None:
         raise SettingsError(_NO_CLASSIFIER)
+    with working() as progress:
+        predicted = aocones.predict_diagnosis(
+            inputs, output, model=model, um_per_px=um_per_px, scale_table=scale_table, progress=progress
+        )
     from aocones.diagnosis.card import RESEARCH_ONLY
-    from aocones.diagnosis.predict import PREDICTIONS, Classifier
-    from aocones.io.inputs import list_inputs
-    from aocones.study.scaling import Scaling
+    from aocones.diagnosis.predict import PREDICTIONS
 
-    entries = list_inputs(inputs)
-    with progress_bars() as progress:
-        stored = Classifier(model, Scaling(um_per_px, table=scale_table), progress)
-        with results_folder(
-            output, "diagnose predict", {"inputs": list(map(str, inputs)), "model": str(model)}
-        ) as results:
-            images, eyes = stored.predict(entries, results)
-    if stored.detector_changed:
-        complain("Note: the cone detector has changed since this classifier was trained; train it again to be safe.")
-    for row in (eyes or images)[:12]:
-        name = " ".join(str(row[key]) for key in ("subject", "eye", "visit") if row.get(key)) or row["image"]
-        say(f"{name}: {row['prediction']}" + (f" ({row['reason']})" if row["reason"] else ""))
+    say_some(list(map(_describe, predicted.by_eye or predicted.by_image)), _ANSWERS_SHOWN)
     say(f"{RESEARCH_ONLY}. Table: {output / PREDICTIONS}")
-    finish([row | {"message": row["reason"]} for row in images])
+    finish(predicted)
 
 
-def _settings(
-    kinds: Sequence[str], backbones: Sequence[str], preset: str, trials: int | None, seed: int
-) -> list["Settings"]:
-    from aocones.diagnosis.card import PRESETS, Kind
-
-    if unknown := set(kinds) - set(get_args(Kind)):
-        raise SettingsError(f"--classifier {min(unknown)} is not one of: {_KINDS}")
-    base = PRESETS[preset].model_copy(update={"seed": seed} | ({"trials": trials} if trials else {}))
-    changes = (
-        {"kind": kind} | ({} if kind == "features" else {"backbone": name}) for kind, name in product(kinds, backbones)
-    )
-    return list(dict.fromkeys(base.model_copy(update=change) for change in changes))
+def _describe(prediction: "Prediction") -> str:
+    who, answer = prediction.who, prediction.answer
+    name = " ".join(filter(None, map(who.get, ("subject", "eye", "visit")))) or prediction.cases[0].entry.label
+    return f"{name}: {answer.prediction}" + (f" ({answer.reason})" if answer.reason else "")
 
 
-def _say_scores(validations: Sequence["Validation"], output: Path) -> None:
-    for each in validations:
+def _say_scores(scored: "aocones.ClassifierScores") -> None:
+    for each in scored.validations:
         for level, scores in each.real.items():
             own, control = scores.by_name["f1"], each.shuffled[level].by_name["f1"]
             interval = f"({own.low:.2f} to {own.high:.2f})"
             say(f"{each.name}, by {level}: F1 {own.value:.2f} {interval}; shuffled labels {control.value:.2f}")
-    say(f"For research use only. Report: {output / 'report.html'}")
+    say(f"For research use only. Report: {scored.folder / REPORT}")

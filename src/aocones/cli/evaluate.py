@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import aocones
 from aocones.cli import options
-from aocones.cli.console import complain, progress_bars, results_folder, say
+from aocones.cli.console import finish, say, working
 
 if TYPE_CHECKING:
     from aocones.evaluation.agreement import Agreement
@@ -37,36 +38,28 @@ def evaluate(
     ignore_metadata_scale: options.IgnoreMetadata = False,
 ) -> None:
     """Score detections against manual marks."""
-    from aocones.detection.model import load_model
-    from aocones.study.edits import EDITS
-    from aocones.study.evaluate import plan_trials, run_trial
-    from aocones.study.graders import compare_graders
-    from aocones.study.scaling import Scaling
-    from aocones.study.scores import SCORES, write_outcomes
+    with working() as progress:
+        evaluation = aocones.evaluate_study(
+            inputs,
+            output,
+            model=model,
+            detections=detections,
+            origin=origin,
+            border=border,
+            um_per_px=um_per_px,
+            px_per_degree=px_per_degree,
+            axial_length=axial_length,
+            scale_table=scale_table,
+            ignore_metadata_scale=ignore_metadata_scale,
+            progress=progress,
+        )
+    from aocones.study.evaluation.scores import SCORES
 
-    scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
-    loaded = [load_model(name) for name in model or []] or ([] if detections else [load_model()])
-    between_graders = len(inputs) == 1 and (inputs[0] / EDITS).is_dir() and not (model or detections)
-    outcomes = compare_graders(inputs[0], border) if between_graders else []
-    trials = [] if between_graders else plan_trials(inputs, loaded, detections, origin)
-    details = {
-        "inputs": list(map(str, inputs)),
-        "settings": {**scaling.settings, "origin": origin, "border": border},
-        "detections": detections and str(detections),
-        "models": [each.card.identity for each in loaded],
-    }
-    with results_folder(output, "evaluate", details) as results, progress_bars() as progress:
-        outcomes += [run_trial(trial, scaling, origin, border, progress) for trial in trials]
-        write_outcomes(outcomes, results)
-
-    for outcome in outcomes:
-        if scores := outcome.scores:
-            say(f"{outcome.method} on {outcome.images} (n = {scores.images}): {_describe(scores)}")
+    for trial in evaluation.trials:
+        if scores := trial.scores:
+            say(f"{trial.method} on {trial.images} (n = {scores.images}): {_describe(scores)}")
     say(f"All scores: {output / SCORES}")
-    failures = dict.fromkeys(message for outcome in outcomes for _, message in outcome.failures)
-    for message in failures:
-        complain(f"Error: {message}")
-    raise typer.Exit(int(bool(failures)))
+    finish(evaluation)
 
 
 def _describe(scores: "Agreement") -> str:

@@ -3,9 +3,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import aocones
 from aocones.cli import options
-from aocones.cli.studies import Where, list_entries, run_study
-from aocones.core.errors import InputError, SettingsError
+from aocones.cli.console import working
+from aocones.cli.studies import RESUME, finish_count
 
 
 def map_(
@@ -19,6 +20,8 @@ def map_(
     ] = None,
     window_um: Annotated[float, Option(min=5, max=5000, help="The side of a window.")] = 100,
     model: options.ModelFolder = None,
+    use_points: options.UsePoints = False,
+    origin: options.Origin = None,
     controls: options.Controls = None,
     page: options.Page = None,
     channel: options.Channel = None,
@@ -32,24 +35,30 @@ def map_(
     ignore_metadata_scale: options.IgnoreMetadata = False,
 ) -> None:
     """Count a montage, and add density and spacing maps, profiles on the meridians and sample windows."""
-    from aocones.detection.model import load_model_for_run
-    from aocones.io.locations import parse_distance, parse_eye
-    from aocones.study.analyse import Options
-    from aocones.study.sampling import Sampling
-    from aocones.study.scaling import Scaling
-
-    try:
-        places = eccentricities.split(",") if eccentricities else []
-        distances = tuple(parse_distance(place, parse_distance(places[-1])[0].unit)[0] for place in places)
-        side = parse_eye(eye or "")
-    except InputError as error:
-        raise SettingsError(str(error)) from error
     x_y = options.numbers(fovea, "--fovea", "X,Y")
-    sampling = Sampling(
-        eye=side, fovea=(x_y[0], x_y[1]) if x_y else None, eccentricities=distances, window_um=window_um
-    )
-    scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
-    study = Options(scaling, load_model_for_run(model, device, on_cluster=bool(scheduler)), sampling)
-    run_study(
-        "map", list_entries(inputs, page, channel, layers), study, controls, Where(inputs, output, workers, scheduler)
-    )
+    with working(RESUME) as progress:
+        results = aocones.map_study(
+            inputs,
+            output,
+            layers=layers,
+            eye=eye,
+            fovea=(x_y[0], x_y[1]) if x_y else None,
+            eccentricities=eccentricities,
+            window_um=window_um,
+            model=model,
+            use_points=use_points,
+            origin=origin,
+            controls=controls,
+            page=page,
+            channel=channel,
+            workers=workers,
+            scheduler=scheduler,
+            device=device,
+            um_per_px=um_per_px,
+            px_per_degree=px_per_degree,
+            axial_length=axial_length,
+            scale_table=scale_table,
+            ignore_metadata_scale=ignore_metadata_scale,
+            progress=progress,
+        )
+    finish_count(results, output)

@@ -3,11 +3,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+import aocones
 from aocones.cli import options
-from aocones.cli.console import complain, progress_bars, results_folder, say
-from aocones.cli.studies import finish
-from aocones.core.errors import SettingsError
-from aocones.core.scale import REFERENCE_AXIAL_LENGTH_MM, require_positive
+from aocones.cli.console import finish, say, working
 
 
 def metrics(
@@ -27,27 +25,26 @@ def metrics(
     ignore_metadata_scale: options.IgnoreMetadata = False,
 ) -> None:
     """Every mosaic metric of Metricks, bound and unbound, with Fourier spacing as a check."""
-    from aocones.core.window import Window
-    from aocones.study.metrics import METRICS, Request, write_metrics
-    from aocones.study.point_sources import list_sources
-    from aocones.study.scaling import Scaling
-
-    if window and window_size:
-        raise SettingsError("give only one of --window and --window-size")
-    require_positive(window_size, "--window-size")
-    if unit in ("deg", "arcmin") and px_per_degree and not axial_length:
-        # The eye's length cancels out of an angle.
-        axial_length = REFERENCE_AXIAL_LENGTH_MM
-    scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     box, sides = options.numbers(window, "--window", "X,Y,W,H"), options.numbers(size, "--size", "W,H")
-    frame = Window(box[0] - 0.5, box[1] - 0.5, box[0] + box[2] - 0.5, box[1] + box[3] - 0.5) if box else None
-    request = Request(scaling, unit, frame, window_size, (int(sides[1]), int(sides[0])) if sides else None, origin)
-    sources = list_sources(inputs)
-    settings = scaling.settings | {"unit": unit, "window": box, "window_size": window_size, "origin": origin}
-    details = {"inputs": list(map(str, inputs)), "settings": settings}
-    with results_folder(output, "metrics", details) as results, progress_bars() as progress:
-        rows = write_metrics(sources, results, request, progress)
-    say(f"Measured {sum(row['status'] != 'error' for row in rows):,} of {len(rows):,}. Table: {output / METRICS}")
-    if unit == "um" and (unscaled := sum("px_per_px" in row for row in rows)):
-        complain(f"No scale for {unscaled:,}, so their metrics are in pixels. Add --um-per-px or a --scale-table.")
-    finish(rows)
+    with working() as progress:
+        measured = aocones.measure_study(
+            inputs,
+            output,
+            unit=unit,
+            window=(box[0], box[1], box[2], box[3]) if box else None,
+            window_size=window_size,
+            size=(int(sides[0]), int(sides[1])) if sides else None,
+            origin=origin,
+            um_per_px=um_per_px,
+            px_per_degree=px_per_degree,
+            axial_length=axial_length,
+            scale_table=scale_table,
+            ignore_metadata_scale=ignore_metadata_scale,
+            progress=progress,
+        )
+    from aocones.study.metrics.measure import MeasuredMosaic
+    from aocones.study.metrics.table import METRICS
+
+    count = sum(isinstance(each, MeasuredMosaic) for each in measured.mosaics)
+    say(f"Measured {count:,} of {len(measured.mosaics):,}. Table: {output / METRICS}")
+    finish(measured)

@@ -16,6 +16,9 @@ ModelFolder = Annotated[
     Option("--model", metavar="DIR", help="A folder from 'aocones train', or 'delaunay'. Default: the bundled model."),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+UsePoints = Annotated[
+    bool, Option("--use-points", help="Take each image's cones from its points file, and detect none.")
+]
 Origin = Annotated[
     int | None,
     Option(min=0, max=1, help="The number of the first pixel in points files (MATLAB tools use 1)."),

@@ -3,10 +3,11 @@ from typing import Annotated
 
 from typer import Option
 
+import aocones
 from aocones.cli import options
-from aocones.cli.console import progress_bars, say, tell_of_files
-from aocones.cli.studies import finish, tell_of_notices
-from aocones.core.errors import SettingsError
+from aocones.cli.console import say, working
+from aocones.cli.studies import finish_study
+from aocones.formats.layout import REPORT
 
 
 def report(
@@ -24,16 +25,9 @@ def report(
     ] = None,
 ) -> None:
     """Write a results folder's tables, maps and report again, with any corrections, without counting again."""
-    from aocones.io.results import REPORT
-    from aocones.study.publish import republish
-
-    if grader and any_grader:
-        raise SettingsError("give --grader or --any-grader, not both")
-    given = {"controls": controls, "grader": "" if any_grader else grader}
-    choices = {name: choice or None for name, choice in given.items() if choice is not None}
-    with progress_bars() as progress:
-        table, results = republish(folder, choices, progress, images)
-    tell_of_files(results)
-    tell_of_notices(table, folder)
+    with working() as progress:
+        results = aocones.report_study(
+            folder, controls=controls, grader=grader, any_grader=any_grader, images=images, progress=progress
+        )
     say(f"Report: {folder / REPORT}")
-    finish(table.rows)
+    finish_study(results, folder)

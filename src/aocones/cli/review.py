@@ -1,52 +1,54 @@
-import getpass
-import webbrowser
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+import aocones
 from aocones.cli import options
-from aocones.cli.console import out, say, tell_of_files
-from aocones.cli.studies import tell_of_notices
-from aocones.core.extras import require_extra
-from aocones.core.text import some_of
+from aocones.cli.console import complain, out, say, working
+from aocones.cli.studies import RESUME, finish_study
 
 
 def review(
-    folder: options.ResultsFolder,
+    source: Annotated[
+        Path,
+        Argument(
+            exists=True, metavar="RESULTS", help="A results folder; or, with -o, a manifest with a points column."
+        ),
+    ],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", metavar="DIR", file_okay=False, help="The results folder to make from a manifest's marks."
+        ),
+    ] = None,
+    origin: options.Origin = None,
     grader: Annotated[
         str | None, Option(help="Your name. Graders never see each other's edits. Default: your login.")
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="Default: any that is free.")] = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
 ) -> None:
-    """Check and correct the cones of a results folder in the browser."""
-    require_extra("review", "reviewing")
-    import uvicorn
-
-    from aocones.review.server import Review, listen
-    from aocones.study.edits import EDITS, overruled
-    from aocones.study.publish import republish
-
-    name = (grader or "").strip() or getpass.getuser()
-    session = Review(folder, name)
-    with listen(port) as listener:
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}/{session.token}/"
-        say(f"Reviewing as {name} at {address}")
+    """Check and correct the cones of a results folder, or existing marks, in the browser."""
+    with working(RESUME) as progress:
+        session = aocones.review_study(
+            source, output, origin=origin, grader=grader, port=port, browser=browser, progress=progress
+        )
+    with suppress(KeyboardInterrupt):
+        for message in session.errors:
+            complain(f"Error: {message}")
+        say(f"Reviewing as {session.grader} at {session.address}")
         say("Each edit is saved as you make it. Press Ctrl-C to stop and update the tables.")
         out.file.flush()
-        if browser:
-            webbrowser.open(address)
-        with suppress(KeyboardInterrupt):
-            config = uvicorn.Config(session.app(), log_level="warning", lifespan="off", ws="none", proxy_headers=False)
-            uvicorn.Server(config).run([listener])
-    if not (folder / EDITS).is_dir():
+        session.wait()
+    with working():
+        results = session.close()
+    folder = output or source
+    if not session.has_edits:
         say("No edits were made.")
         return
-    table, results = republish(folder)
-    tell_of_files(results)
     say(f"The tables and the report in {folder} are up to date.")
-    tell_of_notices(table, folder)
-    if others := overruled(folder, name):
-        say(f"Another grader's marks come before yours for {some_of(others)}.")
-        say(f'To use yours, run: aocones report {folder} --grader "{name}"')
+    # Images that could not be counted are no failure of the review.
+    finish_study(replace(results, errors=()), folder)

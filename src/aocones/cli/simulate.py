@@ -2,9 +2,9 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+import aocones
 from aocones.cli import options
-from aocones.cli.console import progress_bars, results_folder, say
-from aocones.core.errors import SettingsError
+from aocones.cli.console import finish, say, working
 
 
 def simulate(
@@ -30,20 +30,29 @@ def simulate(
     split_angle: Annotated[float, Option(help="Degrees clockwise; at 0, cones are bright on the right.")] = 0,
 ) -> None:
     """Write simulated images with their true cone positions."""
-    given = dict(locals())
-    from pydantic import ValidationError
-
-    from aocones.core.scale import require_positive
-    from aocones.simulation.retina import Retina
-    from aocones.study.simulate import MANIFEST, write_simulations
-
-    require_positive(um_per_px, "--um-per-px")
-    try:
-        retina = Retina.model_validate({name: given[name] for name in Retina.model_fields})
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise SettingsError(f"--{str(first['loc'][0]).replace('_', '-')}: {first['msg']}") from error
-    details = {"settings": retina.model_dump(), "seed": seed}
-    with results_folder(output, "simulate", details) as results, progress_bars() as progress:
-        write_simulations(retina, range(seed, seed + images), um_per_px, results, progress)
-    say(f"Simulated images and their true positions are listed in {output / MANIFEST}")
+    with working() as progress:
+        made = aocones.simulate_study(
+            output,
+            modality=modality,
+            images=images,
+            seed=seed,
+            width=width,
+            height=height,
+            um_per_px=um_per_px,
+            spacing_px=spacing_px,
+            spacing_growth=spacing_growth,
+            fovea=fovea,
+            disorder=disorder,
+            dark_cones=dark_cones,
+            rods=rods,
+            diffuse_loss=diffuse_loss,
+            patchy_loss=patchy_loss,
+            enlargement=enlargement,
+            vessels=vessels,
+            defocus=defocus,
+            noise=noise,
+            split_angle=split_angle,
+            progress=progress,
+        )
+    say(f"Simulated images and their true positions are listed in {made.manifest}")
+    finish(made)

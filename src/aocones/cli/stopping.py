@@ -72,13 +72,12 @@ class _Stop:
             self._try_again()
 
     def _on_hang_up(self, number: int, frame: FrameType | None) -> None:
-        """Acts as SIGTERM, whose handler is the review server's while that runs."""
+        """Acts as SIGTERM."""
         # Writing to a closed terminal is an error.
         with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
             for descriptor in self._terminals:
                 os.dup2(nowhere.fileno(), descriptor)
-        if callable(handler := signal.getsignal(signal.SIGTERM)):
-            handler(signal.SIGTERM, frame)
+        self._on_stop(signal.SIGTERM, frame)
 
     def _on_unraisable(self, unraisable: Any) -> None:
         """Python drops an exception that is raised in a finaliser, so such an interrupt is sent again."""

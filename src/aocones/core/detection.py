@@ -118,6 +118,13 @@ class Areas:
     def unsettled_at(self, xy: Array) -> Mask:
         return self.imaged_at(xy) & ~self.gradable_at(xy) & ~self.hidden_at(xy)
 
+    def gradable_pixels(self, rows: slice, columns: slice) -> Mask:
+        """Which pixels of these rows and columns are gradable, whatever the size of the masks' cells."""
+        if self.cell == 1:
+            return self.gradable[rows, columns]
+        cells = np.ix_(*(np.arange(span.start, span.stop) // self.cell for span in (rows, columns)))
+        return np.asarray(self.gradable[cells])
+
     def within(self, window: Window) -> "Areas":
         """The part that `window` covers."""
         return self._part(window.slices(self.cell), self.cell)
@@ -138,6 +145,8 @@ class Areas:
 
 @dataclass(frozen=True, eq=False)
 class Detection:
+    """The cones of one image. In a notebook it shows its overlay."""
+
     points: Points
     """The cones in the gradable area."""
     scores: Array
@@ -155,10 +164,16 @@ class Detection:
     accepted: bool = False
     """Whether a grader has checked the marks, so that low scores cast no doubt on them."""
     pixels: Array | None = None
-    """Those that `detect` read, unless they were too many to hold. They tell blur from loss in a comparison."""
+    """The image, on the grid of `areas`. It is drawn under the cones, and tells blur from loss in a comparison."""
 
     def __repr__(self) -> str:
         return f"Detection(status='{self.status}', count={self.count}, density_per_mm2={self.density_per_mm2})"
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows the overlay."""
+        from aocones.publish.pictures.overlay import draw_overlay
+
+        return draw_overlay(np.zeros(self.areas.imaged.shape) if self.pixels is None else self.pixels, self)
 
     @property
     def count(self) -> int:

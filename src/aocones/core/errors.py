@@ -1,11 +1,17 @@
-"""Errors whose messages say what went wrong and what to do."""
+"""Errors whose messages say what went wrong and what to do.
+
+A message names a setting by its keyword in backquotes, with or without a value. The command shows that as its flag.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+NOTE = "Note: "
+"""How those of an exception's notes start that are meant for the user."""
+
 
 class AOConesError(Exception):
-    """Base of every error that aocones raises on purpose."""
+    """The base of every error that aocones raises on purpose. Its message names the file or setting, and the cause."""
 
 
 class InputError(AOConesError):

@@ -46,9 +46,14 @@ def inside(xy: Array, shape: Shape, border: float = 0) -> Mask:
 
 def values_at(grid: Array, xy: Array, cell: int = 1) -> Array:
     """The value under each position, in a grid whose cells are `cell` pixels wide."""
-    columns, rows = np.floor((xy + 0.5) / cell).astype(np.intp).T
-    values: Array = grid[rows.clip(0, grid.shape[0] - 1), columns.clip(0, grid.shape[1] - 1)]
+    values: Array = grid[cells_under(grid, xy, cell)]
     return values
+
+
+def cells_under(grid: Array, xy: Array, cell: int = 1) -> tuple[Array, Array]:
+    """The row and the column of that value for each position. One beyond the edge gets the nearest."""
+    columns, rows = np.floor((xy + 0.5) / cell).astype(np.intp).T
+    return rows.clip(0, grid.shape[0] - 1), columns.clip(0, grid.shape[1] - 1)
 
 
 def grid_shape(shape: Sequence[int], cell: int) -> Shape:

@@ -9,3 +9,9 @@ def some_of(names: Sequence[str]) -> str:
     """The first few, and how many more."""
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def span_of(values: Sequence[float], spec: str) -> str:
+    """The lowest to the highest in the format `spec`, or one value if they read the same."""
+    low, high = format(min(values), spec), format(max(values), spec)
+    return low if low == high else f"{low} to {high}"

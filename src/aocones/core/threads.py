@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import cv2
 
+from aocones.core.types import Result, Task
+
 PIXELS_A_THREAD = 100_000
 """Fewer are filtered in less time than a thread takes to start."""
-Part = TypeVar("Part")
-Result = TypeVar("Result")
 _thread_limit: int | None = None
 """Set by `limit_threads`. It is kept here because OpenCV on macOS does not keep a count."""
 
@@ -36,7 +35,7 @@ def limit_threads(threads: int) -> None:
         cv2.setNumThreads(0)
 
 
-def in_threads(work: Callable[[Part], Result], parts: Sequence[Part], most: int = 8) -> list[Result]:
+def in_threads(work: Callable[[Task], Result], parts: Sequence[Task], most: int = 8) -> list[Result]:
     if (threads := min(len(parts), thread_count(), most)) <= 1:
         return list(map(work, parts))
     with ThreadPoolExecutor(threads) as pool:

@@ -1,1 +1,22 @@
-"""From an image to cones, without torch."""
+"""From an image to its cones, its gradable area and a status.
+
+It needs no torch, and writes nothing. A small image, a huge one and one in layers go through the same functions; only
+`sources` knows which it has.
+"""
+
+__all__ = [
+    "baselines",
+    "card",
+    "detect",
+    "imaged",
+    "interval",
+    "marked",
+    "model",
+    "peak_check",
+    "peaks",
+    "prepare",
+    "quality",
+    "runtime",
+    "sources",
+    "tiles",
+]

@@ -1,6 +1,6 @@
-"""A montage of any size in bounded memory: each block is read as an image of its own, with a margin."""
+"""An image of any size in bounded memory: each block is read as an image of its own, with a margin."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -8,12 +8,11 @@ from itertools import groupby
 import numpy as np
 
 from aocones.core.detection import Areas
-from aocones.core.image import Image
+from aocones.core.image import CELL, Image, PixelSource
 from aocones.core.points import grid_shape
-from aocones.core.types import Mask, Progress
-from aocones.detection.peaks import CELL, Peaks
+from aocones.core.types import Mask, Progress, Spread, no_progress, one_by_one
+from aocones.detection.peaks import Peaks
 from aocones.detection.tiles import Tile, cut_tiles, in_cells
-from aocones.io.montages import Montage
 
 _BLOCK_SIDE = 2560
 _MARGIN, _GRID = 240, 80
@@ -22,7 +21,7 @@ grid suits every magnification."""
 
 
 @dataclass(frozen=True, eq=False)
-class Band:
+class _BlockRow:
     """A row of blocks, read. Its areas are per cell and not per pixel."""
 
     rows: slice
@@ -34,20 +33,24 @@ class Band:
 
 
 Reader = Callable[[Image], tuple[Peaks, Areas]]
-Spread = Callable[[Callable[[list[Tile]], Band], list[list[Tile]]], Iterable[Band]]
-"""Like `map`, but in any order and anywhere."""
+"""Finds the peaks and the areas of an image that fits in memory."""
 
 
 def read_in_blocks(
-    montage: Montage, read: Reader, progress: Progress, side: int = _BLOCK_SIDE, spread: Spread = map
+    source: PixelSource,
+    read: Reader,
+    progress: Progress = no_progress,
+    side: int = _BLOCK_SIDE,
+    spread: Spread = one_by_one,
 ) -> tuple[Peaks, Areas]:
+    """The peaks of all the blocks, and their areas in cells. Each row of blocks is one task for `spread`."""
     rows = [
         list(band)
-        for _, band in groupby(cut_tiles(montage.shape, side, _MARGIN, _GRID), key=lambda block: block.core[0])
+        for _, band in groupby(cut_tiles(source.shape, side, _MARGIN, _GRID), key=lambda block: block.core[0])
     ]
     bands = []
     progress("Bands", 0, len(rows))
-    for band in spread(partial(_read_band, montage, read), rows):
+    for band in spread(partial(_read_row, source, read), rows):
         bands.append(band)
         progress("Bands", len(bands), len(rows))
     bands.sort(key=lambda band: band.rows.start)
@@ -56,10 +59,10 @@ def read_in_blocks(
     return Peaks.join([band.peaks for band in bands]), Areas(imaged, gradable, doubt, CELL)
 
 
-def _read_band(montage: Montage, read: Reader, blocks: list[Tile]) -> Band:
-    pixels, found, doubt = montage.rows(blocks[0].window[0]), [], 0.0
+def _read_row(source: PixelSource, read: Reader, blocks: list[Tile]) -> _BlockRow:
+    pixels, found, doubt = source.crop(blocks[0].window[0]), [], 0.0
     rows = in_cells(blocks[0].core, CELL)[0]
-    imaged, gradable = np.zeros((2, rows.stop - rows.start, grid_shape(montage.shape, CELL)[1]), bool)
+    imaged, gradable = np.zeros((2, rows.stop - rows.start, grid_shape(source.shape, CELL)[1]), bool)
     for block in blocks:
         image = pixels.crop(slice(None), block.window[1])
         # One value throughout, or none, is the canvas: no edge of retina shows it to be padding.
@@ -73,4 +76,4 @@ def _read_band(montage: Montage, read: Reader, blocks: list[Tile]) -> Band:
             )
             imaged[:, columns], gradable[:, columns] = coarse.imaged[own], coarse.gradable[own]
             doubt += areas.doubt * int(gradable[:, columns].sum())
-    return Band(rows, Peaks.join(found), imaged, gradable, doubt)
+    return _BlockRow(rows, Peaks.join(found), imaged, gradable, doubt)

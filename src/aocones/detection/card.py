@@ -51,7 +51,20 @@ class DataSource(Strict):
     subjects: list[str] = []
 
 
+class ModelIdentity(Strict):
+    """What results say about the model that counted them."""
+
+    name: str
+    method: str
+    onnx_sha256: str
+    threshold: float
+    interval: Interval | None
+    density: DensityReading | None
+
+
 class Card(Strict):
+    """All that a model folder says of its model."""
+
     format_version: int = FORMAT_VERSION
     name: str
     method: str
@@ -73,6 +86,6 @@ class Card(Strict):
     """On `left_out_subjects`."""
 
     @property
-    def identity(self) -> dict[str, JsonValue]:
+    def identity(self) -> ModelIdentity:
         """What a record of results says about the model."""
-        return self.model_dump(include={"name", "method", "onnx_sha256", "threshold", "interval", "density"})
+        return ModelIdentity.model_validate(self, from_attributes=True)

@@ -1,83 +1,89 @@
 """The one way from an image to its cones."""
 
-import os
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from aocones.core.detection import Areas, Detection
-from aocones.core.errors import InputError
-from aocones.core.image import Image
+from aocones.core.image import Image, PixelSource
 from aocones.core.points import Points
-from aocones.core.types import Progress, Shape, no_progress
-from aocones.detection.blocks import Spread, read_in_blocks
+from aocones.core.types import AnyPath, Progress, Spread, no_progress, one_by_one
+from aocones.detection.baselines.recount import checked_against, recount
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
-from aocones.detection.model import Model, as_model, load_model
+from aocones.detection.model import Model, as_model
 from aocones.detection.peaks import Peaks
 from aocones.detection.pyramid import scan_pyramid
 from aocones.detection.quality import allow_for_faint, find_areas, judge
-from aocones.detection.recount import recount
 from aocones.detection.scan import Scanner
-from aocones.io.images import ImageLike, as_image
-from aocones.io.montages import LARGEST_WHOLE, Montage
+from aocones.detection.sources import Reading, read_source
+from aocones.formats.images.reading import ImageLike, as_image
 
 
 def detect(
     image: ImageLike,
     *,
     um_per_px: float | None = None,
-    model: Model | str | os.PathLike[str] | None = None,
+    model: Model | AnyPath | None = None,
     progress: Progress = no_progress,
 ) -> Detection:
     """Find the cones in a confocal, split-detector or flood image.
 
-    `image` is a 2-D array, a path or an `Image`. The scale is optional and moves no cone; without one,
-    densities are None. `model` is a model folder, "delaunay" or the result of `load_model`; the default is the
-    bundled one.
+    Args:
+        image: A 2-D array, the path of an image file, or an `Image`.
+        um_per_px: The scale. It moves no cone; without one, densities are None.
+        model: A model folder, "delaunay", or the result of `load_model`. The default is the bundled model.
+        progress: Called with what is being done, the units finished and their total.
+
+    Returns:
+        The cones, the area in which they could be seen, and a status that says whether the figures can be used.
+
+    Raises:
+        AOConesError: If the image or the model cannot be read, or `um_per_px` disagrees with the image's own scale.
     """
-    opened = as_image(image, um_per_px)
-    model = as_model(model)
-    if model.grades:
-        found = conclude(*find_candidates(opened, model, progress), opened.shape, opened.um_per_px, model)
-    elif isinstance(opened, Montage):
-        raise InputError(f"a {model.card.method} model takes images of up to {LARGEST_WHOLE:,} px; use the default one")
-    else:
-        graded = detect(opened, model=load_model(device=model.device), progress=progress)
-        found = recount(opened, graded, model, progress)
-    return found if isinstance(opened, Montage) else replace(found, pixels=opened.pixels)
+    return detect_in(as_image(image, um_per_px), as_model(model), progress)[0]
 
 
-def find_candidates(
-    image: Image | Montage, model: Model, progress: Progress = no_progress, spread: Spread = map
-) -> tuple[Peaks, Areas]:
-    """Every peak in the gradable area, whatever its score."""
-    if isinstance(image, Montage):
-        found = read_in_blocks(image, partial(_read, model, no_progress), progress, spread=spread)
-        model.release_memory()
-        return found
-    return _read(model, progress, image)
+def detect_in(
+    image: PixelSource, model: Model, progress: Progress = no_progress, spread: Spread = one_by_one
+) -> tuple[Detection, PixelSource]:
+    """The image's cones, and the image as `Reading.image` gives it. `spread` can send its parts elsewhere."""
+    is_whole, grader = image.cell == 1, model if model.grades else model.bundled
+    reading = read_source(
+        image, partial(find_candidates, grader, progress=progress if is_whole else no_progress), progress, spread
+    )
+    if not is_whole:
+        grader.release_memory()
+    found = _conclude(reading, grader)
+    if not model.grades and is_whole:
+        found = recount(image.whole(), found, model, progress)
+    elif not model.grades:
+        cones = read_source(image, partial(_recount_block, model), progress, spread).peaks
+        found = checked_against(found, cones)
+    return replace(found, pixels=reading.image.overview()), reading.image
 
 
-def _read(model: Model, progress: Progress, image: Image) -> tuple[Peaks, Areas]:
+def find_candidates(model: Model, image: Image, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
+    """Every peak in the gradable area, whatever its score, and the image's areas."""
     imaged = find_imaged(image)
     scan = scan_pyramid(Scanner(image.pixels, imaged, model), progress)
     areas = find_areas(imaged, scan.ungradable)
     return scan.peaks[areas.gradable_at(scan.peaks.xy)], areas
 
 
-def conclude(peaks: Peaks, areas: Areas, shape: Shape, um_per_px: float | None, model: Model) -> Detection:
+def _recount_block(model: Model, block: Image) -> tuple[Peaks, Areas]:
+    found = detect(block, model=model)
+    return Peaks.of(found), found.areas
+
+
+def _conclude(reading: Reading, model: Model) -> Detection:
     """The cones among the candidates, from the top row down, and the verdict on them."""
-    threshold, interval = model.card.threshold, model.card.interval
-    if areas.cell > 1:
-        peaks = peaks[areas.gradable_at(peaks.xy)]
-    kept = np.flatnonzero(peaks.scores > threshold)
-    cones = peaks[kept[np.argsort(peaks.xy[kept, 1], kind="stable")]]
-    status, reason = judge(areas, cones, um_per_px)
+    threshold, interval, areas, image = model.card.threshold, model.card.interval, reading.areas, reading.image
+    peaks = reading.peaks if areas.cell == 1 else reading.peaks[areas.gradable_at(reading.peaks.xy)]
+    cones = peaks[peaks.scores > threshold].from_the_top()
+    status, reason = judge(areas, cones, image.um_per_px)
     limits = count_interval(peaks.scores, threshold, interval) if interval and areas.gradable_px else None
     return Detection(
-        points=Points(cones.xy, shape, um_per_px),
+        points=Points(cones.xy, image.shape, image.um_per_px),
         scores=cones.scores,
         sizes=cones.sizes,
         count_interval=limits and allow_for_faint(limits, cones),

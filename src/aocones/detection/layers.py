@@ -1,4 +1,4 @@
-"""A montage kept as layers. Blending them would blur the cones, so each place is read from its best layer."""
+"""Choosing the best layer for each place of a montage."""
 
 from collections.abc import Iterable
 
@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from aocones.core.detection import Areas
+from aocones.core.image import CELL
 from aocones.core.points import values_at
 from aocones.core.types import Array
-from aocones.detection.peaks import CELL, Peaks
+from aocones.detection.peaks import Peaks
 
 
 def merge_layers(readings: Iterable[tuple[Peaks, Areas]]) -> tuple[Peaks, Areas, Array]:

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from aocones.core.errors import ModelError
-from aocones.core.types import Array, Device
+from aocones.core.types import AnyPath, Array, Device
 from aocones.core.version import VERSION
 from aocones.detection.card import CARD_FILE, NETWORK_FILE, Card
 from aocones.detection.prepare import CHANNELS
 from aocones.detection.runtime import Network
-from aocones.io.cards import read_card
-from aocones.io.files import sha256
+from aocones.formats.cards import read_card
+from aocones.formats.files import sha256
 
 BUNDLED = Path(__file__).parent / "bundled"
 
@@ -40,6 +40,11 @@ class Model:
         """Whether it can say for itself where an image is gradable."""
         return self.network is not None and self.card.density is None
 
+    @property
+    def bundled(self) -> "Model":
+        """The bundled model, to run wherever this one does."""
+        return replace(load_model(device=self.device), worker_device=self.worker_device)
+
     def run(self, channels: Array) -> list[Array]:
         assert self.network is not None
         return self.network(channels)
@@ -49,17 +54,28 @@ class Model:
             self.network.release(np.zeros((CHANNELS, self.card.stride, self.card.stride), np.float32))
 
 
-def as_model(model: Model | str | os.PathLike[str] | None) -> Model:
+def as_model(model: Model | AnyPath | None) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def model_folder(name: str | os.PathLike[str]) -> Path:
+def model_folder(name: AnyPath) -> Path:
     """`default` names the bundled model, unless a model folder of that name is at hand."""
     return BUNDLED if _names_built_in(name, "default") else Path(name)
 
 
-def load_model(folder: str | os.PathLike[str] | None = None, *, device: Device = "cpu") -> Model:
-    """The model in `folder`, the `delaunay` baseline, or by default the bundled model."""
+def load_model(folder: AnyPath | None = None, *, device: Device = "cpu") -> Model:
+    """Load a model once, for many calls of `detect`.
+
+    Args:
+        folder: A folder that training wrote, or "delaunay" for the classical baseline. The default is the bundled one.
+        device: Where the model runs. "cuda" needs onnxruntime-gpu.
+
+    Returns:
+        The model.
+
+    Raises:
+        AOConesError: If the folder is missing, damaged or from a newer aocones, or the device cannot be used.
+    """
     if folder is not None and _names_built_in(folder, "delaunay"):
         unused = {"onnx_sha256": "", "stride": 1, "reach": 0, "threshold": 0.5}
         card = {"name": "delaunay", "method": "delaunay", "aocones_version": VERSION, **unused}
@@ -68,12 +84,16 @@ def load_model(folder: str | os.PathLike[str] | None = None, *, device: Device =
     return _bundled(device) if folder is None else _load(model_folder(folder), device)
 
 
-def load_model_for_run(folder: str | os.PathLike[str] | None, device: Device, on_cluster: bool) -> Model:
-    """As `load_model`, but on a cluster only the workers use `device`, so this machine needs no GPU."""
-    return replace(load_model(folder), worker_device=device) if on_cluster else load_model(folder, device=device)
+def load_model_for_run(model: Model | AnyPath | None, device: Device, on_cluster: bool) -> Model:
+    """As `as_model`, on `device`. On a cluster only the workers use that, so this machine needs no GPU."""
+    if isinstance(model, Model):
+        if device in ("cpu", model.device):
+            return model
+        model = model.folder or "delaunay"
+    return replace(load_model(model), worker_device=device) if on_cluster else load_model(model, device=device)
 
 
-def _names_built_in(name: str | os.PathLike[str], built_in: str) -> bool:
+def _names_built_in(name: AnyPath, built_in: str) -> bool:
     return os.fspath(name) == built_in and not (Path(name) / CARD_FILE).exists()
 
 

@@ -9,13 +9,12 @@ import numpy as np
 from scipy import fft
 
 from aocones.core.detection import Detection
-from aocones.core.image import Image
+from aocones.core.image import PixelSource
 from aocones.core.neighbours import quick_tree
 from aocones.core.types import Array, Device, Mask
 from aocones.core.window import Window
 from aocones.detection.detect import detect
 from aocones.detection.model import Model, load_model
-from aocones.io.montages import Montage
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.faint import mean_score_near
 from aocones.mosaic.maps import NEAREST_CELLS, Mapper
@@ -43,7 +42,7 @@ _LARGE_SHIFT = 0.045
 """So large a shift needs no more than some gain in score. Set on two Schmidt eyes, squeezed into foveas."""
 
 
-def doubt_about_peak(summit: Summit, found: Detection, image: Image | Montage | None, device: Device) -> str:
+def doubt_about_peak(summit: Summit, found: Detection, image: PixelSource | None, device: Device) -> str:
     """The reason not to trust it; empty if there is none. With no `image`, only the marks and areas are checked."""
     areas, around = found.areas, summit.around
     imaged = around[areas.imaged_at(around)]
@@ -89,7 +88,7 @@ def _gaps(places: Array, summit: Summit, found: Detection) -> Array:
     return np.asarray(quick_tree(found.points.xy).query(inner)[0])
 
 
-def _is_blurred(summit: Summit, found: Detection, image: Image | Montage, bundled: Model) -> bool:
+def _is_blurred(summit: Summit, found: Detection, image: PixelSource, bundled: Model) -> bool:
     """Whether the summit reads more clearly when sharpened, and its peak then differs.
 
     Sharpening a sharp image adds only noise, which lowers the scores. The bundled model makes both readings.

@@ -7,13 +7,13 @@ from typing import Self
 import cv2
 import numpy as np
 
+from aocones.core.detection import Detection
+from aocones.core.image import CELL
 from aocones.core.neighbours import quick_tree
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
 from aocones.detection.tiles import Tile
 
-CELL = 4
-"""The side, in pixels, of a cell of the network's size and ungradable maps."""
 FAINTEST = 0.06
 """Peaks between this and the threshold are not cones, but they widen the count's interval."""
 EXCLUSION = 0.5
@@ -25,6 +25,8 @@ _CROSS = np.array([(0, 0, 0, -1, 1), (0, -1, 1, 0, 0)])[..., None]
 
 @dataclass(frozen=True, eq=False)
 class Peaks:
+    """Cones, or candidates for them: their x, y, their scores, and their sizes in pixels."""
+
     xy: Array
     scores: Array
     sizes: Array
@@ -42,8 +44,18 @@ class Peaks:
         xy = self.xy + tile.origin[::-1]
         return type(self)(xy, self.scores, self.sizes)[tile.owns(xy)]
 
+    def from_the_top(self) -> Self:
+        """In the order of a detection's cones, from the top row down."""
+        return self[np.argsort(self.xy[:, 1], kind="stable")]
+
+    @classmethod
+    def of(cls, found: Detection) -> Self:
+        """The cones of a detection."""
+        return cls(found.points.xy, found.scores, found.sizes)
+
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
+        """All of the parts, of which there may be none."""
         empty = cls(np.empty((0, 2)), np.empty(0), np.empty(0))
         fields = zip(*((part.xy, part.scores, part.sizes) for part in (empty, *parts)), strict=True)
         return cls(*map(np.concatenate, fields))

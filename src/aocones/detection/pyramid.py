@@ -9,9 +9,10 @@ from fractions import Fraction
 import cv2
 import numpy as np
 
+from aocones.core.image import CELL
 from aocones.core.points import grid_shape, values_at
 from aocones.core.types import Array, Mask, Progress, Shape, no_progress
-from aocones.detection.peaks import CELL, Peaks, strongest
+from aocones.detection.peaks import Peaks, strongest
 from aocones.detection.scan import Scan, Scanner
 from aocones.detection.tiles import expand
 

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from aocones.core.detection import Areas, Coverage, Detection, Status
+from aocones.core.image import CELL
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
-from aocones.detection.peaks import CELL, Peaks
+from aocones.detection.peaks import Peaks
 from aocones.detection.tiles import expand
 from aocones.mosaic.faint import MOST_FAINT_SHARE, faint_marks, faint_share
 

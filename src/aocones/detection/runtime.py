@@ -14,7 +14,7 @@ from aocones.core.types import Array, Device
 # On Windows, events go through the system's tracing, which has a switch of its own.
 onnxruntime.disable_telemetry_events()
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
-_NO_USABLE_GPU = "onnxruntime found no usable CUDA GPU; check the driver, or use --device cpu"
+_NO_USABLE_GPU = "onnxruntime found no usable CUDA GPU; check the driver, or use `device='cpu'`"
 
 
 class GpuError(AOConesError):
@@ -27,7 +27,9 @@ class Network:
     def __init__(self, onnx: bytes, device: Device = "cpu") -> None:
         provider = _PROVIDERS[device]
         if provider not in onnxruntime.get_available_providers():
-            raise SettingsError("--device cuda needs onnxruntime-gpu installed in place of onnxruntime, and a CUDA GPU")
+            raise SettingsError(
+                "`device='cuda'` needs onnxruntime-gpu installed in place of onnxruntime, and a CUDA GPU"
+            )
         options = onnxruntime.SessionOptions()
         # onnxruntime's default counts every core of a cluster node.
         options.intra_op_num_threads = thread_count()
@@ -64,4 +66,4 @@ class Network:
         except Exception as error:
             if self._device == "cpu":
                 raise
-            raise GpuError(f"the GPU failed; try again, or use --device cpu. onnxruntime said: {error}") from error
+            raise GpuError(f"the GPU failed; try again, or use `device='cpu'`. onnxruntime said: {error}") from error

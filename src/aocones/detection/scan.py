@@ -6,13 +6,14 @@ from fractions import Fraction
 import cv2
 import numpy as np
 
+from aocones.core.image import CELL
 from aocones.core.points import grid_shape, values_at
 from aocones.core.threads import in_threads, thread_count
 from aocones.core.types import Array, Mask, Progress, no_progress
 from aocones.detection import peaks, prepare
 from aocones.detection.gaps import in_gaps
 from aocones.detection.model import Model
-from aocones.detection.peaks import CELL, Peaks, find_peaks
+from aocones.detection.peaks import Peaks, find_peaks
 from aocones.detection.tiles import Tile, cut_strips, cut_tiles, in_cells
 
 

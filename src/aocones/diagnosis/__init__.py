@@ -1,1 +1,7 @@
-"""Classifying eyes from their mosaics, with a classifier that a user trains on their own cohort."""
+"""Classifiers of eyes, trained on the user's own cohort, for research use only.
+
+Every score is from subjects that were left out, beside a control with shuffled labels. A classifier answers "cannot
+tell" where it has no grounds for more.
+"""
+
+__all__ = ["card", "commands", "predict"]

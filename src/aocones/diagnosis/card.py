@@ -12,7 +12,7 @@ RESEARCH_ONLY = "For research use only; not a diagnosis"
 Kind = Literal["features", "coded", "raw"]
 
 
-class Settings(Strict):
+class ClassifierSettings(Strict):
     kind: Kind = "features"
     backbone: str = "mobilenet"
     input_px: int = Field(default=256, ge=96)
@@ -25,9 +25,9 @@ class Settings(Strict):
 
 
 PRESETS = {
-    "smoke": Settings(input_px=96, head_steps=30, folds=2),
-    "cpu": Settings(),
-    "paper": Settings(head_steps=300, tuning_epochs=30, trials=20),
+    "smoke": ClassifierSettings(input_px=96, head_steps=30, folds=2),
+    "cpu": ClassifierSettings(),
+    "paper": ClassifierSettings(head_steps=300, tuning_epochs=30, trials=20),
 }
 
 
@@ -49,11 +49,11 @@ class Space(Strict):
     furthest: float
 
 
-class Card(Strict):
+class ClassifierCard(Strict):
     format_version: int = FORMAT_VERSION
     aocones_version: str
     use: str = RESEARCH_ONLY
-    settings: Settings
+    settings: ClassifierSettings
     classes: list[str]
     subjects: list[str]
     detector_sha256: str

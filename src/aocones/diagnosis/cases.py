@@ -9,20 +9,21 @@ import numpy as np
 
 from aocones.core.detection import Detection, Status
 from aocones.core.errors import InputError
-from aocones.core.image import Image
+from aocones.core.image import Image, is_huge
 from aocones.core.scale import Scale
 from aocones.core.types import Array, Progress
 from aocones.core.window import Window
-from aocones.detection.density import density_map
+from aocones.detection.baselines.density import density_map
 from aocones.detection.detect import detect
 from aocones.detection.model import Model
-from aocones.io.locations import eccentricity_in, parse_eye
-from aocones.io.manifests import Entry
+from aocones.detection.sources import as_one_image
+from aocones.manifest.entry import Entry
+from aocones.manifest.locations import eccentricity_in, parse_eye
+from aocones.manifest.scaling import Scaling
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.norms import expected_density
 from aocones.mosaic.rasters import density_target, nearest_cone, peak_of_one_cone
-from aocones.report.overlay import stretch
-from aocones.study.scaling import Scaling
+from aocones.publish.pictures.overlay import stretch
 
 _USABLE = (Status.OK, Status.LOSS_OR_BLUR)
 _LARGEST_CROP, _FEWEST_CELLS = 640, 5
@@ -75,10 +76,10 @@ def read_cases(
 
 
 def _read_case(entry: Entry, scaling: Scaling, kinds: set[str], side: int, density_model: Model | None) -> Case:
-    image, scale = scaling.open(entry)
-    if not isinstance(image, Image) or (kinds and max(image.shape) > _LARGEST_CROP):
+    opened, scale = scaling.open(entry)
+    if is_huge(*opened.shape) or (kinds and max(opened.shape) > _LARGEST_CROP):
         raise InputError(f"{entry.image}: too large to classify as one; cut it into crops of up to {_LARGEST_CROP} px")
-    found = detect(image)
+    found = detect(image := as_one_image(opened))
     try:
         parse_eye(entry.columns.get("eye", ""))
         place = eccentricity_in(entry.columns)

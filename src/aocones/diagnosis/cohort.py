@@ -9,8 +9,8 @@ import numpy as np
 from aocones.core.errors import InputError
 from aocones.core.types import Array
 from aocones.diagnosis.cases import Case
-from aocones.io.manifests import Entry
-from aocones.io.tables import is_missing, plain_name
+from aocones.formats.tables.text import is_missing, plain_name
+from aocones.manifest.entry import Entry
 
 FEWEST_SUBJECTS = 5
 _LABEL_COLUMNS = ("diagnosis", "label", "class", "group")
@@ -27,7 +27,7 @@ def read_labels(entries: Sequence[Entry], column: str | None) -> list[str]:
     wanted = (plain_name(column),) if column else _LABEL_COLUMNS
     if (name := next((name for name in wanted if name in tables[0]), None)) is None:
         raise InputError(
-            f"the manifest has no column named {' or '.join(wanted)}; name the classes' column with --label"
+            f"the manifest has no column named {' or '.join(wanted)}; name the classes' column with `label`"
         )
     spellings: dict[str, str] = {}
     for entry, table in zip(entries, tables, strict=True):

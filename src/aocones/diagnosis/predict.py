@@ -1,7 +1,8 @@
 """Using a stored classifier: on new images, or on a new cohort to score it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,27 +12,65 @@ from aocones.core.errors import InputError
 from aocones.core.extras import require_extra
 from aocones.core.types import Array, Progress, no_progress
 from aocones.detection.model import load_model
-from aocones.diagnosis.card import CARD_FILE, DENSITY_MODEL, RESEARCH_ONLY, WEIGHTS_FILE, Card
+from aocones.diagnosis.card import CARD_FILE, DENSITY_MODEL, RESEARCH_ONLY, WEIGHTS_FILE, ClassifierCard
 from aocones.diagnosis.cases import NEEDS, Case, read_cases
 from aocones.diagnosis.cohort import Cohort, read_labels
 from aocones.diagnosis.linear import explain, linear_logits, standardised, why_unfamiliar
 from aocones.diagnosis.outputs import write_validations
 from aocones.diagnosis.validate import Validation, summarise
-from aocones.io.cards import read_card
-from aocones.io.manifests import Entry
-from aocones.io.results import Results
-from aocones.io.tables import encode_table
-from aocones.study.rows import Row
-from aocones.study.scaling import Scaling
+from aocones.formats.cards import read_card
+from aocones.formats.tables.writing import Row, encode_table
+from aocones.manifest.entry import Entry
+from aocones.manifest.scaling import Scaling
+from aocones.results.writer import ResultsWriter
 
 CANNOT_TELL, PREDICTIONS, EYES = "cannot tell", "predictions.csv", "eyes.csv"
 _SURE_ENOUGH = 0.6
 _SHUFFLES = 20
 
 
+@dataclass(frozen=True)
+class Answer:
+    """What a classifier makes of an image or of an eye."""
+
+    prediction: str
+    """One of its classes, or `CANNOT_TELL`."""
+    probabilities: Mapping[str, float | None]
+    """By class."""
+    reason: str
+    """Why it cannot tell, or what weighed most."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """An answer, and the images that it is about."""
+
+    cases: Sequence[Case]
+    answer: Answer
+    images_used: int | None = None
+    """How many of an eye's images could be classified. None for a single image."""
+
+    @property
+    def who(self) -> dict[str, str]:
+        """The subject, eye, visit and date, as far as the manifest gives them."""
+        columns = self.cases[0].entry.columns
+        return {name: columns[name] for name in ("subject", "eye", "visit", "date") if name in columns}
+
+    def row(self) -> Row:
+        """Its row of `predictions.csv` or `eyes.csv`."""
+        first, answer = self.cases[0], self.answer
+        row: Row = {"image": first.entry.label, **self.who, "status": "error" if first.failed else "ok"}
+        if self.images_used is not None:
+            row = {**self.who, "images": len(self.cases), "images_used": self.images_used}
+        chances = {f"probability_{name}": chance for name, chance in answer.probabilities.items()}
+        return row | {"prediction": answer.prediction, **chances, "reason": answer.reason, "use": RESEARCH_ONLY}
+
+
 class Classifier:
+    """A classifier's folder, opened."""
+
     def __init__(self, folder: Path, scaling: Scaling, progress: Progress = no_progress) -> None:
-        self.card = read_card(folder / CARD_FILE, Card, "classifier")
+        self.card = read_card(folder / CARD_FILE, ClassifierCard, "classifier")
         self._folder, self._scaling, self._progress = folder, scaling, progress
         self._density = load_model(folder / DENSITY_MODEL) if self.card.has_density_model else None
         if self.card.linear is None:
@@ -41,30 +80,29 @@ class Classifier:
     def detector_changed(self) -> bool:
         return self.card.detector_sha256 != load_model().card.onnx_sha256
 
-    def predict(self, entries: Sequence[Entry], results: Results) -> tuple[list[Row], list[Row]]:
-        """A row per image, and a row per eye."""
+    def predict(self, entries: Sequence[Entry], writer: ResultsWriter) -> tuple[list[Prediction], list[Prediction]]:
+        """Writes and returns a prediction for each image, and one for each eye."""
         cases, card = self._read(entries), self.card
         reasons = [case.problem or odd for case, odd in zip(cases, why_unfamiliar(card.space, cases), strict=True)]
         usable = [case for case, reason in zip(cases, reasons, strict=True) if not reason]
         logits = dict(zip(usable, self._logits(usable), strict=True))
-        images: list[Row] = []
+        images = []
         eyes = defaultdict(list)
         for case, reason in zip(cases, reasons, strict=True):
-            row = self._answer(logits.get(case), "image", reason)
-            if card.linear and row["prediction"] != CANNOT_TELL:
-                row["reason"] = explain(
-                    card.space, card.linear, standardised(card.space, [case])[0], int(logits[case].argmax())
-                )
-            images.append({"image": case.entry.label, **_who(case), "status": "error" if case.failed else "ok", **row})
+            answer = self._answer(logits.get(case), "image", reason)
+            if card.linear and answer.prediction != CANNOT_TELL:
+                features = standardised(card.space, [case])[0]
+                answer = replace(answer, reason=explain(card.space, card.linear, features, int(logits[case].argmax())))
+            images.append(Prediction([case], answer))
             eyes[case.eye].append(case)
         pooled = [
             self._pool(own, [logits[case] for case in own if case in logits]) for own in eyes.values() if own[0].subject
         ]
-        results.write(PREDICTIONS, encode_table(images))
-        results.write_or_drop(EYES, encode_table(pooled) if pooled else None)
+        writer.write(PREDICTIONS, encode_table([each.row() for each in images]))
+        writer.write_or_drop(EYES, encode_table([each.row() for each in pooled]) if pooled else None)
         return images, pooled
 
-    def evaluate(self, entries: Sequence[Entry], label: str | None, results: Results) -> Validation:
+    def evaluate(self, entries: Sequence[Entry], label: str | None, writer: ResultsWriter) -> Validation:
         card, spelled = self.card, {name.casefold(): name for name in self.card.classes}
         labels = [spelled.get(name.casefold(), name) for name in read_labels(entries, label)]
         if unknown := set(labels) - set(card.classes):
@@ -80,7 +118,7 @@ class Classifier:
         shuffled = [(cohort.shuffled_labels(rng), logits) for _ in range(_SHUFFLES)]
         validation = summarise(card.settings.kind, cohort, [(cohort.labels, logits)], shuffled)
         protocol = "A stored classifier on new subjects. The control scores its answers against shuffled labels."
-        write_validations(results, [validation], cohort, cases, protocol, card)
+        write_validations(writer, [validation], cohort, cases, protocol, card)
         return validation
 
     def _read(self, entries: Sequence[Entry]) -> list[Case]:
@@ -91,20 +129,20 @@ class Classifier:
         card = self.card
         if card.linear:
             return linear_logits(card.linear, standardised(card.space, cases))
-        from aocones.training.networks.classifier import ImageClassifier
+        from aocones.training.classifier.network import ImageClassifier
 
         network = ImageClassifier.decode(card.settings.backbone, len(card.classes), self._folder / WEIGHTS_FILE)
         return network.classify([case.pictures[card.settings.kind] for case in cases])
 
-    def _pool(self, cases: Sequence[Case], logits: Sequence[Array]) -> Row:
+    def _pool(self, cases: Sequence[Case], logits: Sequence[Array]) -> Prediction:
         # The crops that can still be read in a diseased eye are its healthiest.
         enough = 2 * len(logits) > len(cases)
         answer = self._answer(
             np.mean(logits, axis=0) if enough else None, "eye", "half or more of its images cannot be used"
         )
-        return {**_who(cases[0]), "images": len(cases), "images_used": len(logits), **answer}
+        return Prediction(cases, answer, len(logits))
 
-    def _answer(self, logits: Array | None, level: str, reason_if_none: str) -> Row:
+    def _answer(self, logits: Array | None, level: str, reason_if_none: str) -> Answer:
         card, chances = self.card, [None] * len(self.card.classes)
         prediction, reason = CANNOT_TELL, reason_if_none
         if logits is not None and not card.beats_shuffled:
@@ -115,11 +153,4 @@ class Classifier:
             prediction, reason = (
                 (card.classes[found.argmax()], "") if sure else (CANNOT_TELL, "no class is likely enough")
             )
-        named = {f"probability_{name}": chance for name, chance in zip(card.classes, chances, strict=True)}
-        return {"prediction": prediction, **named, "reason": reason, "use": RESEARCH_ONLY}
-
-
-def _who(case: Case) -> Row:
-    return {
-        name: case.entry.columns[name] for name in ("subject", "eye", "visit", "date") if name in case.entry.columns
-    }
+        return Answer(prediction, dict(zip(card.classes, chances, strict=True)), reason)

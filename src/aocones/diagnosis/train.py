@@ -15,26 +15,26 @@ from aocones.core.version import VERSION
 from aocones.detection.card import CARD_FILE as MODEL_CARD
 from aocones.detection.card import NETWORK_FILE
 from aocones.detection.model import Model, load_model
-from aocones.diagnosis.card import CARD_FILE, DENSITY_MODEL, WEIGHTS_FILE, Card, Settings
+from aocones.diagnosis.card import CARD_FILE, DENSITY_MODEL, WEIGHTS_FILE, ClassifierCard, ClassifierSettings
 from aocones.diagnosis.cases import Case, read_cases
 from aocones.diagnosis.cohort import Cohort, read_labels, require_enough_subjects
 from aocones.diagnosis.linear import fit_linear, fit_space, linear_logits, standardised
 from aocones.diagnosis.outputs import write_validations
 from aocones.diagnosis.validate import Validation, cross_validate
-from aocones.io.manifests import Entry
-from aocones.io.results import Results
-from aocones.study.scaling import Scaling
+from aocones.manifest.entry import Entry
+from aocones.manifest.scaling import Scaling
+from aocones.results.writer import ResultsWriter
 
 if TYPE_CHECKING:
-    from aocones.training.methods.coded import Transfer
+    from aocones.training.classifier.coded import Transfer
 
 
 @dataclass
-class Study:
+class CohortTrial:
     """A cohort, and the classifiers to try on it. Everything that can be wrong is refused before any is trained."""
 
     entries: Sequence[Entry]
-    classifiers: Sequence[Settings]
+    classifiers: Sequence[ClassifierSettings]
     label: str | None = None
     scaling: Scaling = field(default_factory=Scaling)
     density_model: Path | None = None
@@ -53,25 +53,25 @@ class Study:
         named = [classes[label] for label in self.cohort.labels]
         require_enough_subjects(self.cohort.subjects.tolist(), named, classes, "subjects with a gradable image")
 
-    def compare(self, results: Results) -> list[Validation]:
+    def compare(self, writer: ResultsWriter) -> list[Validation]:
         validations = [self._validate(each) for each in self.classifiers]
-        write_validations(results, validations, self.cohort, self.cases, self._protocol)
+        write_validations(writer, validations, self.cohort, self.cases, self._protocol)
         return validations
 
-    def train(self, results: Results) -> Validation:
+    def train(self, writer: ResultsWriter) -> Validation:
         """Validate the one classifier, then fit it to the whole cohort and store it."""
         (settings,), cohort = self.classifiers, self.cohort
         validation, space, linear = self._validate(settings), fit_space(cohort.cases), None
         if transfer := self._transfers.get(settings):
             fitted = transfer.fit(np.arange(len(cohort.cases)), cohort.labels, len(cohort.classes), settings.seed)
-            results.write(WEIGHTS_FILE, fitted.encode())
+            writer.write(WEIGHTS_FILE, fitted.encode())
         else:
             linear = fit_linear(standardised(space, cohort.cases), cohort.labels, len(cohort.classes))
         if with_density := self.density_model if settings.kind == "coded" else None:
-            results.write_all(
+            writer.write_all(
                 {f"{DENSITY_MODEL}/{name}": (with_density / name).read_bytes() for name in (MODEL_CARD, NETWORK_FILE)}
             )
-        card = Card(
+        card = ClassifierCard(
             aocones_version=VERSION,
             settings=settings,
             classes=list(cohort.classes),
@@ -83,8 +83,8 @@ class Study:
             sharpness=validation.sharpness,
             beats_shuffled=validation.beats_shuffled,
         )
-        write_validations(results, [validation], cohort, self.cases, self._protocol, card)
-        results.write(CARD_FILE, card.model_dump_json().encode())
+        write_validations(writer, [validation], cohort, self.cases, self._protocol, card)
+        writer.write(CARD_FILE, card.model_dump_json().encode())
         return validation
 
     @property
@@ -97,19 +97,19 @@ class Study:
     def _density(self) -> Model | None:
         model = load_model(self.density_model) if self.density_model else None
         if model and model.card.density is None:
-            raise InputError(f"{self.density_model} draws no density map; train one with: aocones train --method code")
+            raise InputError(f"{self.density_model} draws no density map; train one with `method='code'`")
         return model
 
-    def _transfer(self, settings: Settings) -> "Transfer":
+    def _transfer(self, settings: ClassifierSettings) -> "Transfer":
         require_extra("diagnose", "this classifier")
+        from aocones.training.classifier.coded import Transfer
         from aocones.training.hardware import Hardware
-        from aocones.training.methods.coded import Transfer
 
         return Transfer(
             settings.backbone, self.weights, settings.head_steps, settings.tuning_epochs, Hardware(self.device)
         )
 
-    def _validate(self, settings: Settings) -> Validation:
+    def _validate(self, settings: ClassifierSettings) -> Validation:
         cases, classes = self.cohort.cases, len(self.cohort.classes)
         if transfer := self._transfers.get(settings):
             transfer.load([case.pictures[settings.kind] for case in cases], self.progress)

@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from aocones.core.types import Array, Progress
-from aocones.diagnosis.card import Settings
+from aocones.diagnosis.card import ClassifierSettings
 from aocones.diagnosis.cohort import Cohort
 from aocones.evaluation.classification import Scores, score
 
@@ -34,7 +34,9 @@ class Validation:
         return self.real["image"].by_name["f1"].low > self.shuffled["image"].by_name["f1"].value
 
 
-def cross_validate(name: str, cohort: Cohort, learner: Learner, settings: Settings, progress: Progress) -> Validation:
+def cross_validate(
+    name: str, cohort: Cohort, learner: Learner, settings: ClassifierSettings, progress: Progress
+) -> Validation:
     trials = max(settings.trials, _CHEAP_TRIALS) if settings.kind == "features" else settings.trials
     rng, runs = np.random.default_rng(settings.seed), []
     for number, labels in enumerate([cohort.labels] * trials + [cohort.shuffled_labels(rng) for _ in range(trials)]):

@@ -58,9 +58,18 @@ class Metrics:
 
 
 def measure(points: Points | Detection, window: Window | None = None) -> Metrics:
-    """Measure a mosaic, over the whole image or in `window`.
+    """Measure the density, spacing and regularity of a mosaic.
 
-    Give a `Detection` itself, not its points, so that padding and ungradable retina are left out.
+    Args:
+        points: A `Detection`, or any tool's `Points`. Give a detection itself and not its points, so that padding and
+            ungradable retina are left out.
+        window: Measure only here. The default is the whole image.
+
+    Returns:
+        Every metric. One that is undefined, or needs a scale that is unknown, is None.
+
+    Raises:
+        AOConesError: If `points` is neither of those, or `window` lies outside the image.
     """
     if not isinstance(points, Points | Detection):
         raise InputError("measure takes a Detection, or positions as Points(xy, shape=(height, width))")

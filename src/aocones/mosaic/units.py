@@ -25,10 +25,15 @@ class Unit:
         if name == "um":
             return cls("um", scale.um_per_px if scale else None, "mm2", 1e6)
         if scale is None or scale.um_per_degree is None:
-            raise InputError("angles need the eye's axial length: give --axial-length, or an axial_length_mm column")
+            raise InputError("angles need the eye's axial length: give `axial_length`, or an axial_length_mm column")
         degrees = scale.um_per_px / scale.um_per_degree
         # As in Metricks, density stays per square degree when lengths are in arcminutes.
         return cls("deg", degrees, "deg2") if name == "deg" else cls("arcmin", 60 * degrees, "deg2", 3600)
+
+    @classmethod
+    def usual(cls, scale: Scale | None) -> Self:
+        """Micrometres, or pixels if the scale is unknown."""
+        return cls.named("um" if scale else "px", scale)
 
     def column(self, name: str, power: int) -> str:
         """`power` is that of length in the quantity."""

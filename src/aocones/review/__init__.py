@@ -1,1 +1,7 @@
-"""Correcting cones in the browser."""
+"""Correcting cones in the browser.
+
+The server answers only this computer, under a secret address. An edit is on the disk before it is acknowledged, and
+graders never see each other's edits.
+"""
+
+__all__ = ["session"]

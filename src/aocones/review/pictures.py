@@ -9,14 +9,12 @@ import numpy as np
 
 from aocones.core.detection import Areas
 from aocones.core.errors import InputError
-from aocones.core.image import Image
+from aocones.core.image import CELL, PixelSource
 from aocones.core.types import Array
-from aocones.detection.peaks import CELL
-from aocones.io.counted import counted_image, open_as_counted
-from aocones.io.montages import Montage
-from aocones.io.pictures import encode_png
-from aocones.io.records import Record, read_preview
-from aocones.report.overlay import grey_levels, shade, stretch
+from aocones.formats.pictures import encode_png
+from aocones.publish.pictures.overlay import grey_levels, shade, stretch
+from aocones.results.pixels import counted_image, open_as_counted, read_preview
+from aocones.results.records import Record
 
 TILE = 512
 _PREVIEW_LEVEL = CELL.bit_length() - 1
@@ -32,6 +30,8 @@ def paired_image(record: Record) -> Path | None:
 
 
 class Pictures:
+    """The tiles of a counted image, or of its `paired` image."""
+
     def __init__(self, results: Path, record: Record, areas: Areas, paired: Path | None = None) -> None:
         self._results, self._record, self._imaged, self._paired = results, record, areas.imaged, paired
         self._band, self._reduced = lru_cache(12)(self._read_band), lru_cache(None)(self._reduce)
@@ -57,11 +57,9 @@ class Pictures:
         return encode_png(grey if gradable.all() else shade(grey, Areas(imaged, gradable, hidden=hidden)))
 
     @cached_property
-    def _source(self) -> Image | Montage:
+    def _source(self) -> PixelSource:
         record = self._record
-        if record.entry.layers:
-            raise InputError(f"{record.entry.label}: a montage in layers cannot be shown in detail; review a flat copy")
-        image = open_as_counted(self._paired, record) if self._paired else counted_image(record)
+        image = open_as_counted(self._paired, record) if self._paired else counted_image(self._results, record)
         if image is None:
             raise InputError(f"{record.entry.image} is missing, or is not the image that was counted; count it again")
         if image.shape != record.shape:
@@ -69,18 +67,16 @@ class Pictures:
         return image
 
     def _reduce(self, level: int) -> Array:
-        large = self._imaged.shape != self._record.shape
-        if level > (_PREVIEW_LEVEL if large else 0):
+        if level > (_PREVIEW_LEVEL if self._record.is_reduced else 0):
             return _halved(self._reduced(level - 1), 1)
-        if large and not self._paired:
-            return read_preview(self._results, self._record)
-        return stretch(
-            self._source.preview(CELL) if isinstance(self._source, Montage) else self._source.pixels, self._imaged
+        if not self._record.is_reduced:
+            return stretch(self._source.overview(), self._imaged)
+        return (
+            stretch(self._source.reduced(), self._imaged) if self._paired else read_preview(self._results, self._record)
         )
 
     def _rows(self, band: int) -> Array:
-        source = self._source if isinstance(self._source, Montage) else Montage.of(self._source)
-        return source.rows(slice(band * TILE, (band + 1) * TILE)).pixels
+        return self._source.crop(slice(band * TILE, (band + 1) * TILE)).pixels
 
     @cached_property
     def _levels(self) -> tuple[float, float]:

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import socket
 import threading
 from collections.abc import Callable
 from functools import lru_cache
@@ -19,14 +18,15 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from aocones.core.errors import AOConesError, InputError, SettingsError
+from aocones.core.errors import AOConesError, InputError
 from aocones.core.window import Window
-from aocones.io.edit_logs import Coordinate, Edit, EditLog, StaleEditError
-from aocones.io.records import read_record, read_records
-from aocones.review.desk import Desk, Json
-from aocones.study.edits import Edits
-from aocones.study.panels import certainty
-from aocones.study.publish import republish
+from aocones.publish.report.panels import certainty
+from aocones.results.grading.edits import Edits
+from aocones.results.grading.logs import Coordinate, Edit, EditLog, StaleEditError
+from aocones.results.records import read_record
+from aocones.results.run import read_records
+from aocones.review.image_review import ImageReview, Json
+from aocones.study.report import report_study
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
@@ -102,16 +102,19 @@ class _Guard:
         await (self._app if allowed else refusal)(scope, receive, send_with_headers)
 
 
-class Review:
+class ReviewServer:
+    """Serves one grader's review of one results folder, under a secret `token`."""
+
     def __init__(self, results: Path, grader: str) -> None:
         self.token = secrets.token_urlsafe(18)
         self._results, self._grader = results, grader
-        self._records = sorted(read_records(results), key=certainty)
+        self._records = sorted(read_records(results), key=lambda each: certainty(each, each.measurements.whole))
         if not self._records:
             raise InputError(f"{results} holds no counted image")
-        self._desk, self._lock = lru_cache(3)(self._open), threading.Lock()
+        self._review, self._lock = lru_cache(3)(self._open), threading.Lock()
 
     def app(self) -> Starlette:
+        """The web application, which answers only this computer's own pages."""
         routes = [
             self._route("/api/queue", self._queue),
             self._route("/api/tables", self._tables, "POST"),
@@ -129,7 +132,7 @@ class Review:
                 try:
                     found = answer(parameters, body)
                 except StaleEditError as error:
-                    self._desk.cache_clear()
+                    self._review.cache_clear()
                     return JSONResponse({"error": str(error)}, 409)
                 except (AOConesError, ValidationError) as error:
                     return JSONResponse({"error": _printable(str(error))}, 400)
@@ -142,10 +145,10 @@ class Review:
 
         return Route(path, endpoint, methods=[method])
 
-    def _open(self, image: int) -> Desk:
+    def _open(self, image: int) -> ImageReview:
         if image >= len(self._records):
             raise InputError("there is no such image")
-        return Desk(self._results, read_record(self._results, self._records[image].stem), self._grader)
+        return ImageReview(self._results, read_record(self._results, self._records[image].stem), self._grader)
 
     def _queue(self, parameters: dict[str, str], body: bytes) -> Json:
         """Only this grader's own progress shows."""
@@ -164,34 +167,23 @@ class Review:
 
     def _look(self, parameters: dict[str, str], body: bytes) -> Json | bytes:
         asked = _Asked.model_validate(parameters)
-        desk = self._desk(asked.image)
+        review = self._review(asked.image)
         match parameters["what"]:
             case "tile":
-                return desk.tile(asked.level, asked.column, asked.row, asked.paired)
+                return review.tile(asked.level, asked.column, asked.row, asked.paired)
             case "cones":
-                return desk.cones(Window(asked.left, asked.top, asked.right, asked.bottom), asked.cells)
+                return review.cones(Window(asked.left, asked.top, asked.right, asked.bottom), asked.cells)
             case "doubtful":
-                return desk.doubtful(asked.after)
-        return desk.state()
+                return review.doubtful(asked.after)
+        return review.state()
 
     def _edit(self, parameters: dict[str, str], body: bytes) -> Json:
         change = _Change.model_validate_json(body)
-        return self._desk(_Asked.model_validate(parameters).image).edit(change.edit, change.revision, change.near)
+        return self._review(_Asked.model_validate(parameters).image).edit(change.edit, change.revision, change.near)
 
     def _tables(self, parameters: dict[str, str], body: bytes) -> Json:
-        republish(self._results)
+        report_study(self._results)
         return {}
-
-
-def listen(port: int) -> socket.socket:
-    """On loopback alone. Port 0 takes any that is free."""
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise SettingsError(f"cannot use port {port}: {error.strerror}; leave out --port to take a free one") from error
-    # Accepted sockets inherit this. Without it a small answer waits 40 ms for its header to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _printable(text: str) -> str:

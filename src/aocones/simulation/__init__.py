@@ -1,1 +1,6 @@
-"""Seeded retinal images with known answers."""
+"""Simulated retinas and their images, with the true position of every cone.
+
+The same settings and seed give the same image.
+"""
+
+__all__ = ["degrade", "packing", "retina", "scene", "textures"]

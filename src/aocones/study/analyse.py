@@ -2,83 +2,71 @@
 
 from dataclasses import dataclass
 
-from aocones.core.types import Progress, no_progress
+from aocones.core.detection import Detection
+from aocones.core.errors import InputError, naming
+from aocones.core.image import PixelSource
+from aocones.core.types import Progress, Spread
 from aocones.core.version import VERSION
-from aocones.core.window import Window
-from aocones.detection.card import Card
-from aocones.detection.model import Model
-from aocones.io.manifests import Entry
-from aocones.io.records import Record, encode_detection, encode_preview, pixels_hash
-from aocones.io.results import OVERLAYS, POINTS
-from aocones.mosaic.cells import find_cells
-from aocones.mosaic.units import Unit
-from aocones.report.overlay import draw_overlay, stretch
-from aocones.study.executors import Runner
-from aocones.study.opening import Reading, read_and_detect
-from aocones.study.rows import Row, image_row
-from aocones.study.sampling import Sampling
-from aocones.study.scaling import Scaling
-
-Files = dict[str, bytes]
+from aocones.detection.detect import detect_in
+from aocones.detection.marked import from_marks
+from aocones.formats.points.reading import read_points_on
+from aocones.manifest.entry import Entry
+from aocones.publish.pictures.image import draw_image
+from aocones.publish.pictures.overlay import stretch
+from aocones.results.detections import encode_detection
+from aocones.results.measurements.image import measure_image
+from aocones.results.measurements.regions import MarkedImage
+from aocones.results.pixels import encode_reduced, pixels_hash
+from aocones.results.records import Record
+from aocones.results.settings import MapSettings
+from aocones.study.settings import CountSettings
 
 
 @dataclass(frozen=True)
-class Options:
-    scaling: Scaling
-    model: Model
-    sampling: Sampling | None = None
-    """Given for maps."""
-    bands: Runner | None = None
-    """Where to send the bands of a huge montage."""
+class Analysis:
+    """An image's record, and the files to write with it, by their names in the results folder."""
+
+    record: Record
+    files: dict[str, bytes]
 
 
-def analyse(entry: Entry, stem: str, options: Options, progress: Progress = no_progress) -> tuple[Record, Files]:
-    reading = read_and_detect(entry, options.scaling, options.model, options.bands, progress)
-    found = reading.found
-    rows, profile, files = tabulate(entry, stem, reading, options.sampling, options.model.card)
-    stored, area_cell = encode_detection(stem, found)
-    if found.areas.cell > 1:
-        stored |= encode_preview(stem, stretch(reading.picture, found.areas.imaged))
+def analyse(
+    entry: Entry, stem: str, settings: CountSettings, mapping: MapSettings | None, progress: Progress, spread: Spread
+) -> Analysis:
+    """Finds, measures and draws the cones of one image. `spread` can send the parts of a huge one elsewhere."""
+    (image, scale), model = settings.scaling.open(entry), settings.model
+    found, image = detect_in(image, model, progress, spread) if model else _marks_of(entry, image, settings, progress)
+    assert found.pixels is not None
+    identity = model.card.identity if model else None
+    marked = MarkedImage(found, scale, image, identity, device=model.device if model else "cpu")
+    measurements, mapped = measure_image(marked, entry, mapping)
+    files, area_cell = encode_detection(stem, found)
     record = Record(
         stem=stem,
         entry=entry.absolute(),
-        shape=found.points.shape,
-        pixels_sha256=pixels_hash(reading.picture),
-        stored_grid=reading.source.stored_grid if reading.source else None,
-        scale=reading.scale,
+        shape=image.shape,
+        pixels_sha256=pixels_hash(found.pixels),
+        stored_grid=image.stored_grid,
+        scale=scale,
         status=found.status,
         reason=found.reason,
         count_interval=found.count_interval,
         doubt=found.areas.doubt,
         area_cell=area_cell,
-        model=options.model.card.identity,
-        rows=rows,
-        profile=profile,
+        model=identity,
+        measurements=measurements,
         aocones_version=VERSION,
     )
-    return record, stored | files
+    if record.is_reduced:
+        files |= encode_reduced(stem, image, stretch(found.pixels, found.areas.imaged))
+    return Analysis(record, files | draw_image(stem, found, found.pixels, mapped))
 
 
-def tabulate(
-    entry: Entry, stem: str, reading: Reading, sampling: Sampling | None, card: Card | None
-) -> tuple[list[Row], list[Row], Files]:
-    """The rows of the summary, those of the profiles, and the pictures."""
-    found, overlay = reading.found, f"{OVERLAYS}/{stem}.png"
-    whole = Window.of(found.points.shape)
-    cells = find_cells(found.points.xy, whole, found.areas)
-    row = image_row(found, cells, reading.scale) | {"points_file": f"{POINTS}/{stem}.csv", "overlay_file": overlay}
-    files = {overlay: draw_overlay(reading.picture, found)}
-    # The plotting library takes longer to load than a crop takes to count.
-    if found.density_map is not None:
-        from aocones.report.buckets import draw_buckets
-
-        grey = stretch(reading.picture, found.areas.imaged)
-        files[f"density/{stem}.png"] = draw_buckets(grey, found.density_map, found.areas.gradable)
-    if sampling:
-        from aocones.study.mapping import map_montage
-
-        mapped = map_montage(entry, stem, reading, cells, sampling, card)
-        return [row | mapped.columns, *mapped.windows], mapped.profile, files | mapped.files
-    if reading.scale and found.areas.cell == 1:
-        row |= reading.spectrum_columns(whole, Unit.named("um", reading.scale))
-    return [row], [], files
+def _marks_of(
+    entry: Entry, image: PixelSource, settings: CountSettings, progress: Progress
+) -> tuple[Detection, PixelSource]:
+    if entry.points is None:
+        raise InputError(f"{entry.image}: it has no points file; name one in the manifest's points column")
+    xy = read_points_on(entry.points, image, settings.marks.origin)
+    with naming(entry.points):
+        return from_marks(image, xy, progress)

@@ -1,149 +1,56 @@
-"""A results folder's points, as other tools open them."""
+"""Exporting a results folder's points to other tools."""
 
-import os
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from pathlib import Path
 
-from aocones.core.detection import Detection
-from aocones.core.errors import InputError
-from aocones.core.image import Image
-from aocones.core.scale import REFERENCE_AXIAL_LENGTH_MM, UM_PER_DEGREE, Scale
-from aocones.io.area_rois import encode_area_roi
-from aocones.io.counted import counted_image, grid_of
-from aocones.io.files import sha256
-from aocones.io.images import encode_tiff
-from aocones.io.other_tools import encode_imagej, encode_metricks
-from aocones.io.records import Failure, Record
-from aocones.io.results import Results
-from aocones.io.tables import encode_table
-from aocones.study.marks import current_marks
-from aocones.study.rows import Row, count_and_density_columns
-
-Tool = Literal["metricks", "imagej"]
-TOOLS: tuple[Tool, ...] = ("metricks", "imagej")
-EXPORTS = "exports.csv"
-_COORDS = "_coords"
-_PLAIN_NAME = re.compile(r"\w[\w .()+-]*", re.ASCII)
-"""A name that stands unchanged in a CSV cell, and that MATLAB reads alike on every system."""
-_NOTICEABLE_SHARE = 0.01
-"""Of the image. Taking less for retina changes a density by under 1%."""
-_AREA_COLUMNS = ("count", "gradable_area_px", "gradable_area_mm2", "density_per_mm2")
+from aocones.core.errors import SettingsError
+from aocones.core.types import AnyPath, no_progress
+from aocones.formats.layout import EDITS
+from aocones.publish.export import TOOLS, Exported, export_points
+from aocones.publish.outputs import write_tables
+from aocones.results.hand_edits import is_edited_by_hand
+from aocones.results.run import read_outcomes, read_records
+from aocones.results.settings import ExportTool
+from aocones.results.writer import Call, ResultsWriter
+from aocones.study.outputs import Outputs
 
 
 @dataclass(frozen=True)
-class Exported:
-    """What became of one image."""
+class Export(Outputs):
+    """What `export_study` wrote.
 
-    label: str
-    has_files: bool
-    is_corrected: bool
-    warning: str
-    """Why it has no files, or how the other tool would misread them; empty if neither."""
-
-
-def exported_tools(results: Results) -> list[Tool]:
-    """Those that the folder holds an export for."""
-    return [tool for tool in TOOLS if results.holds_any(tool) or tool in (results.noted("exported") or ())]
-
-
-def withdraw_export(results: Results) -> None:
-    """Removes any export until the tables are next written, which makes it again."""
-    if tools := exported_tools(results):
-        results.note("exported", tools)
-        results.save()
-        results.drop_unwritten(*tools, quietly=True)
-        results.drop(EXPORTS, quietly=True)
-
-
-def export_points(outcomes: Sequence[Record | Failure], results: Results, tools: Sequence[Tool]) -> list[Exported]:
-    """Also writes any earlier export again, so that no file of another image or of older points is left."""
-    tools = [tool for tool in TOOLS if tool in tools or tool in exported_tools(results)]
-    results.note("exported", tools)
-    names = _metricks_names([each.stem for each in outcomes if isinstance(each, Record)])
-    rows: list[Row] = []
-    scales: list[Row] = []
-    exported = []
-    for outcome in outcomes:
-        label = outcome.label if isinstance(outcome, Failure) else outcome.entry.label
-        try:
-            if isinstance(outcome, Failure):
-                raise InputError(outcome.message)
-            marks = current_marks(results.folder, outcome, results.noted("grader"))
-            if not marks.found.areas.gradable_px:
-                raise InputError(marks.found.reason)
-        except InputError as error:
-            exported.append(Exported(label, False, False, str(error)))
-            rows.append({"image": label, "note": f"not exported: {error}"})
-            continue
-        found, warning, (name, identifier) = marks.found, "", names[outcome.stem]
-        figures = count_and_density_columns(len(found.points), None, found.areas.coverage, outcome.scale)
-        row: Row = {"image": label, "status": found.status, "points_source": marks.source}
-        row |= {column: figures.get(column) for column in _AREA_COLUMNS}
-        if "imagej" in tools:
-            row |= _write_imagej(results, outcome, found)
-        if "metricks" in tools:
-            row["metricks_file"], warning = _write_metricks(results, name, outcome, found)
-            scales += [_lookup_row(identifier, outcome.scale)] if outcome.scale else []
-        exported.append(Exported(label, True, bool(marks.grader), warning))
-        rows.append(row | {"note": warning})
-    if scales:
-        results.write("metricks/LUT.csv", encode_table(scales).partition(b"\n")[2])
-    results.write(EXPORTS, encode_table(rows))
-    results.drop_unwritten(*tools)
-    return exported
-
-
-def _write_imagej(results: Results, record: Record, found: Detection) -> Row:
-    """On the pixels as the file stores them, which is how ImageJ shows them."""
-    stem, grid = record.stem, grid_of(record)
-    row: Row = {}
-    if len(found.points):
-        row["imagej_file"] = name = f"imagej/{stem}.roi"
-        results.write(name, encode_imagej(grid.to_stored(found.points.xy)))
-    if not found.areas.gradable.all():
-        row["imagej_area_file"] = name = f"imagej/gradable/{stem}.roi"
-        results.write(name, encode_area_roi(found.areas.gradable, found.areas.cell, "gradable", grid))
-    return row
-
-
-def _write_metricks(results: Results, name: str, record: Record, found: Detection) -> tuple[str, str]:
-    """The points file, and how Metricks would misread it."""
-    results.write(points_file := f"metricks/{name}{_COORDS}.csv", encode_metricks(found.points.xy))
-    faults = []
-    if isinstance(image := counted_image(record), Image):
-        pixels = image.pixels if image.pixels.dtype.name in ("uint8", "uint16") else image.pixels.astype("float32")
-        results.write(f"metricks/{name}.tif", encode_tiff(replace(image, pixels=pixels)))
-    else:
-        faults.append("the image is missing or too large to copy, so Metricks will take its window from the points")
-    if (share := 1 - float(found.areas.gradable.mean())) > _NOTICEABLE_SHARE:
-        faults.append(f"Metricks will take the {share:.0%} that is padding or ungradable for retina with no cones")
-    return points_file, "; ".join(faults)
-
-
-def _lookup_row(identifier: str, scale: Scale) -> Row:
-    per_degree = scale.um_per_degree or UM_PER_DEGREE
-    length = REFERENCE_AXIAL_LENGTH_MM * per_degree / UM_PER_DEGREE
-    return {"name": identifier, "length": length, "ppd": per_degree / scale.um_per_px}
-
-
-def _metricks_names(stems: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """Each stem's name and identifier. Metricks gives a file the scale of an identifier that is any part of its name.
-
-    So an image whose identifier would be part of another's name, as 1 is of 11, gets a tag of its own.
+    Attributes:
+        tools: Those that were asked for. Each has a subfolder of its name.
+        images: For each image, its `label`, whether it `has_files`, and any `warning`.
     """
-    parts = {
-        (stem + _COORDS)[start : ending.end()]
-        for stem in stems
-        for ending in re.finditer(_COORDS, stem + _COORDS)
-        for start in range(ending.start() == len(stem), ending.start())
-    }
-    # A tag ends in a tilde, which no plain name does, so no plain identifier is part of a tagged name's end.
-    tags = {stem: f"{sha256(os.fsencode(stem))[:10]}~" for stem in stems}
-    return {
-        stem: (stem, stem + _COORDS)
-        if _PLAIN_NAME.fullmatch(stem) and stem + _COORDS not in parts
-        else (f"{stem}_{tags[stem]}", tags[stem] + _COORDS)
-        for stem in stems
-    }
+
+    tools: tuple[ExportTool, ...]
+    images: tuple[Exported, ...]
+
+
+def export_study(folder: AnyPath, *, to: ExportTool | None = None) -> Export:
+    """Write a results folder's points, with any corrections, as Metricks and ImageJ open them.
+
+    If there are corrections, the folder's tables are brought up to date too, so that they agree with the export.
+
+    Args:
+        folder: The results folder, in which the export is written.
+        to: "metricks" or "imagej". The default is both.
+
+    Returns:
+        What became of each image.
+
+    Raises:
+        AOConesError: If `folder` is not a results folder or cannot be written.
+    """
+    if to not in (None, *TOOLS):
+        raise SettingsError(f"`to` must be {' or '.join(TOOLS)}, not {to!r}")
+    folder, tools, notes = Path(folder), (to,) if to else TOOLS, list[str]()
+    is_corrected = any(is_edited_by_hand(folder, each) for each in read_records(folder)) or (folder / EDITS).is_dir()
+    with ResultsWriter(folder, Call("export")) as writer:
+        outcomes = read_outcomes(folder)
+        if is_corrected:
+            notices = write_tables(outcomes, writer, no_progress).notices
+            notes = [*filter(None, [notices.whose_marks]), *notices.sentences]
+        images = export_points(outcomes, writer, tools)
+    return Export(folder, tools, tuple(images), notes=(*writer.notes, *notes))

@@ -1,37 +1,114 @@
 """Writing simulated images with their true positions."""
 
-from aocones.core.types import Progress, no_progress
-from aocones.io.images import encode_tiff
-from aocones.io.manifests import Entry, read_manifest
-from aocones.io.points import encode_points
-from aocones.io.results import Results
-from aocones.io.tables import Cell, encode_table
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from aocones.core.scale import require_positive
+from aocones.core.strict import Strict, checking_settings
+from aocones.core.types import AnyPath, Progress, no_progress
+from aocones.formats.images.reading import encode_tiff
+from aocones.formats.points.reading import encode_points
+from aocones.formats.tables.writing import Row, encode_table
+from aocones.results.writer import Call, ResultsWriter
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
+from aocones.study.outputs import Outputs
 
-MANIFEST = "manifest.csv"
+_MANIFEST = "manifest.csv"
 
 
-def write_simulations(
-    retina: Retina, seeds: range, um_per_px: float, results: Results, progress: Progress = no_progress
-) -> list[Entry]:
-    """An image and its true points per seed, and a manifest that `count`, `evaluate` and `train` take."""
-    rows: list[dict[str, Cell]] = []
-    for done, seed in enumerate(seeds, 1):
-        scene = simulate(retina, seed=seed, um_per_px=um_per_px)
-        name = f"simulated-{retina.modality}-{seed}"
-        results.write(f"{name}.tif", encode_tiff(scene.image))
-        results.write(f"{name}.csv", encode_points(scene.points.xy, {"size_px": scene.sizes}))
-        rows.append(
-            {
-                "image": f"{name}.tif",
-                "points": f"{name}.csv",
-                "subject": name,
-                "um_per_px": um_per_px,
-                "source": "simulated",
-                "true_count": len(scene.points),
-            }
-        )
-        progress("Simulating", done, len(seeds))
-    results.write(MANIFEST, encode_table(rows))
-    return read_manifest(results.folder / MANIFEST)
+class _Series(Strict):
+    images: int = Field(ge=1)
+    seed: int = Field(ge=0, lt=2**32)
+    um_per_px: float
+
+
+@dataclass(frozen=True)
+class Simulation(Outputs):
+    """What `simulate_study` wrote.
+
+    Attributes:
+        manifest: It lists the images and their true points, for counting, evaluating or training.
+        true_counts: How many cones each image holds.
+    """
+
+    manifest: Path
+    true_counts: tuple[int, ...]
+
+
+def simulate_study(
+    output: AnyPath,
+    *,
+    modality: Literal["confocal", "split", "flood"] = "confocal",
+    images: int = 1,
+    seed: int = 0,
+    width: int = 400,
+    height: int = 400,
+    um_per_px: float = 0.5,
+    spacing_px: float = 10,
+    spacing_growth: float = 1.15,
+    fovea: bool = False,
+    disorder: float = 0.25,
+    dark_cones: float = 0.02,
+    rods: bool = False,
+    diffuse_loss: float = 0,
+    patchy_loss: float = 0,
+    enlargement: float = 1,
+    vessels: int = 0,
+    defocus: float = 0,
+    noise: float = 0.08,
+    split_angle: float = 0,
+    progress: Progress = no_progress,
+) -> Simulation:
+    """Write simulated images with their true cone positions, as `aocones simulate` does.
+
+    Args:
+        output: The folder to write.
+        modality: The kind of image.
+        images: How many, from consecutive seeds.
+        seed: The first image's. The same seed gives the same image.
+        width, height: In pixels.
+        um_per_px: The scale that the files state.
+        spacing_px: Of healthy cones, nearest the fovea.
+        spacing_growth: How many times wider the spacing is at the far side.
+        fovea: Put the foveal centre in the middle.
+        disorder: Of the packing, from 0 to 1.
+        dark_cones: The share of cones that reflect little.
+        rods: Fill the gaps between cones with rods.
+        diffuse_loss: The share of cones lost here and there.
+        patchy_loss: The share of the area lost in patches.
+        enlargement: Of the remaining cones, from 1 to 3.
+        vessels: How many vessel shadows.
+        defocus: The SD of the blur as a share of the spacing; 0.4 hides the cones.
+        noise: Its SD as a share of the mosaic's.
+        split_angle: In degrees clockwise; at 0, cones are bright on the right.
+        progress: Called with what is being done, the units finished and their total.
+
+    Returns:
+        The manifest of the images, and their true counts.
+
+    Raises:
+        AOConesError: If a setting is out of its range, or `output` cannot be written.
+    """
+    keywords = locals()
+    with checking_settings():
+        retina = Retina.model_validate({name: keywords[name] for name in Retina.model_fields})
+        series = _Series(images=images, seed=seed, um_per_px=um_per_px)
+    require_positive(series.um_per_px, "`um_per_px`")
+    rows, counts = list[Row](), []
+    with ResultsWriter(output, Call("simulate", settings=(retina, series))) as writer:
+        for done, own_seed in enumerate(range(series.seed, series.seed + series.images), 1):
+            scene, name = simulate(retina, seed=own_seed, um_per_px=um_per_px), f"simulated-{modality}-{own_seed}"
+            writer.write(f"{name}.tif", encode_tiff(scene.image))
+            writer.write(f"{name}.csv", encode_points(scene.points.xy, {"size_px": scene.sizes}))
+            counts.append(len(scene.points))
+            files = {"image": f"{name}.tif", "points": f"{name}.csv"}
+            rows.append(
+                {**files, "subject": name, "um_per_px": um_per_px, "source": "simulated", "true_count": counts[-1]}
+            )
+            progress("Simulating", done, images)
+        writer.write(_MANIFEST, encode_table(rows))
+    return Simulation(writer.folder, writer.folder / _MANIFEST, tuple(counts), notes=writer.notes)

@@ -77,7 +77,7 @@ class _Reading:
 
 def calibrate(model: Model, items: Sequence[Item]) -> Card:
     """The model's card with the threshold, interval and scores that `items` give."""
-    candidates = ((item, find_candidates(item.image, model)[0]) for item in items)
+    candidates = ((item, find_candidates(model, item.image)[0]) for item in items)
     readings = [
         _Reading(item.marks, peaks[_marked_area(item, peaks.xy)])
         for item, peaks in candidates

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from aocones.core.errors import ModelError, SettingsError
-from aocones.io.files import write_bytes
+from aocones.formats.files import write_bytes
 
 FORMAT_VERSION = "1"
 

@@ -15,19 +15,21 @@ from aocones.core.types import Mask
 from aocones.detection.detect import detect
 from aocones.detection.imaged import find_imaged
 from aocones.detection.model import Model
+from aocones.detection.sources import as_one_image
 from aocones.detection.tiles import expand
-from aocones.io import cunefare
-from aocones.io.counted import counted_image
-from aocones.io.images import read_image
-from aocones.io.inputs import list_inputs
-from aocones.io.manifests import Entry
-from aocones.io.montages import Montage
-from aocones.io.points import read_points_on
-from aocones.io.records import read_records
-from aocones.io.results import RECORDS, read_run
+from aocones.formats.images.reading import read_image
+from aocones.formats.layout import is_results_folder
+from aocones.formats.points.reading import read_points_on
+from aocones.manifest import cunefare
+from aocones.manifest.entry import Entry
+from aocones.manifest.inputs import list_inputs
+from aocones.manifest.scaling import open_entry
 from aocones.mosaic.rasters import nearest_cone
+from aocones.results.grading.edits import Edits
+from aocones.results.marks import current_marks
+from aocones.results.pixels import counted_image
+from aocones.results.run import read_records, read_run
 from aocones.simulation.textures import blur
-from aocones.study.edits import Edits
 from aocones.training.examples import Example, pieces
 from aocones.training.marks import centre_marks, marked_example
 
@@ -62,23 +64,21 @@ class Item:
 
 def read_inputs(paths: Sequence[Path], origin: int | None) -> list[Item]:
     """Manifests, benchmark clones, and the accepted images of reviewed results folders."""
-    reviewed = [path for path in paths if (path / RECORDS).is_dir()]
+    reviewed = [path for path in paths if is_results_folder(path)]
     accepted = [item for path in reviewed for item in _accepted_items(path)]
     entries = list_training_inputs([path for path in paths if path not in reviewed])
     return accepted + [_read_item(entry, origin) for entry in entries] if accepted else read_items(entries, origin)
 
 
 def _accepted_items(results: Path) -> list[Item]:
-    items, grader = [], read_run(results).get("grader")
+    items, grader = [], read_run(results).grader
     for record in read_records(results):
-        edits = Edits(results, record)
-        if (log := edits.log_for_tables(grader)) and log.review == "accepted" and not record.entry.layers:
-            found = edits.replay(log).detection(None)
-            if (image := counted_image(record)) is None:
+        if (log := Edits(results, record).log_for_tables(grader)) and log.review == "accepted":
+            found = current_marks(results, record, grader).found
+            if (image := counted_image(results, record)) is None:
                 raise InputError(f"{record.entry.image} is missing, or has changed since it was reviewed")
             gradable = expand(found.areas.gradable, found.areas.cell, record.shape)
-            whole = image.whole() if isinstance(image, Montage) else image
-            item = _checked(Item(record.entry, whole, found.points, None, gradable))
+            item = _checked(Item(record.entry, image.whole(), found.points, None, gradable))
             items += [item] if gradable.any() else []
     if not any(item.marks for item in items):
         raise InputError(f"{results} holds no accepted image with cones; accept some in: aocones review {results}")
@@ -102,7 +102,7 @@ def read_items(entries: Sequence[Entry], origin: int | None) -> list[Item]:
 
 
 def _read_item(entry: Entry, origin: int | None) -> Item:
-    image = read_image(entry.image, page=entry.plane.page, channel=entry.plane.channel)
+    image = as_one_image(open_entry(entry))
     paired = read_image(entry.paired) if entry.paired else None
     scaled = replace(image, um_per_px=entry.scale.um_per_px) if entry.scale else image
     marks = Points(read_points_on(entry.points, scaled, origin), image.shape) if entry.points else None

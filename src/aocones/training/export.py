@@ -17,7 +17,7 @@ from aocones.core.version import VERSION
 from aocones.detection.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE, Card
 from aocones.detection.model import load_model
 from aocones.detection.prepare import CHANNELS
-from aocones.io.files import sha256, write_bytes, write_text
+from aocones.formats.files import sha256, write_bytes, write_text
 
 _OPSET = 18
 """Runs on onnxruntime 1.23, the last release for Intel Macs."""

@@ -10,8 +10,8 @@ from aocones.detection.model import load_model
 from aocones.evaluation.agreement import Agreement, agreement
 from aocones.evaluation.folds import deal_subjects
 from aocones.evaluation.matching import Match
-from aocones.io.files import write_bytes
-from aocones.io.tables import Cell, encode_table
+from aocones.formats.files import write_bytes
+from aocones.formats.tables.writing import Cell, encode_table
 from aocones.training.calibrate import match_item
 from aocones.training.data import Item
 from aocones.training.job import Job

@@ -17,9 +17,9 @@ class Hardware:
 
     def __init__(self, device: Device = "cpu", devices: int = 1) -> None:
         if device == "cuda" and not torch.cuda.is_available():
-            raise SettingsError("no CUDA device is available to torch; train with --device cpu")
+            raise SettingsError("no CUDA device is available to torch; train with `device='cpu'`")
         if device == "cuda" and devices > torch.cuda.device_count():
-            raise SettingsError(f"--devices {devices} asks for more than the {torch.cuda.device_count()} CUDA devices")
+            raise SettingsError(f"`devices={devices}` asks for more than the {torch.cuda.device_count()} CUDA devices")
         if device == "cuda":
             has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         else:

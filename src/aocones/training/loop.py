@@ -19,10 +19,10 @@ from torch.utils.data import DataLoader, Dataset
 from aocones.core.errors import AOConesError, SettingsError
 from aocones.core.types import Progress, no_progress
 from aocones.detection.card import CARD_FILE
-from aocones.io.files import write_bytes
-from aocones.io.locks import locked
-from aocones.io.tables import encode_table
-from aocones.report.training import CHECK, draw_curves
+from aocones.formats.files import write_bytes
+from aocones.formats.locks import locked
+from aocones.formats.tables.writing import encode_table
+from aocones.publish.pictures.training import CHECK, draw_curves
 from aocones.training.checkpoint import Standing, restore_checkpoint, save_checkpoint
 from aocones.training.hardware import Hardware
 
@@ -101,7 +101,7 @@ class Trainer:
             terms = stage.loss(network, tuple(self._fabric.to_device(batch)))
             loss = torch.stack(list(terms.values())).sum()
             if not loss.isfinite():
-                raise AOConesError(f"training diverged at step {step} of {stage.name}; try another --seed")
+                raise AOConesError(f"training diverged at step {step} of {stage.name}; try another `seed`")
             self._fabric.backward(loss)
             nn.utils.clip_grad_norm_(stage.network.parameters(), 1.0, foreach=True)
             for optimizer, rates in zip(optimizers, full_rates, strict=True):

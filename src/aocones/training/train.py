@@ -10,8 +10,10 @@ from aocones.core.errors import SettingsError
 from aocones.detection.card import Card
 from aocones.detection.model import load_model
 from aocones.training.data import Item
+from aocones.training.density import code, mtssl
+from aocones.training.detector import method as default
+from aocones.training.detector import tuning
 from aocones.training.job import Job
-from aocones.training.methods import code, default, mtssl, tuning
 
 _MODULES: dict[str, ModuleType] = {"default": default, "code": code, **dict.fromkeys(mtssl.METHODS, mtssl)}
 _FIXED_BY_WEIGHTS = ("width", "batch_norm", "sigma_px")

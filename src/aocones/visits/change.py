@@ -9,9 +9,9 @@ import numpy as np
 from aocones.core.detection import Status
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
+from aocones.registration.register import Registration
 from aocones.visits.field import FieldChange, Tally, field_change
 from aocones.visits.patches import LARGE_PATCH
-from aocones.visits.register import Registration
 from aocones.visits.repeatability import GIVEN, Repeatability
 from aocones.visits.tracks import Tracks
 from aocones.visits.visit import Visit

@@ -1,6 +1,5 @@
 """From two images of one retina to the change between them."""
 
-import os
 from dataclasses import replace
 
 import cv2
@@ -8,16 +7,14 @@ import numpy as np
 
 from aocones.core.detection import Detection, Status
 from aocones.core.errors import PoorImageError, RegistrationError
-from aocones.core.image import Image
-from aocones.core.types import Array, Mask
+from aocones.core.types import AnyPath, Array, Mask
 from aocones.detection.detect import detect
 from aocones.detection.model import Model, as_model
-from aocones.detection.peaks import CELL
-from aocones.io.images import ImageLike, as_image
+from aocones.formats.images.reading import ImageLike
+from aocones.registration.register import FEWEST_CONES, Registration, register
 from aocones.visits.change import Change, Patch
 from aocones.visits.clusters import groups_of
 from aocones.visits.patches import Fate, Patches
-from aocones.visits.register import FEWEST_CONES, Registration, register
 from aocones.visits.repeatability import GIVEN, Repeatability
 from aocones.visits.tracks import RIM, Direction, Tracks
 from aocones.visits.visit import Visit
@@ -30,14 +27,22 @@ def compare_visits(
     *,
     um_per_px: float | tuple[float | None, float | None] | None = None,
     repeatability_percent: float | None = None,
-    model: Model | str | os.PathLike[str] | None = None,
+    model: Model | AnyPath | None = None,
 ) -> Change:
     """Register two images of one retina, pair their cones and test for loss, scattered or in patches.
 
-    The images are as for `detect`, or its results. `um_per_px` is one scale or one for each; it is needed only if
-    they differ by over 10%. `repeatability_percent` is your own 95% limit for a field of 300 cones; it is used
-    where it is wider than the pair's own.
-    Raises an `AOConesError` if the images do not show the same retina, or one is too poor to tell.
+    Args:
+        before, after: The images, as for `detect`, or its results.
+        um_per_px: One scale, or one for each. It is needed only if their scales differ by over 10%.
+        repeatability_percent: Your own 95% limit for a field of 300 cones. It is used where it is wider than the
+            pair's own.
+        model: As for `detect`.
+
+    Returns:
+        The verdict, the change in density with its interval, and the patches that have lost their cones.
+
+    Raises:
+        AOConesError: If an image cannot be read, the two do not show the same retina, or one is too poor to tell.
     """
     repeatability = None if repeatability_percent is None else Repeatability(repeatability_percent, GIVEN)
     model = as_model(model)
@@ -45,9 +50,8 @@ def compare_visits(
     def visit(source: ImageLike | Detection, scale: float | None) -> Visit:
         if isinstance(source, Detection):
             points = replace(source.points, um_per_px=scale or source.points.um_per_px)
-            return Visit(replace(source, points=points), source.pixels)
-        image = as_image(source, scale)
-        return Visit(detect(image, model=model), image.pixels if isinstance(image, Image) else image.preview(CELL))
+            return Visit(replace(source, points=points))
+        return Visit(detect(source, um_per_px=scale, model=model))
 
     scales = um_per_px if isinstance(um_per_px, tuple) else (um_per_px, um_per_px)
     return replace(measure_change(*map(visit, (before, after), scales)), repeatability=repeatability)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aocones.registration.register import FEWEST_CONES
 from aocones.visits.change import Change
-from aocones.visits.register import FEWEST_CONES
 from aocones.visits.zones import Zone
 
 _SHORTEST_YEARS = 0.25

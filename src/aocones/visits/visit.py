@@ -5,25 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from aocones.core.detection import Detection
-from aocones.core.points import inside, values_at
+from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
+from aocones.registration.view import View
 
 CLEAR_SCORE = 0.85
 """In same-day repeats of the confocal training eyes, under 1 in 1,000 marks above this is missing from the other."""
 
 
 @dataclass(frozen=True, eq=False)
-class Visit:
-    found: Detection
-    pixels: Array | None = None
-    """On the grid of the detection's areas."""
-    cleared: Mask | None = None
-    """On the same grid: where a grader has said that there are no cones."""
+class Visit(View):
+    """A view with what a grader has said of it."""
 
-    @property
-    def xy(self) -> Array:
-        return self.found.points.xy
+    cleared: Mask | None = None
+    """On the grid of its areas: where a grader has said that there are no cones."""
 
     @cached_property
     def clear_score(self) -> float:
@@ -34,12 +29,6 @@ class Visit:
     def clear_cones(self) -> int:
         """How many marks are clear by the model's own scale: of two images of one field, the better has more."""
         return int(np.count_nonzero(self.found.scores >= CLEAR_SCORE))
-
-    def covers(self, xy: Array) -> Mask:
-        return inside(xy, self.found.points.shape) & self.found.areas.imaged_at(xy)
-
-    def shows(self, xy: Array) -> Mask:
-        return inside(xy, self.found.points.shape) & self.found.areas.gradable_at(xy)
 
     def cleared_at(self, xy: Array) -> Mask:
         return np.zeros(len(xy), bool) if self.cleared is None else values_at(self.cleared, xy, self.found.areas.cell)

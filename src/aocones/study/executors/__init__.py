@@ -1,6 +1,10 @@
-"""Running tasks here, on this machine's other cores, or on a Dask cluster."""
+"""Running tasks here, on this machine's other cores, or on a Dask cluster.
 
-from collections.abc import Callable, Iterator
+A task is sent as a function and its argument, and writes no file. So it can run anywhere, and be tried again if its
+worker dies. Results may come back in any order.
+"""
+
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from aocones.core.extras import require_extra
@@ -11,18 +15,13 @@ __all__ = ["ClusterError", "Runner", "WorkerDiedError", "open_runner"]
 
 
 @contextmanager
-def open_runner(
-    workers: int, scheduler: str | None, notify: Callable[[str], None] = lambda message: None
-) -> Iterator[Runner]:
-    """A runner on the Dask cluster at the address `scheduler`, or else in so many processes on this machine.
-
-    `notify` is given a sentence for the user whenever the run starts to wait for a cluster's workers.
-    """
+def open_runner(workers: int, scheduler: str | None) -> Iterator[Runner]:
+    """A runner on the Dask cluster at the address `scheduler`, or else in so many processes on this machine."""
     if scheduler is None:
         yield ProcessRunner(workers) if workers > 1 else Runner()
         return
-    require_extra("cluster", "--scheduler")
+    require_extra("cluster", "`scheduler`")
     from aocones.study.executors.cluster import ClusterRunner, connect
 
     with connect(scheduler) as client:
-        yield ClusterRunner(client, scheduler, notify)
+        yield ClusterRunner(client, scheduler)

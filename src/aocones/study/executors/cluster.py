@@ -1,6 +1,7 @@
 """Running tasks on a Dask cluster. This module needs the cluster extra."""
 
 import asyncio
+import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
@@ -12,10 +13,13 @@ from distributed import Client, KilledWorker
 from distributed.protocol.pickle import dumps
 
 from aocones.core.errors import SettingsError
+from aocones.core.types import Result, Task
 from aocones.study.executors.cluster_task import SAME_CODE_ADVICE, encode_checked
 from aocones.study.executors.messages import encode_request, result_of
-from aocones.study.executors.runner import ClusterError, Result, Runner, Task, WorkerDiedError
+from aocones.study.executors.runner import ClusterError, Runner, WorkerDiedError
 
+_log = logging.getLogger(__name__)
+_log.addHandler(logging.NullHandler())
 _CONNECT_SECONDS = 15
 """Half of Dask's default, so that a mistyped address is reported sooner."""
 _TASKS_AT_ONCE = 512
@@ -37,8 +41,8 @@ class ClusterRunner(Runner):
 
     is_cluster = True
 
-    def __init__(self, client: Any, address: str, notify: Callable[[str], None]) -> None:
-        self._client, self._address, self._notify = client, address, notify
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
 
     def run(
         self, work: Callable[[Task], Result], tasks: Iterable[Task]
@@ -73,7 +77,7 @@ class ClusterRunner(Runner):
             with self._watching_scheduler():
                 has_workers = bool(self._client.nthreads())
             if had_workers and not has_workers:
-                self._notify(f"Waiting for workers: the Dask scheduler at {self._address} has none.")
+                _log.warning("Waiting for workers: the Dask scheduler at %s has none.", self._address)
             had_workers = has_workers
         return done
 

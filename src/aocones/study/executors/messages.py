@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from aocones.study.executors.runner import Task
+from aocones.core.types import Task
 
 
 def encode_request(work: Callable[[Task], object], task: Task, dumps: Callable[[Any], bytes] = pickle.dumps) -> bytes:

@@ -14,10 +14,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
+from types import ModuleType
 
 from aocones.core.threads import core_count, limit_threads
+from aocones.core.types import Result, Task
 from aocones.study.executors.messages import answer, encode_request, result_of
-from aocones.study.executors.runner import Result, Runner, Task, WorkerDiedError
+from aocones.study.executors.runner import Runner, WorkerDiedError
 
 _MOST_WORKERS_ON_WINDOWS = 61
 """The standard library's limit there, since Windows waits on no more than 64 handles at once."""
@@ -50,7 +52,7 @@ class ProcessRunner(Runner):
                 yield alone[0] if alone else (task, WorkerDiedError())
                 deaths_in_a_row = 0 if alone else deaths_in_a_row + 1
                 if deaths_in_a_row > _MOST_DEATHS_IN_A_ROW:
-                    raise WorkerDiedError("every worker process dies; run the same command with --workers 1 to see why")
+                    raise WorkerDiedError("every worker process dies; run again with `workers=1` to see why")
 
 
 def _run_until_a_death(
@@ -92,7 +94,7 @@ def _start_worker(threads: int, cleanup: ExitStack) -> Connection:
     cleanup.enter_context(ours)
     process = context.Process(target=_serve, args=(theirs, threads), daemon=True)
     # Our copy of the worker's end must be closed, or the pipe would outlive the worker.
-    with theirs, _stop_signals_put_off(), _ctrl_c_blocked():
+    with theirs, _stop_signals_put_off(), _ctrl_c_blocked(), _main_module_hidden():
         process.start()
         cleanup.callback(process.join)
         cleanup.callback(process.kill)
@@ -125,6 +127,16 @@ def _ctrl_c_blocked() -> Iterator[None]:
             before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield
+
+
+@contextmanager
+def _main_module_hidden() -> Iterator[None]:
+    """A spawned process first runs its parent's script again, which would start the user's study in every worker."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _serve(pipe: Connection, threads: int) -> None:

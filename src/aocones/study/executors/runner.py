@@ -1,12 +1,9 @@
 """What every way of running tasks offers, and how it can fail."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from aocones.core.errors import AOConesError
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+from aocones.core.types import Result, Task
 
 
 class WorkerDiedError(AOConesError):

@@ -1,1 +1,0 @@
-"""Files in and out. The only layer that converts coordinates."""

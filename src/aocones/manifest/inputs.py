@@ -1,0 +1,87 @@
+"""From the paths that a user names to a list of images."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from aocones.core.errors import InputError, SettingsError
+from aocones.core.types import AnyPath
+from aocones.formats.layout import pictures_written_to
+from aocones.formats.points.reading import marks_beside
+from aocones.formats.suffixes import IMAGE_SUFFIXES, MANIFEST_SUFFIXES
+from aocones.manifest.entry import Entry
+from aocones.manifest.reading import read_manifest
+
+Inputs = AnyPath | Iterable[AnyPath]
+"""One path or several."""
+
+
+def as_paths(inputs: Inputs) -> list[Path]:
+    """What a caller named. At least one must exist; each that does not is later reported as an input that failed."""
+    given = [inputs] if isinstance(inputs, str | os.PathLike) or not isinstance(inputs, Iterable) else list(inputs)
+    if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+        raise SettingsError("the inputs must be one or more paths of images, folders or manifests")
+    paths = list(map(Path, given))
+    if not any(path.exists() for path in paths):
+        raise SettingsError(f"no such file or folder: {paths[0]}")
+    return paths
+
+
+def list_inputs(paths: Iterable[Path]) -> list[Entry]:
+    """Images, folders with their subfolders, and manifests. An image named twice by path is listed once."""
+    entries: list[Entry] = []
+    seen: set[Path] = set()
+    for path in paths:
+        if path.suffix.lower() in MANIFEST_SUFFIXES and not path.is_dir():
+            entries += map(_with_layers, read_manifest(path))
+            continue
+        images = list(_images_under(path)) if path.is_dir() else [path]
+        if not images:
+            raise SettingsError(f"{path} holds no TIFF, PNG, BMP or JPEG images")
+        for image in images:
+            if (resolved := image.resolve()) not in seen:
+                seen.add(resolved)
+                label = image.relative_to(path).as_posix() if image != path else image.name
+                below = f"{path.resolve().name}/{label}" if image != path else ""
+                entries.append(Entry(image, label, marks_beside(image), path_in_input=below))
+    return _with_distinct_labels(entries)
+
+
+def as_layers(paths: Sequence[Path]) -> Entry:
+    """All the images, as one montage named after their folder."""
+    layers = tuple(entry.image for entry in list_inputs(paths))
+    folder = paths[0] if paths[0].is_dir() else layers[0].parent
+    return Entry(folder.resolve(), folder.resolve().name, layers=layers)
+
+
+def _with_layers(entry: Entry) -> Entry:
+    """A manifest's row that names a folder is a montage in layers."""
+    return replace(entry, layers=tuple(_images_under(entry.image))) if entry.image.is_dir() else entry
+
+
+def _images_under(top: Path) -> Iterator[Path]:
+    visited: set[Path] = set()
+    ours: set[Path] = set()
+    for place, subfolders, names in os.walk(top, onerror=_refuse, followlinks=True):
+        folder = Path(place)
+        visited.add(folder.resolve())
+        ours |= pictures_written_to(folder)
+        subfolders[:] = sorted(
+            name for name in subfolders if not name.startswith(".") and (folder / name).resolve() not in visited
+        )
+        for name in sorted(names):
+            if not name.startswith(".") and Path(name).suffix.lower() in IMAGE_SUFFIXES and folder / name not in ours:
+                yield folder / name
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}") from error
+
+
+def _with_distinct_labels(entries: list[Entry]) -> list[Entry]:
+    """Different files that share a name are labelled by their paths instead."""
+    files: dict[str, set[Path]] = {}
+    for entry in entries:
+        files.setdefault(entry.label, set()).add(entry.image)
+    return [replace(entry, label=entry.image.as_posix()) if len(files[entry.label]) > 1 else entry for entry in entries]

@@ -1,0 +1,58 @@
+"""Which images are of one eye, and in what order they were taken."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+from aocones.core.errors import InputError, naming
+from aocones.formats.tables.text import is_missing, plain_name
+from aocones.manifest.dates import looks_like_date, parse_dates, visit_numbers
+from aocones.manifest.locations import parse_eye
+
+_DATE_COLUMNS = ("date", "visit_date", "imaging_date", "scan_date", "exam_date")
+_SAME_KIND = ("site", "modality")
+"""Images that differ in one of these columns are never compared."""
+
+
+@dataclass(frozen=True, order=True)
+class Moment:
+    time: float
+    row: int
+    day: date | None
+
+
+def is_pair(rows: Sequence[Mapping[str, str]]) -> bool:
+    """Two images that name no subject are compared in the order given, unless their dates or visits reverse it."""
+    if len(rows) != 2 or any(row.get("subject") for row in rows):
+        return False
+    with suppress(InputError):
+        return [[moment.row for moment in eye] for eye in timelines(rows)] != [[1, 0]]
+    return True
+
+
+def timelines(rows: Sequence[Mapping[str, str]]) -> list[list[Moment]]:
+    """From each image's manifest columns: each eye's images, from the earliest."""
+    tables = [{plain_name(name): "" if is_missing(text) else text for name, text in row.items()} for row in rows]
+    dated = next((name for name in _DATE_COLUMNS if any(table.get(name) for table in tables)), None)
+    column = dated or "visit"
+    is_one_subject = len(tables) == 2 and not any(table.get("subject") for table in tables)
+    for number, table in enumerate(tables, 1):
+        if not (is_one_subject or table.get("subject")) or not table.get(column):
+            raise InputError(
+                f"to compare visits, every image needs a subject and a {dated or 'date or visit'} in the manifest, "
+                f"and image {number} of {len(tables)} lacks one"
+            )
+    texts = [table[column] for table in tables]
+    days: Sequence[date | None] = [None] * len(texts)
+    if dated or all(map(looks_like_date, texts)):
+        with naming(f"the manifest's {column} column"):
+            days = parse_dates(texts)
+    with naming("the manifest's visit column"):
+        times = [day.toordinal() for day in days if day] or visit_numbers(texts)
+    eyes = defaultdict(list)
+    for row, (table, time, day) in enumerate(zip(tables, times, days, strict=True)):
+        kind = (table.get(name, "").casefold() for name in _SAME_KIND)
+        eyes[table.get("subject", "").casefold(), parse_eye(table.get("eye", "")), *kind].append(Moment(time, row, day))
+    return list(map(sorted, eyes.values()))

@@ -1,0 +1,78 @@
+"""Comparisons of visits in words: a row's message, and the sentences of the methods."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from aocones.core.text import some_of, span_of
+from aocones.publish.changes.comparisons import ChangeFigures, Comparisons
+from aocones.visits.change import OWN_LIMIT, Change, Patch, Verdict
+from aocones.visits.patches import LARGE_PATCH
+from aocones.visits.repeatability import Repeatability
+from aocones.visits.zones import Zone
+
+_WORTH_SAYING = 0.01
+"""Of the overlap. Less would be written as 0%."""
+
+
+def describe_change(change: Change) -> str:
+    """The patches that were lost, why the verdict is `cannot_tell`, and what was left out."""
+    parts = [change.doubt]
+    if change.lost_patches:
+        count = len(change.lost_patches)
+        parts.append(f"cones were lost in {count:,} patch{'es' * (count > 1)}: {_places(change.lost_patches)}")
+        if change.scattered_loss_percent:
+            parts.append(f"a further {change.scattered_loss_percent:.1f}% were lost singly or a few together")
+    if large := [patch for patch in change.unsettled_patches if patch.cones >= LARGE_PATCH]:
+        # A grader has to find them in the later image.
+        later = change.registration.warp.forward(np.array([(patch.x, patch.y) for patch in large])).tolist()
+        moved = [replace(patch, x=x, y=y) for patch, (x, y) in zip(large, later, strict=True)]
+        parts.append(f"unsettled cones, by their place in the later image: {_places(moved)}")
+    if (unsettled := change.fraction(Zone.UNSETTLED)) >= _WORTH_SAYING and change.verdict != Verdict.CANNOT_TELL:
+        parts.append(f"the cones in {unsettled:.0%} of the overlap may be hidden or lost")
+    if (left_out := change.fraction(Zone.NOT_COMPARED)) >= _WORTH_SAYING:
+        parts.append(f"{left_out:.0%} of the overlap was not compared")
+    if change.before.pixels is None or change.after.pixels is None:
+        parts.append("an image is missing or has changed, so blur was told from loss by the marks alone")
+    return "; ".join(filter(None, parts))
+
+
+def _places(patches: Sequence[Patch]) -> str:
+    return some_of([f"{patch.cones:,} at ({patch.x:.0f}, {patch.y:.0f})" for patch in patches])
+
+
+def describe_comparisons(comparisons: Comparisons) -> str:
+    """The sentences of the methods paragraph, with the limits that were really used."""
+    pairs, repeatability = comparisons.pairs, comparisons.repeatability
+    measured = [each.figures for each in pairs if each.figures]
+    sentences = []
+    if measured:
+        not_compared = span_of([100 * each.not_compared_fraction for each in measured], ".0f")
+        unsettled = span_of([100 * each.unsettled_fraction for each in measured], ".0f")
+        sentences += [
+            "Visits were registered by their cone patterns. Change was the share of clear cones that had no mark at "
+            "the later visit, less the share that had none at the earlier one. A local test sought patches of loss, "
+            "which were told from blur and shadow by the two images' pixels; the two tests together have a nominal "
+            "error rate of about 5%.",
+            f"Scattered loss had to exceed {span_of([each.limit_percent for each in measured], '.1f')}%, "
+            f"{_source_of_limits(measured, repeatability)}.",
+            f"Retina that was ungradable at the first visit, hidden at either, or in a smeared edge of an image was "
+            f"not compared ({not_compared}% of the overlap). Where cones could "
+            f"have been hidden or lost ({unsettled}%), the interval spans both.",
+        ]
+    if left_out := len(pairs) - len(measured):
+        sentences.append(
+            f"{left_out:,} of {len(pairs):,} later images could not be compared, for poor quality or because no "
+            "earlier image showed the same retina."
+        )
+    return " ".join(sentences)
+
+
+def _source_of_limits(pairs: Sequence[ChangeFigures], repeatability: Repeatability | None) -> str:
+    own = "a limit worked out from the number and clarity of each pair's cones"
+    raised = sum(not each.repeatability.startswith(OWN_LIMIT) for each in pairs)
+    if not (raised and repeatability):
+        return own
+    other = f"a repeatability of {repeatability.percent:.1f}% in a field of 300 cones ({repeatability.source})"
+    return f"from {other}" if raised == len(pairs) else f"{own}, and in {raised:,} of {len(pairs):,} raised to {other}"

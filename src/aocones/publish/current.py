@@ -1,0 +1,81 @@
+"""An image's figures as they stand now: with any corrections, and by today's rules."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from aocones.core.errors import InputError
+from aocones.publish.pictures.backdrop import backdrop
+from aocones.publish.pictures.image import draw_image
+from aocones.results.detections import encode_cones
+from aocones.results.marks import current_marks, version_of_marks
+from aocones.results.measurements.figures import Measurements
+from aocones.results.measurements.image import measure_image
+from aocones.results.measurements.regions import MarkedImage
+from aocones.results.outdated import brought_up_to_date, judged_again
+from aocones.results.pixels import counted_image, overview_of
+from aocones.results.records import Failure, Record
+from aocones.results.run import Run
+from aocones.results.writer import ResultsWriter
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What was done to an image's marks after they were counted."""
+
+    review: str
+    """Rejected, accepted or edited."""
+    grader: str
+    added_and_deleted: tuple[int, int] | None
+    """A moved cone is one of each. None if the points file itself was edited."""
+
+
+@dataclass(frozen=True)
+class ImageResult:
+    """A counted image."""
+
+    record: Record
+    measurements: Measurements
+    """Those of the record, unless it was corrected or is outdated."""
+    origin: Record
+    """The count that its marks began as. A grader's corrections keep theirs when the image is counted again."""
+    correction: Correction | None = None
+
+
+def current_result(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> ImageResult | Failure:
+    """With a `writer`, its pictures and its corrected points are brought up to date as well."""
+    try:
+        is_corrected = bool(version_of_marks(folder, record, run.grader))
+        # The pictures may show corrections that no longer stand.
+        if is_corrected or (writer and writer.holds(record.corrected_file)):
+            corrected = _from_marks(folder, record, run, writer)
+            if is_corrected:
+                return corrected
+        measurements = _from_earlier_format(folder, record, run, writer) if record.is_outdated else record.measurements
+    except InputError as error:
+        return Failure.of(record.entry, str(error))
+    return ImageResult(record, measurements, record)
+
+
+def _from_marks(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> ImageResult:
+    marks, image = current_marks(folder, record, run.grader), counted_image(folder, record)
+    marked = MarkedImage(marks.found, record.scale, image, is_altered=marks.is_altered)
+    measurements, mapped = measure_image(marked, record.entry, run.sampling)
+    if writer:
+        pixels = backdrop(folder, record, overview_of(folder, record, image))
+        writer.write_all(draw_image(record.stem, marks.found, pixels, mapped))
+        writer.write_all({record.corrected_file: encode_cones(marks.found)} if marks.review else {})
+    cones = marks.grading.cones if marks.grading else None
+    correction = Correction(marks.review, marks.grader, (len(cones.added), cones.deleted_count) if cones else None)
+    return ImageResult(record, measurements, marks.origin, correction)
+
+
+def _from_earlier_format(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> Measurements:
+    found, mapped = judged_again(folder, record), None
+    if run.sampling:
+        marked = MarkedImage(found, record.scale, counted_image(folder, record), record.model)
+        mapped = measure_image(marked, record.entry, run.sampling)[1]
+    if writer and mapped:
+        from aocones.publish.pictures.maps import draw_maps
+
+        writer.write_all(draw_maps(record.stem, found, mapped))
+    return brought_up_to_date(record.measurements, found, mapped.figures if mapped else None)

@@ -1,0 +1,86 @@
+"""What a reader of a study's tables should know that no row says."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from aocones.core.errors import InputError
+from aocones.core.text import some_of
+from aocones.publish.current import ImageResult
+from aocones.results.grading.edits import Edits
+from aocones.results.hand_edits import is_edited_by_hand, read_marks
+from aocones.results.marks import BY_HAND
+from aocones.results.pixels import is_missing, was_misread
+from aocones.results.records import Record
+
+
+@dataclass(frozen=True)
+class Notices:
+    """Each list holds the labels of the images that it is true of."""
+
+    missing_images: Sequence[str] = ()
+    unused_edits: Sequence[str] = ()
+    """The images whose edits belong to none that is in the tables."""
+    unused_points_files: Sequence[str] = ()
+    """Those that were changed by hand, where a grader's edits come first."""
+    images_by_grader: Counter[str] = field(default_factory=Counter)
+    """How many images have each grader's marks; under an empty name, those that they were counted with."""
+    has_imported_marks: bool = False
+    """Whether any image began from a laboratory's own marks."""
+    misread_images: Sequence[str] = ()
+    """Those whose files the release that counted them read wrongly."""
+
+    @property
+    def sentences(self) -> list[str]:
+        """One for each kind of thing that is missing or left out."""
+        kinds = {
+            "Images are no longer where they were counted": self.missing_images,
+            "Edits are kept but not used for images that were changed or not counted": self.unused_edits,
+            "Changes by hand are not used in points files whose images a grader has edited": self.unused_points_files,
+            "Count these images again, since an earlier release misread their pixels or scale": self.misread_images,
+        }
+        return [f"{kind}: {some_of(names)}." for kind, names in kinds.items() if names]
+
+    @property
+    def whose_marks(self) -> str:
+        """Empty if all are the model's."""
+        if not set(self.images_by_grader) - {""}:
+            return ""
+        owners = {
+            "": "the uncorrected ones" if self.has_imported_marks else "the model's",
+            BY_HAND: "a points file edited by hand",
+        }
+        parts = [
+            owners.get(grader, f"{grader}'s") + f" for {count:,} image{'s' * (count != 1)}"
+            for grader, count in sorted(self.images_by_grader.items(), key=lambda item: not item[0])
+        ]
+        return f"Marks used: {', '.join(parts)}."
+
+
+def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Sequence[str]) -> Notices:
+    """`unused_edits` are the labels of the images whose edits belong to none of `images`."""
+    records = [image.record for image in images]
+    graders = [image.correction.grader if image.correction else "" for image in images]
+    overruled = (record for record, grader in zip(records, graders, strict=True) if grader not in ("", BY_HAND))
+    return Notices(
+        [record.entry.label for record in records if is_missing(record)],
+        unused_edits,
+        [record.points_file for record in overruled if _has_unused_hand_edits(results, record)],
+        Counter(graders),
+        any(record.model is None for record in records),
+        [record.entry.label for record in records if was_misread(results, record)],
+    )
+
+
+def _has_unused_hand_edits(results: Path, record: Record) -> bool:
+    """Changes that were made before a grader began are in the marks that the grader began from."""
+    if not is_edited_by_hand(results, record):
+        return False
+    with suppress(InputError):
+        now, start = read_marks(results, record).points.xy, Edits(results, record).start().points.xy
+        return now.shape != start.shape or not np.allclose(now, start, rtol=0, atol=0.01)
+    return True

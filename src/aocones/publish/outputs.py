@@ -1,0 +1,80 @@
+"""Writing a study's tables, figures and report."""
+
+import re
+from collections.abc import Sequence
+
+from aocones.core.detection import Status
+from aocones.core.types import Progress
+from aocones.formats.layout import CHANGES, COMPARISONS, CORRECTED, PROFILES, REPORT, SUMMARY, WORKBOOK
+from aocones.formats.tables.workbooks import encode_workbook
+from aocones.formats.tables.writing import Cell, Row, encode_table
+from aocones.mosaic.norms import FURTHEST_MM
+from aocones.publish.export import export_points, exported_tools
+from aocones.publish.findings import MEASURED, Finding
+from aocones.publish.report.page import Picture
+from aocones.publish.report.study_page import render_report
+from aocones.publish.study import Study, gather_study
+from aocones.results.records import Failure, Record
+from aocones.results.writer import ResultsWriter
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
+_NAMES = {"image", "subject", "group", "region", "before", "after"}
+"""These columns stay text in the workbook, even where they read as numbers."""
+
+
+def publish(outcomes: Sequence[Record | Failure], writer: ResultsWriter, progress: Progress) -> Study:
+    """Writes the tables and the report, and any export that the folder holds, again."""
+    study = write_tables(outcomes, writer, progress)
+    if tools := exported_tools(writer):
+        export_points(outcomes, writer, tools)
+    return study
+
+
+def write_tables(outcomes: Sequence[Record | Failure], writer: ResultsWriter, progress: Progress) -> Study:
+    """Writes the tables and the report, by the choices in `writer.run`, and removes those that no longer apply."""
+    study = gather_study(writer.folder, outcomes, writer.run, writer, progress)
+    summary, profile, changes = study.summary_rows(), study.profile_rows(), study.change_rows()
+    writer.write_or_drop(CHANGES, encode_table(changes) if changes else None)
+    writer.write(SUMMARY, encode_table(summary))
+    sheets = {"Summary": summary, "Profiles": profile, "Changes": changes}
+    writer.write(WORKBOOK, encode_workbook({name: list(map(_typed, rows)) for name, rows in sheets.items() if rows}))
+    writer.write_or_drop(PROFILES, encode_table(profile) if profile else None)
+    figures = _write_figures(study, writer)
+    if study.comparisons is None:
+        writer.drop(COMPARISONS, quietly=True)
+    writer.drop_unwritten("changes")
+    writer.drop_unwritten(CORRECTED, quietly=True)
+    writer.write(REPORT, render_report(writer.folder, study, summary, figures))
+    return study
+
+
+def _typed(row: Row) -> Row:
+    """A manifest's numbers as numbers, where that changes no digit."""
+
+    def typed(value: Cell) -> Cell:
+        if not isinstance(value, str) or not _PLAIN_NUMBER.fullmatch(value):
+            return value
+        return int(value) if "." not in value else float(value) if len(value) < 9 else value
+
+    return {name: value if name in _NAMES else typed(value) for name, value in row.items()}
+
+
+def _has_place_on_plot(finding: Finding) -> bool:
+    """An ungradable region has one too, since it may be a lesion."""
+    region = finding.region
+    is_placed = region.eccentricity_mm is not None and region.eccentricity_mm <= FURTHEST_MM
+    return is_placed and finding.scale is not None and region.status in (*MEASURED, Status.UNGRADABLE)
+
+
+def _write_figures(study: Study, writer: ResultsWriter) -> list[Picture]:
+    samples, profile = (list(filter(_has_place_on_plot, part)) for part in (study.summary, study.profile))
+    svg = png = None
+    if any(each.norm.percent for each in (*samples, *profile)):
+        from aocones.publish.pictures.eccentricity import Sample, eccentricity_figure
+        from aocones.publish.pictures.figures import to_png, to_svg
+
+        figure = eccentricity_figure(list(map(Sample.of, samples)), list(map(Sample.of, profile)))
+        svg, png = to_svg(figure), to_png(figure, 300)
+    writer.write_or_drop("figures/density-eccentricity.svg", svg)
+    writer.write_or_drop("figures/density-eccentricity.png", png)
+    return [Picture("Density against eccentricity", svg, "image/svg+xml")] if svg else []

@@ -1,0 +1,161 @@
+"""Finding the same cones in two images, and proving that they are the same."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from aocones.core.errors import RegistrationError
+from aocones.core.neighbours import one_to_one
+from aocones.core.types import Array
+from aocones.registration.patterns import RADIUS, Patterns
+from aocones.registration.view import View
+from aocones.registration.warp import Warp
+
+FEWEST_CONES = 30
+_TURNS = [scale * np.exp(1j * np.radians(angle)) for scale, angle in product((0.93, 1, 1.07), (-10, -5, 0, 5, 10))]
+_CONES_IN_A_PATTERN = 47
+_ANCHORS, _BLOCK = 120, 4000
+_GUIDE_EVERY, _GUIDE_CANDIDATES, _MOST_GUIDES = 6, 50, 20_000
+_PAIRED, _CLOSE = 0.45, 0.2
+"""Distances as shares of the cone spacing."""
+_SMOOTHING, _ROUNDS = 2.0, 3
+_DECOYS, _MOST_TESTED = 3, 3000
+_LEAST_EVIDENCE, _LEAST_EXCESS = 4.5, 1.3
+"""On the training subjects, different eyes reach 3.1 SD and the same field no less than 5.7."""
+_MOST_DEGREES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    warp: Warp
+    pairs: Array
+    """(N, 2): a cone's number at each visit."""
+    spacing_px: float
+    """At the first visit."""
+    evidence: float
+    """How many SDs more cones coincide than in an alignment that is wrong by a row of cones."""
+
+
+def register(before: View, after: View) -> Registration:
+    if min(len(before.xy), len(after.xy)) < FEWEST_CONES:
+        raise RegistrationError(f"an image has fewer than {FEWEST_CONES} gradable cones, too few to know the place by")
+    scales = before.found.points.um_per_px, after.found.points.um_per_px
+    zoom = scales[0] / scales[1] if scales[0] and scales[1] else 1
+    aligner = _Aligner(before, after, zoom)
+    warp = aligner.refine(aligner.guide(aligner.search()))
+    evidence = aligner.evidence(warp)
+    if evidence < _LEAST_EVIDENCE or abs(warp.rotation_degrees) > _MOST_DEGREES:
+        raise _no_match()
+    return Registration(warp, aligner.pair(warp, _PAIRED), aligner.spacing, evidence)
+
+
+def _no_match() -> RegistrationError:
+    return RegistrationError(
+        "the images do not show the same retina: their cones match no better than by chance. They must overlap, be "
+        "turned by at most 10°, and differ in scale by at most 10% unless both scales are given"
+    )
+
+
+class _Aligner:
+    def __init__(self, before: View, after: View, zoom: float) -> None:
+        self._before, self._after, self._zoom = before, after, zoom
+        self._trees = KDTree(before.xy), KDTree(after.xy)
+        reaches = [
+            np.median(tree.query(tree.data[:: 1 + tree.n // 2000], k=[2, min(_CONES_IN_A_PATTERN, tree.n)])[0], axis=0)
+            / own
+            for tree, own in zip(self._trees, (1, zoom), strict=True)
+        ]
+        self.spacing, self._unit = (np.mean(reaches, axis=0) * (1.1, 1 / RADIUS)).tolist()
+        if not self.spacing > 1:
+            raise _no_match()
+        with_pixels = all(visit.pixels is not None and visit.found.areas.cell == 1 for visit in (before, after))
+        self._patterns = [
+            Patterns(visit.xy, visit.pixels if with_pixels else None, visit.found.points.shape, self._unit * own)
+            for visit, own in ((before, 1), (after, zoom))
+        ]
+
+    def search(self) -> Warp:
+        """A similarity on which many patterns' best matches, sought over the whole image, agree."""
+        # Anchors come from the smaller image, more of which lies in the overlap.
+        own = int(len(self._after.xy) < len(self._before.xy))
+        sources, targets = self._trees[own].data, self._trees[1 - own].data
+        anchors = np.random.default_rng(0).permutation(sources)[:_ANCHORS]
+        wanted = np.concatenate([self._patterns[own].around(anchors, turn) for turn in _TURNS])
+        best, matches = np.full(len(anchors), -1.0), np.zeros((len(anchors), 2))
+        for start in range(0, len(targets), _BLOCK):
+            block = targets[start : start + _BLOCK]
+            likeness = (
+                (wanted @ self._patterns[1 - own].around(block).T).reshape(len(_TURNS), len(anchors), -1).max(axis=0)
+            )
+            better = likeness.max(axis=1) > best
+            best[better], matches[better] = likeness.max(axis=1)[better], block[likeness.argmax(axis=1)[better]]
+        # Many anchors that take one cone would agree on a map to a point.
+        order = np.argsort(-best)
+        distinct = order[np.unique(matches[order], axis=0, return_index=True)[1]]
+        first, second = (anchors[distinct], matches[distinct])[:: -1 if own else 1]
+        slack = self._zoom * max(self._unit, 0.008 * np.ptp(first, axis=0).max())
+        matrix, agreeing = (
+            cv2.estimateAffinePartial2D(first, second, ransacReprojThreshold=slack, maxIters=4000, confidence=0.9999)
+            if len(first) > 2
+            else (None, None)
+        )
+        if matrix is None or agreeing is None or not 0.8 < Warp.affine(matrix).magnification / self._zoom < 1.25:
+            raise _no_match()
+        return self._fit(first[agreeing[:, 0] > 0], second[agreeing[:, 0] > 0], matrix, 3 * _SMOOTHING)
+
+    def guide(self, warp: Warp) -> Warp:
+        """Match many more patterns, each near where it is expected, to follow distortion of more than a spacing."""
+        guides = self._before.xy[self._after.shows(warp.forward(self._before.xy))]
+        guides = np.random.default_rng(0).permutation(guides)[: min(max(len(guides) // _GUIDE_EVERY, 60), _MOST_GUIDES)]
+        if len(guides) < 10:
+            raise _no_match()
+        expected = warp.forward(guides)
+        near = np.asarray(self._trees[1].query(expected, k=min(_GUIDE_CANDIDATES, self._trees[1].n))[1])
+        turn = np.exp(-1j * np.radians(warp.rotation_degrees)) * self._zoom / warp.magnification
+        wanted, matches = self._patterns[0].around(guides, turn), np.empty_like(guides)
+        # Sorted guides share candidates, whose patterns are then made once.
+        for some in np.array_split(np.argsort(expected[:, 1]), 1 + len(guides) // 500):
+            cones, which = np.unique(near[some], return_inverse=True)
+            offered = self._patterns[1].around(self._after.xy[cones])[which.reshape(len(some), -1)]
+            matches[some] = self._after.xy[near[some, (offered @ wanted[some, :, None])[..., 0].argmax(axis=1)]]
+        moves, neighbours = matches - expected, np.asarray(KDTree(guides).query(guides, k=9)[1])
+        steady = (np.linalg.norm(moves[neighbours] - moves[:, None], axis=2) < 0.45 * self.spacing * self._zoom).sum(
+            axis=1
+        ) >= 4
+        return self._fit(guides[steady], matches[steady], warp.matrix, 1.5 * _SMOOTHING) if steady.sum() > 3 else warp
+
+    def refine(self, warp: Warp, among: Array | None = None) -> Warp:
+        for _ in range(_ROUNDS):
+            if len(pairs := self.pair(warp, _PAIRED, among)) > 3:
+                warp = self._fit(self._before.xy[pairs[:, 0]], self._after.xy[pairs[:, 1]], warp.matrix, _SMOOTHING)
+        return warp
+
+    def pair(self, warp: Warp, reach: float, among: Array | None = None) -> Array:
+        among = np.arange(len(self._before.xy)) if among is None else among
+        limit = reach * self.spacing * warp.magnification
+        distances, partners = map(
+            np.asarray, self._trees[1].query(warp.forward(self._before.xy[among]), distance_upper_bound=limit)
+        )
+        winners, taken = one_to_one(distances, partners, limit)
+        return np.column_stack([among[winners], taken])
+
+    def evidence(self, warp: Warp) -> float:
+        """A mosaic is nearly periodic, so chance is this very pair, slipped by a row and fitted as freely."""
+        shared = np.flatnonzero(self._after.shows(warp.forward(self._before.xy)))
+        if len(shared) < FEWEST_CONES:
+            return 0
+        middle = np.median(self._before.xy[self.pair(warp, _CLOSE)[:, 0].tolist() or shared], axis=0)
+        among = shared[np.argsort(np.linalg.norm(self._before.xy[shared] - middle, axis=1))[:_MOST_TESTED]]
+        counts = []
+        for turn in range(_DECOYS):
+            slip = self.spacing * warp.magnification * np.exp(2j * np.pi * turn / _DECOYS + 0.5j * turn)
+            decoy = Warp(warp.matrix + np.array([[0, 0, slip.real], [0, 0, slip.imag]]), warp.displacement, warp.step)
+            counts.append(len(self.pair(self.refine(decoy, among), _CLOSE, among)))
+        own, chance = len(self.pair(warp, _CLOSE, among)), max(counts)
+        return float((own - chance) / np.sqrt(chance + 1)) if own > _LEAST_EXCESS * chance else 0
+
+    def _fit(self, source: Array, target: Array, guess: Array, smoothing: float) -> Warp:
+        return Warp.fit(source, target, guess, self._before.found.points.shape, smoothing * self._unit)

@@ -1,0 +1,160 @@
+"""A review, from opening its page to bringing the tables up to date."""
+
+import getpass
+import socket
+import threading
+import webbrowser
+from dataclasses import replace
+from html import escape
+from pathlib import Path
+from typing import Self
+
+from aocones.core.errors import InputError, SettingsError
+from aocones.core.extras import require_extra
+from aocones.core.text import some_of
+from aocones.core.types import AnyPath, Progress, no_progress
+from aocones.formats.layout import EDITS, is_results_folder
+from aocones.results.grading.edits import overruled
+from aocones.study.count import count_study
+from aocones.study.report import report_study
+from aocones.study.results import Results, open_results
+from aocones.study.settings import Origin
+
+_WAKE_SECONDS = 0.5
+"""On Windows, Ctrl-C does not end a wait. This is the longest that it then goes unnoticed."""
+
+
+class ReviewSession:
+    """A review page that is being served in the background. A `with` block closes it at its end.
+
+    Attributes:
+        address: Of the page. It holds a secret, and works only on this computer.
+        folder: The results folder.
+        grader: Whose edits are saved.
+        errors: Why each image whose marks could not be taken in is missing from the review.
+    """
+
+    def __init__(self, folder: Path, grader: str, port: int, errors: tuple[str, ...] = ()) -> None:
+        import uvicorn
+
+        from aocones.review.server import ReviewServer
+
+        self.folder, self.grader, self.errors = folder.absolute(), grader, errors
+        review, listener = ReviewServer(self.folder, grader), _listen(port)
+        self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/{review.token}/"
+        config = uvicorn.Config(review.app(), log_level="warning", lifespan="off", ws="none", proxy_headers=False)
+        self._server, self._stopped = uvicorn.Server(config), threading.Event()
+        # A notebook's own thread is already running an event loop.
+        threading.Thread(target=self._serve, args=(listener,), daemon=True).start()
+
+    @property
+    def has_edits(self) -> bool:
+        """Whether any grader has edited any of the folder's images."""
+        return (self.folder / EDITS).is_dir()
+
+    def wait(self) -> None:
+        """Wait while the page is served, which it is until another thread closes it or the user presses Ctrl-C."""
+        while not self._stopped.wait(_WAKE_SECONDS):
+            pass
+
+    def close(self) -> Results:
+        """Stop serving the page, and write the folder's tables and report again if there are any edits.
+
+        Returns:
+            The results, with the corrections.
+
+        Raises:
+            AOConesError: If the folder cannot be written. The edits are safe, since each was saved as it was made.
+        """
+        self._server.should_exit = True
+        self.wait()
+        if not self.has_edits:
+            return open_results(self.folder)
+        results = report_study(self.folder)
+        if others := overruled(self.folder, self.grader):
+            note = f"Another grader's marks come before yours for {some_of(others)}. "
+            note += f"To use yours, run report on {self.folder} with `grader={self.grader!r}`."
+            return replace(results, notes=(*results.notes, note))
+        return results
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"ReviewSession(address={self.address!r}, grader={self.grader!r})"
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<a href="{self.address}" target="_blank">Review {escape(self.folder.name)} as {escape(self.grader)}</a>'
+        )
+
+    def _serve(self, listener: socket.socket) -> None:
+        try:
+            with listener:
+                self._server.run([listener])
+        finally:
+            self._stopped.set()
+
+
+def review_study(
+    source: AnyPath,
+    output: AnyPath | None = None,
+    *,
+    origin: Origin | None = None,
+    grader: str | None = None,
+    port: int = 0,
+    browser: bool = True,
+    progress: Progress = no_progress,
+) -> ReviewSession:
+    """Start a page in which to check and correct cones, as `aocones review` does. It needs the review extra.
+
+    It returns at once. Each edit is saved as it is made; close the session to bring the tables up to date.
+
+    Args:
+        source: A results folder. With `output`, a manifest or a folder of images whose points files are to be
+            reviewed: they are taken in as by `count_study` with `use_points`.
+        output: The results folder to make from such marks.
+        origin: The number of the first pixel in points files whose form does not show it.
+        grader: Your name. Graders never see each other's edits. The default is your login.
+        port: The default is any that is free.
+        browser: Open the page in the browser.
+        progress: Called with what is being done, the units finished and their total.
+
+    Returns:
+        The session, with the page's `address`.
+
+    Raises:
+        AOConesError: If the extra is missing, there is no counted image, or the port cannot be used.
+    """
+    require_extra("review", "reviewing")
+    folder, errors = Path(source), tuple[str, ...]()
+    if is_results_folder(folder):
+        if output and Path(output).resolve() != folder.resolve():
+            raise SettingsError("a results folder is reviewed in place; leave out `output`")
+    elif output:
+        imported = count_study(source, output, use_points=True, origin=origin, progress=progress)
+        if not imported.images:
+            raise InputError(f"there is no image to review: {imported.errors[0]}")
+        folder, errors = imported.folder, imported.errors
+    else:
+        raise InputError(
+            f"{folder} is not a results folder; to review existing marks, say where to keep them with `output`"
+        )
+    session = ReviewSession(folder, (grader or "").strip() or getpass.getuser(), port, errors)
+    if browser:
+        webbrowser.open(session.address)
+    return session
+
+
+def _listen(port: int) -> socket.socket:
+    """On loopback alone. Port 0 takes any that is free."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise SettingsError(f"cannot use port {port}: {error}; leave out `port` to take a free one") from error
+    # Accepted sockets inherit this. Without it a small answer waits 40 ms for its header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

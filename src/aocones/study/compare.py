@@ -1,0 +1,92 @@
+"""Comparing the visits of a study."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from aocones.core.errors import SettingsError
+from aocones.core.strict import checking_settings
+from aocones.core.types import AnyPath, Device, Progress, no_progress
+from aocones.detection.model import Model
+from aocones.formats.layout import is_results_folder
+from aocones.manifest.inputs import Inputs, as_paths
+from aocones.manifest.scaling import Scaling
+from aocones.manifest.timeline import is_pair, timelines
+from aocones.publish.changes.comparisons import NOT_REGISTERED
+from aocones.publish.study import is_one_pair
+from aocones.results.records import Record
+from aocones.results.run import read_outcomes
+from aocones.results.settings import CompareSettings
+from aocones.study.batch import Batch, run_batch
+from aocones.study.report import publish_again
+from aocones.study.results import Results
+from aocones.study.settings import Origin, count_settings, list_entries
+
+
+def compare_study(
+    inputs: Inputs,
+    output: AnyPath | None = None,
+    *,
+    repeatability: float | None = None,
+    model: Model | AnyPath | None = None,
+    use_points: bool = False,
+    origin: Origin | None = None,
+    page: int | None = None,
+    channel: int | str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    device: Device = "cpu",
+    um_per_px: float | None = None,
+    px_per_degree: float | None = None,
+    axial_length: float | None = None,
+    scale_table: AnyPath | None = None,
+    ignore_metadata_scale: bool = False,
+    progress: Progress = no_progress,
+) -> Results:
+    """Register each eye's visits, pair their cones and say whether any were lost, as `aocones compare` does.
+
+    Args:
+        inputs: Two images, the earlier first; a manifest with subjects and dates; or a results folder, which is
+            compared in place, with its corrections and without counting again.
+        output: The results folder to write. Leave it out when the input is one.
+        repeatability: Your own 95% limit, in percent, for a field of 300 cones. It is used where it is wider than a
+            pair's own.
+        model, use_points, origin, page, channel, workers, scheduler, device, um_per_px, px_per_degree, axial_length,
+            scale_table, ignore_metadata_scale, progress: As for `count_study`. Only `progress` applies to a results
+            folder.
+
+    Returns:
+        The results, whose `changes` has a row for each later image. One that shows other retina than every earlier
+        image is also named in `errors`.
+
+    Raises:
+        AOConesError: If a setting is wrong, the order of the visits is unclear, or `output` cannot be written.
+    """
+    with checking_settings():
+        comparison = CompareSettings(repeatability=repeatability)
+    paths = as_paths(inputs)
+    if len(paths) == 1 and is_results_folder(paths[0]):
+        if output and Path(output).resolve() != paths[0].resolve():
+            raise SettingsError("a results folder is compared in place; leave out `output`")
+        if use_points:
+            raise SettingsError("a results folder is compared with the cones that it holds; leave out `use_points`")
+        if not is_one_pair(outcomes := read_outcomes(paths[0])):
+            timelines([each.entry.columns for each in outcomes if isinstance(each, Record)])
+        return _with_failed_pairs(publish_again(paths[0], lambda run: replace(run, comparison=comparison), progress))
+    if output is None:
+        raise SettingsError("say where to write the results with `output`")
+    # One image may be given twice, as a check.
+    lists = [[path] for path in paths] if len(set(paths)) == 1 else [paths]
+    entries = [entry for each in lists for entry in list_entries(each, page, channel)]
+    if not is_pair(columns := [entry.columns for entry in entries]):
+        timelines(columns)
+    scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
+    settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
+    return _with_failed_pairs(
+        run_batch(Batch("compare", settings, comparison=comparison), paths, entries, output, progress)
+    )
+
+
+def _with_failed_pairs(results: Results) -> Results:
+    pairs = results.study.pairs
+    errors = (*results.errors, *(f"{each.after}: {each.message}" for each in pairs if each.verdict == NOT_REGISTERED))
+    return replace(results, errors=errors if errors or pairs else ("no eye has images from two visits",))

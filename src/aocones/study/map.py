@@ -1,0 +1,82 @@
+"""Mapping the montages of a study."""
+
+from collections.abc import Iterable
+
+from aocones.core.errors import InputError, SettingsError
+from aocones.core.strict import checking_settings
+from aocones.core.types import AnyPath, Device, Progress, no_progress
+from aocones.detection.model import Model
+from aocones.manifest.inputs import Inputs, as_paths
+from aocones.manifest.locations import Distance, parse_distance, parse_eye
+from aocones.manifest.scaling import Scaling
+from aocones.results.settings import MapSettings
+from aocones.study.batch import Batch, run_batch
+from aocones.study.results import Results
+from aocones.study.settings import Origin, count_settings, list_entries
+
+
+def map_study(
+    inputs: Inputs,
+    output: AnyPath,
+    *,
+    layers: bool = False,
+    eye: str | None = None,
+    fovea: tuple[float, float] | None = None,
+    eccentricities: str | Iterable[str] | None = None,
+    window_um: float = 100,
+    model: Model | AnyPath | None = None,
+    use_points: bool = False,
+    origin: Origin | None = None,
+    controls: str | None = None,
+    page: int | None = None,
+    channel: int | str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    device: Device = "cpu",
+    um_per_px: float | None = None,
+    px_per_degree: float | None = None,
+    axial_length: float | None = None,
+    scale_table: AnyPath | None = None,
+    ignore_metadata_scale: bool = False,
+    progress: Progress = no_progress,
+) -> Results:
+    """Count montages, and add density and spacing maps, profiles and sample windows, as `aocones map` does.
+
+    Args:
+        inputs: Montages, folders of them or manifests: one path, or several.
+        output: The results folder to write.
+        layers: The inputs are the same-size layers of one montage.
+        eye: "OD" or "OS", which tells nasal from temporal. A manifest's eye comes first.
+        fovea: The foveal centre's x and y in pixels. A manifest's comes first. The default is to find it.
+        eccentricities: Where to place windows, such as "0.5,1,2mm" or ["1 deg", "2 deg"].
+        window_um: The side of a window.
+        model, use_points, origin, controls, page, channel, workers, scheduler, device, um_per_px, px_per_degree,
+            axial_length, scale_table, ignore_metadata_scale, progress: As for `count_study`.
+
+    Returns:
+        The results, whose `summary` also has a row for each window, and whose `profiles` has one for each band.
+
+    Raises:
+        AOConesError: If a setting is wrong, a manifest or the model cannot be read, or `output` cannot be written.
+    """
+    try:
+        side, distances = parse_eye(eye or ""), _distances(eccentricities)
+    except InputError as error:
+        raise SettingsError(str(error)) from error
+    with checking_settings():
+        mapping = MapSettings(eye=side, fovea=fovea, eccentricities=distances, window_um=window_um)
+    scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
+    settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
+    paths = as_paths(inputs)
+    entries = list_entries(paths, page, channel, layers)
+    return run_batch(Batch("map", settings, controls, mapping), paths, entries, output, progress)
+
+
+def _distances(given: str | Iterable[str] | None) -> tuple[Distance, ...]:
+    """One with no unit has that of the last."""
+    if given is None or given == "":
+        return ()
+    places = (
+        list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else str(given).split(",")
+    )
+    return tuple(parse_distance(place, parse_distance(places[-1])[0].unit)[0] for place in places)

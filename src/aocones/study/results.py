@@ -1,0 +1,141 @@
+"""A results folder, as scripts and notebooks use it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from aocones.core.detection import Detection
+from aocones.core.errors import InputError
+from aocones.core.text import some_of
+from aocones.core.types import AnyPath, Progress, no_progress
+from aocones.formats.tables.writing import data_frame
+from aocones.publish.study import Study, gather_study
+from aocones.results.marks import current_marks
+from aocones.results.pixels import read_overview
+from aocones.results.records import Record
+from aocones.results.run import read_outcomes, read_run
+from aocones.study.outputs import Outputs
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results(Outputs):
+    """The tables and cones of a results folder, with graders' corrections wherever there are any.
+
+    The tables are those of the moment at which it was made. Use `open_results` again to see later edits.
+
+    Attributes:
+        folder: The results folder.
+        notes: What a reader of the tables should know that no row says, a sentence each.
+        errors: Why each image that failed did so.
+    """
+
+    study: Study
+
+    @classmethod
+    def of(cls, folder: Path, study: Study, notes_on_files: Sequence[str] = ()) -> Self:
+        """The results of `study`, with its own notes after `notes_on_files`."""
+        notes = (*notes_on_files, *study.notices.sentences, *study.missing_figures)
+        return cls(folder.absolute(), study, notes=notes, errors=study.errors)
+
+    @cached_property
+    def summary(self) -> "DataFrame":
+        """A row for each image and each window, with the columns of `summary.csv`."""
+        return data_frame(self.study.summary_rows())
+
+    @cached_property
+    def profiles(self) -> "DataFrame":
+        """A row for each band, with the columns of `profiles.csv`. It is empty unless the images were mapped."""
+        return data_frame(self.study.profile_rows())
+
+    @cached_property
+    def changes(self) -> "DataFrame":
+        """A row for each later image, with the columns of `changes.csv`. It is empty unless visits were compared."""
+        return data_frame(self.study.change_rows())
+
+    @property
+    def images(self) -> list[str]:
+        """The names of the images that were counted, as the `image` column gives them."""
+        return [each.record.entry.label for each in self.study.images]
+
+    def detection(self, image: str | int) -> Detection:
+        """One image's cones, areas and status, corrected where a grader has edited them.
+
+        Args:
+            image: Its name in the `image` column, or its place in `images`.
+
+        Returns:
+            What `detect` gives, which `measure` and `compare_visits` take. Its `pixels` are None if the image's file
+            is gone or has changed.
+
+        Raises:
+            AOConesError: If no counted image, or more than one, has that name.
+        """
+        record = self._record(image)
+        found = current_marks(self.folder, record, self.study.run.grader).found
+        return replace(found, pixels=read_overview(self.folder, record))
+
+    def cones(self, image: str | int) -> "DataFrame":
+        """One image's cones as a table, corrected where a grader has edited them.
+
+        Args:
+            image: Its name in the `image` column, or its place in `images`.
+
+        Returns:
+            A row for each cone, with `x`, `y`, `score` and `size_px`.
+
+        Raises:
+            AOConesError: If no counted image, or more than one, has that name.
+        """
+        from pandas import DataFrame
+
+        found = current_marks(self.folder, self._record(image), self.study.run.grader).found
+        x, y = found.points.xy.T
+        return DataFrame({"x": x, "y": y, "score": found.scores, "size_px": found.sizes})
+
+    def __repr__(self) -> str:
+        return f"Results(folder={str(self.folder)!r}, images={len(self.images)}, errors={len(self.errors)})"
+
+    def _repr_html_(self) -> str:
+        return self.html_with(self.summary)
+
+    @cached_property
+    def _records_by_name(self) -> dict[str | int, list[Record]]:
+        found: dict[str | int, list[Record]] = {}
+        for place, each in enumerate(images := self.study.images):
+            for name in (each.record.entry.label, place, place - len(images)):
+                found.setdefault(name, []).append(each.record)
+        return found
+
+    def _record(self, image: str | int) -> Record:
+        records = self._records_by_name.get(image, [])
+        if len(records) > 1:
+            raise InputError(f"{self.folder} holds {len(records)} images named {image!r}; give its place in images")
+        if not records:
+            failure = next((each for each in self.study.summary if each.label == image), None)
+            why = failure.region.message if failure else f"it holds {some_of(self.images) or 'none'}"
+            raise InputError(f"{self.folder} holds no counted image {image!r}: {why}")
+        return records[0]
+
+
+def open_results(folder: AnyPath, *, progress: Progress = no_progress) -> Results:
+    """Open a results folder of any release. Nothing in it is changed, and nothing is counted again.
+
+    The figures include every edit so far, even those that the folder's own tables do not show yet.
+
+    Args:
+        folder: What `count_study`, `map_study` or `compare_study` wrote, or their commands.
+        progress: Called with what is being done, the units finished and their total.
+
+    Returns:
+        Its tables and cones.
+
+    Raises:
+        AOConesError: If it is not a results folder, is damaged, or is from a newer aocones.
+    """
+    folder = Path(folder)
+    return Results.of(folder, gather_study(folder, read_outcomes(folder), read_run(folder), None, progress))

@@ -1,0 +1,80 @@
+"""The settings that counting, mapping and comparing share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from aocones.core.errors import SettingsError
+from aocones.core.strict import Strict, checking_settings
+from aocones.core.types import AnyPath, Device
+from aocones.detection.model import Model, load_model_for_run
+from aocones.formats.images.planes import Plane
+from aocones.manifest.entry import Entry
+from aocones.manifest.inputs import as_layers, list_inputs
+from aocones.manifest.scaling import Scaling
+
+Origin = Annotated[int, Field(ge=0, le=1)]
+"""The number of the first pixel in a points file."""
+
+
+class MarkSettings(Strict):
+    """Whether the cones are a laboratory's own marks, and how their files are read."""
+
+    use_points: bool = False
+    origin: Origin | None = None
+
+
+class WorkerSettings(Strict):
+    """Where the images are counted. None of it changes a result."""
+
+    workers: int | None = Field(default=None, ge=1)
+    scheduler: str | None = None
+    device: Device = "cpu"
+
+
+@dataclass(frozen=True)
+class CountSettings:
+    """How each image is opened, where its cones come from, and where the work is done."""
+
+    scaling: Scaling
+    model: Model | None
+    """None if the cones are a laboratory's own marks."""
+    marks: MarkSettings
+    running: WorkerSettings
+
+
+def count_settings(
+    scaling: Scaling,
+    model: Model | AnyPath | None = None,
+    use_points: bool = False,
+    origin: Origin | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    device: Device = "cpu",
+) -> CountSettings:
+    """From the keywords of `count_study`. Wrong ones are refused, and the model is loaded."""
+    with checking_settings():
+        marks = MarkSettings(use_points=use_points, origin=origin)
+        running = WorkerSettings(workers=workers, scheduler=scheduler, device=device)
+    if workers and scheduler:
+        raise SettingsError("give `workers` or `scheduler`, not both: a cluster has its own workers")
+    if use_points and model is not None:
+        raise SettingsError("give `use_points` or `model`, not both: existing marks need no model")
+    loaded = None if use_points else load_model_for_run(model, device, on_cluster=bool(scheduler))
+    return CountSettings(scaling, loaded, marks, running)
+
+
+def list_entries(
+    paths: Sequence[Path], page: int | None, channel: int | str | None, layers: bool = False
+) -> list[Entry]:
+    """The images that the paths name. A manifest's own page and channel come before those that are given."""
+    given = Plane.from_text("" if page is None else str(page), "" if channel is None else str(channel))
+    if channel is not None and given.channel is None:
+        raise SettingsError(f"`channel` must be red, green, blue or a number from 1 to 4, not {channel!r}")
+    return [
+        replace(entry, plane=Plane(entry.plane.page or given.page, entry.plane.channel or given.channel))
+        for entry in ([as_layers(paths)] if layers else list_inputs(paths))
+    ]

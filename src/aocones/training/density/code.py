@@ -1,0 +1,146 @@
+"""CoDE (Toledo-Cortés et al. 2023): a density map, and a straight line from its sum to the count."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import cv2
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from aocones.core.strict import Strict
+from aocones.core.types import Array
+from aocones.detection.baselines.density import density_map
+from aocones.detection.card import Card, Correction, DensityReading
+from aocones.detection.model import Model
+from aocones.detection.prepare import CHANNELS
+from aocones.formats.files import write_bytes
+from aocones.publish.pictures.training import draw_samples
+from aocones.training.calibrate import split_marked
+from aocones.training.data import Item
+from aocones.training.density import models as shared
+from aocones.training.density.patches import Patch, cut_patches
+from aocones.training.density.xception import STRIDE, XceptionUNet
+from aocones.training.export import read_weights, write_model
+from aocones.training.job import Job
+from aocones.training.loop import Batch, Stage, constant, warm_then_decay
+
+INPUT_PX = 256
+_TURN_DEGREES, _SHIFT = 20, 0.1
+_EPOCHS, _CHECKS_WITHOUT_EPOCHS = 200, 10
+_FEWEST_FOR_A_LINE = 8
+
+
+class Settings(Strict):
+    """The defaults are the paper's, where it gives them."""
+
+    width: float = Field(default=1, ge=1 / 8, le=2)
+    patch_px: int = Field(default=INPUT_PX, ge=32, le=512, multiple_of=STRIDE)
+    sigma_px: float = Field(default=1, ge=0.5, le=10)
+    batch: int = Field(default=8, ge=2)
+    steps: int | None = Field(default=None, ge=2)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    decay: bool = False
+    points: Literal["transport", "maxima"] = "transport"
+    seed: int = Field(default=0, ge=0)
+
+
+PRESETS = {
+    "smoke": Settings(width=1 / 4, patch_px=64, sigma_px=2, steps=300, learning_rate=4e-3, decay=True),
+    "cpu": Settings(width=1 / 2, patch_px=96, steps=6000, learning_rate=2e-3, decay=True),
+    "paper": Settings(),
+}
+
+
+def augmented(rng: np.random.Generator, planes: Array, border: int = cv2.BORDER_CONSTANT) -> Array:
+    """The paper's flips, turns and shifts, of square planes."""
+    side = planes.shape[-1]
+    matrix = cv2.getRotationMatrix2D(((side - 1) / 2,) * 2, rng.uniform(-_TURN_DEGREES, _TURN_DEGREES), 1)
+    matrix[:, 2] += rng.uniform(-_SHIFT, _SHIFT, 2) * side
+    flipped = planes[:, :: rng.choice((-1, 1)), :: rng.choice((-1, 1))]
+    return np.stack([cv2.warpAffine(plane, matrix, (side, side), borderMode=border) for plane in flipped])
+
+
+@dataclass(frozen=True)
+class _Batches:
+    patches: Sequence[Patch]
+    size: int
+    seed: int
+
+    def __call__(self, number: int) -> Batch:
+        rng = np.random.default_rng([self.seed, number])
+        chosen = rng.integers(len(self.patches), size=self.size)
+        planes = torch.from_numpy(np.stack([augmented(rng, self.patches[index].cut()) for index in chosen]))
+        return planes[:, :CHANNELS].contiguous(memory_format=torch.channels_last), planes[:, CHANNELS]
+
+
+def _loss(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+    return {"mse": nn.functional.mse_loss(network(batch[0])[:, 0], batch[1])}
+
+
+def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
+    network = XceptionUNet(settings.width)
+    if job.start:
+        read_weights(job.start, network, ["code"])
+    learnt, left_out = split_marked(items)
+    marked = learnt + left_out
+    # The paper resizes each crop to 256 px. One zoom for all does nearly that, and holds for an image of any size.
+    side = float(np.median([math.sqrt(item.image.pixels.size) for item in marked]))
+    zoom = float(np.clip(round(8 * INPUT_PX / side) / 8, 1, 2))
+    patches = [patch for item in learnt for patch in cut_patches(item, settings.patch_px, settings.sigma_px, 0, zoom)]
+    checked = shared.spread_sample(
+        [patch for item in left_out for patch in cut_patches(item, INPUT_PX, settings.sigma_px, 0, zoom)]
+    )
+
+    trainer, batch = job.trainer(marked, settings), max(2, settings.batch // job.hardware.devices)
+    network.to(memory_format=torch.channels_last)
+    stage = Stage(
+        "density",
+        network,
+        [torch.optim.RMSprop(network.parameters(), settings.learning_rate, alpha=0.9, eps=1e-7, foreach=True)],
+        _Batches(patches, batch, settings.seed),
+        _loss,
+        settings.steps or _EPOCHS * math.ceil(len(patches) / settings.batch),
+        warm_then_decay if settings.decay else constant,
+        partial(_error_after_correction, checked, settings.sigma_px) if shared.can_choose_epoch(checked) else None,
+        _CHECKS_WITHOUT_EPOCHS if settings.steps else _EPOCHS,
+    )
+    trainer.fit(stage)
+
+    reading = DensityReading(sigma_px=settings.sigma_px, zoom=zoom, points=settings.points)
+    onnx, model = shared.export_density_model(network, STRIDE, reading, job.folder, job.method)
+    reading = reading.model_copy(update={"correction": _fit_correction(model, marked, side**2)})
+    model = Model(model.card.model_copy(update={"density": reading}), model.network)
+    card = shared.finish_card(model, marked, left_out, job.recorded(settings))
+    if job.hardware.leads:
+        write_bytes(job.folder / "samples.png", draw_samples(shared.sample_rows(network, STRIDE, checked or patches)))
+        trainer.write_curves()
+        write_model(job.folder, card, onnx, network)
+    return card
+
+
+def fit_line(sums: Array, counts: Array) -> tuple[float, float]:
+    """Slope and intercept. Through the origin, if the images are too few or too alike to show a slope."""
+    if len(sums) >= _FEWEST_FOR_A_LINE and sums.std() > 0.1 * abs(sums.mean()):
+        slope, intercept = np.polyfit(sums, counts, 1).tolist()
+        if slope > 0:
+            return slope, intercept
+    return float(counts.sum() / max(sums.sum(), 1)), 0
+
+
+def _error_after_correction(patches: Sequence[Patch], sigma: float, network: nn.Module) -> float:
+    sums, counts = shared.patch_counts(network, STRIDE, patches, sigma)
+    return float(np.sqrt(np.mean((np.polyval(fit_line(sums, counts), sums) - counts) ** 2)))
+
+
+def _fit_correction(model: Model, marked: Sequence[Item], crop_px: float) -> Correction:
+    totals = [(density_map(item.image.pixels, item.imaged, model).sum(), len(item.marks or ())) for item in marked]
+    sums, counts = np.transpose(totals) * crop_px / [item.imaged.sum() for item in marked]
+    slope, intercept = fit_line(sums, counts)
+    return Correction(
+        slope=slope, intercept=intercept, crop_px=crop_px, lowest=max(sums.min(), 1), highest=max(sums.max(), 1)
+    )

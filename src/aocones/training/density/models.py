@@ -1,0 +1,103 @@
+"""What the methods that draw density maps share: choosing the labels, checking the count, and export."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import JsonValue
+from torch import Tensor, nn
+from torch.nn import functional
+
+from aocones.core.types import Array
+from aocones.detection.card import Card, DensityReading
+from aocones.detection.model import Model
+from aocones.detection.prepare import CHANNELS
+from aocones.detection.runtime import Network
+from aocones.evaluation.agreement import agreement
+from aocones.mosaic.rasters import peak_of_one_cone
+from aocones.training.calibrate import match_item
+from aocones.training.data import Item
+from aocones.training.density.patches import Patch
+from aocones.training.export import draft_card, measure_reach, to_onnx
+from aocones.training.provenance import describe_data
+
+_MAXIMUM_FLOOR = 0.2
+"""Of a clear cone's peak."""
+_MOST_CHECKED, _CHECKED_AT_ONCE = 48, 8
+_FEWEST_CHECKED, _LEAST_VARIATION = 8, 0.05
+
+
+def with_share_of_labels(items: Sequence[Item], share: float, seed: int) -> list[Item]:
+    """All the images, with marks left on only this share of the marked ones, spread evenly over the subjects."""
+    rng = np.random.default_rng(seed)
+    marked = [item for item in items if item.marks is not None]
+    order = sorted(rng.permutation(len(marked)), key=lambda index: marked[index].subject)
+    count = max(1, round(share * len(marked)))
+    kept = {id(marked[order[int((turn + 0.5) * len(marked) / count)]]) for turn in range(count)}
+    return [item if id(item) in kept else replace(item, marks=None) for item in items]
+
+
+def spread_sample(patches: Sequence[Patch], most: int = _MOST_CHECKED) -> list[Patch]:
+    return list(patches[:: max(1, -(-len(patches) // most))])
+
+
+def can_choose_epoch(patches: Sequence[Patch]) -> bool:
+    """A flat map counts few or like patches as well as a good one does, and would be chosen by luck."""
+    counts = np.array([(planes[-2] * planes[-1]).sum() for planes in map(Patch.cut, patches)])
+    return len(counts) >= _FEWEST_CHECKED and bool(counts.std() > _LEAST_VARIATION * counts.mean())
+
+
+def draw_maps(path: nn.Module, stride: int, patches: Sequence[Patch]) -> tuple[Array, Array]:
+    """The patches' planes, and the maps that `path` draws for them in units of a cone's peak."""
+    planes, device = np.stack([patch.cut() for patch in patches]), next(path.parameters()).device
+    side = planes.shape[-1]
+    inputs = functional.pad(torch.from_numpy(planes[:, :CHANNELS]), (0, -side % stride) * 2)
+    parts = torch.split(inputs.contiguous(memory_format=torch.channels_last), _CHECKED_AT_ONCE)
+    with torch.no_grad():
+        return planes, torch.cat([path(part.to(device))[:, 0, :side, :side].float().cpu() for part in parts]).numpy()
+
+
+def patch_counts(path: nn.Module, stride: int, patches: Sequence[Patch], sigma: float) -> tuple[Array, Array]:
+    """The drawn and the marked count of each patch."""
+    planes, maps = draw_maps(path, stride, patches)
+    drawn, marked = (
+        (each * planes[:, -1]).sum(axis=(1, 2)) * peak_of_one_cone(sigma) for each in (maps, planes[:, -2])
+    )
+    return drawn, marked
+
+
+def sample_rows(path: nn.Module, stride: int, patches: Sequence[Patch]) -> dict[str, Sequence[Array]]:
+    planes, maps = draw_maps(path.eval(), stride, spread_sample(patches, 4))
+    return {"Patch": list(as_grey(planes[:, 1])), "Marked density": list(planes[:, -2]), "Drawn density": list(maps)}
+
+
+def as_grey(contrast: Array) -> Array:
+    return 0.45 + contrast / 6
+
+
+class _InCones(nn.Module):
+    def __init__(self, path: nn.Module, sigma: float) -> None:
+        super().__init__()
+        self.path, self.peak = path, peak_of_one_cone(sigma)
+
+    def forward(self, image: Tensor) -> tuple[Tensor]:
+        return (self.path(image) * self.peak,)
+
+
+def export_density_model(
+    path: nn.Module, stride: int, reading: DensityReading, folder: Path, method: str
+) -> tuple[bytes, Model]:
+    predictor = _InCones(path, reading.sigma_px)
+    onnx = to_onnx(predictor, stride, ("density",))
+    card = draft_card(folder.resolve().name, method, onnx, stride, measure_reach(predictor, stride), _MAXIMUM_FLOOR)
+    return onnx, Model(card.model_copy(update={"density": reading}), Network(onnx))
+
+
+def finish_card(model: Model, items: Sequence[Item], left_out: Sequence[Item], settings: dict[str, JsonValue]) -> Card:
+    update: dict[str, object] = {"training_data": describe_data(items, "unlabelled"), "settings": settings}
+    if left_out:
+        update["left_out_subjects"] = sorted({item.entry.subject for item in left_out})
+        update["scores"] = agreement([match_item(item, model) for item in left_out]).headline
+    return model.card.model_copy(update=update)

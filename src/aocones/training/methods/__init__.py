@@ -1,1 +1,0 @@
-"""Training methods, a file each."""
