@@ -1,0 +1,17 @@
+name: aocones
+display_name: aocones
+contributions:
+  commands:
+    - id: aocones.get_reader
+      title: Open aocones results
+      python_name: aocones.napari.reader:get_reader
+    - id: aocones.detect_cones
+      title: Detect cones
+      python_name: aocones.napari.widget:DetectCones
+  readers:
+    - command: aocones.get_reader
+      accepts_directories: true
+      filename_patterns: ["*.json", "*.csv"]
+  widgets:
+    - command: aocones.detect_cones
+      display_name: Detect cones
