@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from aocones import Points
 from aocones.evaluation.agreement import agreement
-from aocones.evaluation.comparison import Comparison, compare_counts
+from aocones.evaluation.comparison import PairedTest, compare_counts
 from aocones.evaluation.matching import Match, match
 
 ROW = np.array([[20.0, 20], [30, 20], [40, 20], [50, 20]])
@@ -59,4 +59,4 @@ def test_wilcoxon_pairs_subjects_and_not_their_images():
     test = compare_counts(counted([0] * 12), counted(range(1, 13)), subjects)
     # All six signs agree, which chance does twice in 2⁶.
     assert (test.pairs, test.first_better, test.p_value) == (6, 6, pytest.approx(2 / 64))
-    assert compare_counts(counted([1, 2]), counted([1, 2]), ["", ""]) == Comparison(2, 0, 0, 1)
+    assert compare_counts(counted([1, 2]), counted([1, 2]), ["", ""]) == PairedTest(2, 0, 0, 1)

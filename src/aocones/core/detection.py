@@ -12,7 +12,17 @@ from aocones.core.window import Window
 
 
 class Status(StrEnum):
-    """Only `ok` means that the figures can be used as they stand."""
+    """Whether an image's figures can be used. Only `ok` means that they can as they stand. A member equals its text.
+
+    Attributes:
+        OK: At least 90% of the image is gradable or known to be hidden, and its marks are clear or were accepted.
+        LOSS_OR_BLUR: Cones may be lost, or the image may be too poor to show them.
+        UNGRADABLE: Under 25% of the image is gradable, or a grader has rejected it.
+        NO_CONES: The image is gradable but has no cones. One image cannot tell total loss from poor focus.
+        DISPUTED: Another method counts over 20% more or fewer cones than the default detector does.
+        IMPLAUSIBLE_SCALE: The scale implies a density or a cone size that no human retina has.
+        ERROR: The image could not be counted. Only a study's tables hold this; `detect` raises instead.
+    """
 
     OK = "ok"
     LOSS_OR_BLUR = "loss_or_blur"
@@ -33,26 +43,28 @@ class Coverage:
 
     @property
     def unsettled_px(self) -> int:
+        """The ungradable area whose cones may be hidden or lost."""
         return max(self.imaged_px - self.gradable_px - self.hidden_px, 0)
 
     @property
     def gradable_fraction(self) -> float:
+        """The share of the imaged area that is gradable."""
         return self.gradable_px / max(self.imaged_px, 1)
 
     def density_per_mm2(self, count: float, um_per_px: float) -> float | None:
-        """Over the gradable area: right if cones in the unsettled area are hidden. None if nothing is gradable."""
+        """The density over the gradable area: right if unsettled cones are hidden. None if nothing is gradable."""
         return count / area_mm2(self.gradable_px, um_per_px) if self.gradable_px else None
 
     def density_if_lost_per_mm2(self, count: float, um_per_px: float) -> float | None:
-        """Over the unsettled area too: right if the cones there are lost. None if nothing is gradable."""
+        """The density over the unsettled area too: right if its cones are lost. None if nothing is gradable."""
         return count / area_mm2(self.gradable_px + self.unsettled_px, um_per_px) if self.gradable_px else None
 
     def imaged_density_per_mm2(self, count: float, um_per_px: float) -> float | None:
-        """Over all imaged retina, hidden or not. None if nothing is imaged."""
+        """The density over all imaged retina, hidden or not. None if nothing is imaged."""
         return count / area_mm2(self.imaged_px, um_per_px) if self.imaged_px else None
 
     def density_interval_per_mm2(self, counts: tuple[int, int], um_per_px: float) -> tuple[float, float] | None:
-        """From the lower count if the unsettled cones are lost, to the higher count if they are hidden."""
+        """Limits from the lower count if the unsettled cones are lost, to the higher count if they are hidden."""
         low, high = self.density_if_lost_per_mm2(counts[0], um_per_px), self.density_per_mm2(counts[1], um_per_px)
         return None if low is None or high is None else (low, high)
 
@@ -61,61 +73,75 @@ class Coverage:
 class Areas:
     """Which pixels were imaged, and which of those can be graded, whether or not cones remain there.
 
-    Ungradable retina is unsettled, since its cones may be hidden or lost, until a grader says which.
+    Ungradable retina is unsettled, since its cones may be hidden or lost, until a grader says which. A method that
+    takes `xy` takes an (N, 2) array of x, y in the image's pixels, and returns N booleans.
+
+    Attributes:
+        imaged: A mask that is true on retina, and false on padding.
+        gradable: A mask of the imaged retina in which cones could be counted.
+        doubt: The mean probability, over the gradable area, that cones could not be counted.
+        cell: How many pixels wide each value of the masks is: 1, but more in the largest montages.
+        hidden: A mask of the ungradable retina where a grader has said that the cones are hidden, if any has.
     """
 
     imaged: Mask
     gradable: Mask
     doubt: float = 0
-    """The mean probability, over the gradable area, that cones could not be counted."""
     cell: int = 1
-    """How many pixels wide each value of the masks is: 1, but more in the largest montages."""
     hidden: Mask | None = None
-    """Ungradable retina where a grader has said that the cones are hidden, and not lost."""
 
     @property
     def unsettled(self) -> Mask:
-        """Ungradable retina whose cones may be hidden or lost."""
+        """A mask of the ungradable retina whose cones may be hidden or lost."""
         ungradable = self.imaged & ~self.gradable
         return ungradable if self.hidden is None else ungradable & ~self.hidden
 
     @property
     def unsettled_px(self) -> int:
+        """The area, in pixels, whose cones may be hidden or lost."""
         return self.coverage.unsettled_px
 
     @property
     def imaged_px(self) -> int:
+        """The area of retina, in pixels, without padding."""
         return int(np.count_nonzero(self.imaged)) * self.cell**2
 
     @property
     def gradable_px(self) -> int:
+        """The area, in pixels, in which cones were counted."""
         return int(np.count_nonzero(self.gradable)) * self.cell**2
 
     @property
     def gradable_fraction(self) -> float:
+        """The share of the imaged area that is gradable, from 0 to 1."""
         return self.gradable_px / max(self.imaged_px, 1)
 
     @property
     def coverage(self) -> Coverage:
+        """The imaged, gradable and hidden areas in pixels, which turn a count into densities."""
         hidden_px = 0 if self.hidden is None else int(np.count_nonzero(self.hidden)) * self.cell**2
         return Coverage(self.imaged_px, self.gradable_px, hidden_px)
 
     def coverage_of(self, window: Window) -> Coverage:
-        """Scaled to the window's own area, whose edges need not lie between pixels."""
+        """The `coverage` of `window`, scaled to its exact area, since its edges need not lie between pixels."""
         part = self.within(window)
         exact = window.width * window.height / max(part.imaged.size * self.cell**2, 1)
         return Coverage(*(round(exact * px) for px in astuple(part.coverage)))
 
     def gradable_at(self, xy: Array) -> Mask:
+        """Which positions lie where cones could be counted."""
         return values_at(self.gradable, xy, self.cell)
 
     def imaged_at(self, xy: Array) -> Mask:
+        """Which positions lie on retina, and not on padding."""
         return values_at(self.imaged, xy, self.cell)
 
     def hidden_at(self, xy: Array) -> Mask:
+        """Which positions lie where a grader has said that the cones are hidden."""
         return np.zeros(len(xy), bool) if self.hidden is None else values_at(self.hidden, xy, self.cell)
 
     def unsettled_at(self, xy: Array) -> Mask:
+        """Which positions lie where cones may be hidden or lost."""
         return self.imaged_at(xy) & ~self.gradable_at(xy) & ~self.hidden_at(xy)
 
     def gradable_pixels(self, rows: slice, columns: slice) -> Mask:
@@ -135,6 +161,7 @@ class Areas:
         return np.count_nonzero(imaged) / max(imaged.size, 1), np.count_nonzero(gradable) / max(imaged.size, 1)
 
     def coarsened(self, cell: int) -> "Areas":
+        """The same areas, sampled every `cell` pixels. That must be a multiple of their own `cell`."""
         every = slice(None, None, cell // self.cell)
         return self._part((every, every), cell)
 
@@ -145,26 +172,31 @@ class Areas:
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """The cones of one image. In a notebook it shows its overlay."""
+    """The cones of one image, as `detect` returns them. In a notebook it shows its overlay.
+
+    Attributes:
+        points: The cones in the gradable area, with the image's shape and scale.
+        scores: Each cone's score, from the model's threshold (doubtful) to 1 (clear).
+        sizes: Each cone's size in pixels: the spacing at which cones like it would pack.
+        count_interval: 95% limits for a grader's count of the gradable area. None if accepted or not calibrated.
+        areas: Which parts of the image are retina, and which of those are gradable.
+        status: Whether the figures can be used as they stand.
+        reason: Why the status is not `ok`, and what any grader decided. Otherwise it is empty.
+        density_map: Cones per pixel, if the model counts by summing such a map.
+        accepted: Whether a grader has checked the marks, so that low scores cast no doubt on them.
+        pixels: The image, on the grid of `areas`. It is drawn under the cones, and tells blur from loss between visits.
+    """
 
     points: Points
-    """The cones in the gradable area."""
     scores: Array
-    """Per cone, from the model's threshold (doubtful) to 1 (clear)."""
     sizes: Array
-    """Per cone, in pixels, the spacing at which cones like it would pack."""
     count_interval: tuple[int, int] | None
-    """95% limits for a grader's count of the gradable area; None if the model was not calibrated."""
     areas: Areas
     status: Status
     reason: str
-    """Why the status is not `ok`; empty if it is."""
     density_map: Array | None = None
-    """Cones per pixel, from a model that counts by summing such a map."""
     accepted: bool = False
-    """Whether a grader has checked the marks, so that low scores cast no doubt on them."""
     pixels: Array | None = None
-    """The image, on the grid of `areas`. It is drawn under the cones, and tells blur from loss in a comparison."""
 
     def __repr__(self) -> str:
         return f"Detection(status='{self.status}', count={self.count}, density_per_mm2={self.density_per_mm2})"
@@ -177,29 +209,31 @@ class Detection:
 
     @property
     def count(self) -> int:
+        """The number of cones in the gradable area: the sum of any `density_map`, or else the number of points."""
         if self.density_map is None:
             return len(self.points)
         return max(0, round(float(self.density_map.sum(dtype=np.float64))))
 
     @property
     def gradable_fraction(self) -> float:
+        """The share of the imaged retina in which cones could be counted, from 0 to 1."""
         return self.areas.gradable_fraction
 
     @property
     def density_per_mm2(self) -> float | None:
-        """Over the gradable area. None without a scale or a gradable area."""
+        """The density over the gradable area. None without a scale or a gradable area."""
         um_per_px = self.points.um_per_px
         return None if um_per_px is None else self.areas.coverage.density_per_mm2(self.count, um_per_px)
 
     @property
     def density_interval_per_mm2(self) -> tuple[float, float] | None:
-        """95% limits that hold whether the cones in the unsettled area are hidden or lost."""
+        """95% limits that hold whether unsettled cones are hidden or lost. None without a density or an interval."""
         if self.count_interval is None or self.points.um_per_px is None:
             return None
         return self.areas.coverage.density_interval_per_mm2(self.count_interval, self.points.um_per_px)
 
     @property
     def imaged_density_per_mm2(self) -> float | None:
-        """Over all imaged retina: the density if the ungradable part holds no cones."""
+        """The density over all imaged retina: right if the ungradable part holds no cones. None without a scale."""
         um_per_px = self.points.um_per_px
         return None if um_per_px is None else self.areas.coverage.imaged_density_per_mm2(self.count, um_per_px)

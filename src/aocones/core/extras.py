@@ -14,6 +14,7 @@ _MODULES = {
 
 
 def require_extra(extra: str, needed_by: str) -> None:
+    """Raise a `SettingsError` with the command that installs the optional part `extra`, if it is missing."""
     if not all(map(find_spec, _MODULES[extra])):
         command = f'"{sys.executable}" -m pip install ".[{extra}]"'
         raise SettingsError(f"{needed_by} needs the {extra} extra; in the aocones folder, run: {command}")

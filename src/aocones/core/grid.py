@@ -37,7 +37,7 @@ class StoredGrid:
 
     @property
     def upright_shape(self) -> Shape:
-        """After turning, and before the pixels are made square."""
+        """The height and width after turning, and before the pixels are made square."""
         return (self.shape[1], self.shape[0]) if self.turn[0] else self.shape
 
     @property
@@ -53,11 +53,13 @@ class StoredGrid:
 
     @property
     def measured_shape(self) -> Shape:
+        """The height and width once the image is upright and its pixels are square."""
         (height, width), (across, down) = self.upright_shape, self.stretch
         return max(1, round(height * down)), max(1, round(width * across))
 
     @property
     def is_measured_as_stored(self) -> bool:
+        """Whether the pixels need neither turning nor stretching."""
         return self.aspect == 1 and not any(self.turn)
 
     def to_measured(self, xy: Array) -> Array:

@@ -14,7 +14,7 @@ from aocones.core.scale import require_positive
 from aocones.core.types import Array, Mask, Shape
 
 LARGEST_WHOLE = 40_000_000
-"""In pixels. A larger image is worked on in blocks."""
+"""An image with more pixels than this is worked on in blocks."""
 CELL = 4
 """The side, in pixels, of a cell of the network's size and ungradable maps, and of a huge image's areas."""
 _OVERVIEW_ROWS = 1024

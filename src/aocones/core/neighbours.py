@@ -7,12 +7,12 @@ from aocones.core.types import Array
 
 
 def quick_tree(xy: Array) -> KDTree:
-    """Cones are evenly spread, so a tree that is built carelessly, in half the time, is as quick to search."""
+    """A k-d tree that is not balanced. It is built in half the time, and is as quick for evenly spread cones."""
     return KDTree(xy, balanced_tree=False, compact_nodes=False)
 
 
 def nearest_distance(xy: Array) -> float:
-    """The median, of at least two points."""
+    """The median distance from a point to its nearest neighbour. There must be at least two points."""
     return float(np.median(KDTree(xy).query(xy, k=[2])[0]))
 
 

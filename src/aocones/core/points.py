@@ -12,7 +12,17 @@ from aocones.core.types import Array, Mask, Shape
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """(N, 2) positions as x, y: 0-based, with pixel centres on integers."""
+    """Cone positions in an image, from `detect` or from any other tool. `len` gives their number.
+
+    Attributes:
+        xy: An (N, 2) array of x, y in pixels, from 0, with pixel centres on integers. It is kept as a read-only copy.
+        shape: The image's height and width, in pixels.
+        um_per_px: The scale, if it is known.
+
+    Raises:
+        AOConesError: If `xy` is not N pairs of finite numbers, it fits `shape` only with x and y swapped, or the scale
+            is not above zero.
+    """
 
     xy: Array
     shape: Shape
@@ -51,11 +61,11 @@ def values_at(grid: Array, xy: Array, cell: int = 1) -> Array:
 
 
 def cells_under(grid: Array, xy: Array, cell: int = 1) -> tuple[Array, Array]:
-    """The row and the column of that value for each position. One beyond the edge gets the nearest."""
+    """The row and the column of the cell under each position. One beyond the edge gets the nearest cell."""
     columns, rows = np.floor((xy + 0.5) / cell).astype(np.intp).T
     return rows.clip(0, grid.shape[0] - 1), columns.clip(0, grid.shape[1] - 1)
 
 
 def grid_shape(shape: Sequence[int], cell: int) -> Shape:
-    """Of the grid of cells `cell` pixels wide that covers an image."""
+    """The shape of the grid of cells `cell` pixels wide that covers an image."""
     return -(-shape[0] // cell), -(-shape[1] // cell)

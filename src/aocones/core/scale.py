@@ -14,34 +14,58 @@ UM_PER_UNIT = {"um": 1.0, "mm": 1e3, "nm": 1e-3}
 
 
 def require_positive(value: float | None, what: str) -> None:
+    """Raise a `SettingsError` about `what` unless `value` is None or a plausible number above zero."""
     if value is not None and not 1e-12 < value < 1e12:
         raise SettingsError(f"{what} must be a plausible number above zero, not {value:g}")
 
 
 def area_mm2(area_px: float, um_per_px: float) -> float:
+    """Convert an area from pixels to square millimetres."""
     return area_px * (um_per_px / 1000) ** 2
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Micrometres per pixel, and where the figure came from."""
+    """The size of a pixel on the retina, and where the figure came from.
+
+    Attributes:
+        um_per_px: The side of a pixel, in micrometres.
+        source: Where the figure came from, as tables and messages name it.
+        um_per_degree: The length of a degree on this retina. It is known only if the eye's axial length is.
+
+    Raises:
+        AOConesError: If `um_per_px` is not above zero.
+    """
 
     um_per_px: float
     source: str = "given"
     um_per_degree: float | None = None
-    """Known where the eye's axial length is."""
 
     def __post_init__(self) -> None:
         require_positive(self.um_per_px, "µm per pixel")
 
     @classmethod
     def from_degrees(cls, px_per_degree: float, axial_length_mm: float, source: str = "given") -> Self:
+        """Work out the scale from an instrument's sampling and the eye's length.
+
+        Args:
+            px_per_degree: Pixels per degree of visual angle.
+            axial_length_mm: The eye's axial length. A degree is 291 µm in a 24 mm eye, and in proportion in others.
+            source: Where the figures came from.
+
+        Returns:
+            The scale, with its `um_per_degree`.
+
+        Raises:
+            AOConesError: If `px_per_degree` is not above zero, or the length is outside 12 to 40 mm.
+        """
         require_positive(px_per_degree, "pixels per degree")
         per_degree = um_per_degree(axial_length_mm)
         return cls(per_degree / px_per_degree, source, per_degree)
 
 
 def um_per_degree(axial_length_mm: float) -> float:
+    """The length of a degree on the retina of such an eye. Raises a `SettingsError` if no human eye is that long."""
     shortest, longest = AXIAL_LENGTH_RANGE_MM
     if not shortest <= axial_length_mm <= longest:
         raise SettingsError(

@@ -9,7 +9,7 @@ from aocones.core.errors import SettingsError
 
 
 class Strict(BaseModel):
-    """Frozen, and refusing unknown keys."""
+    """A pydantic model that is frozen and refuses unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -6,7 +6,7 @@ _NAMES_SHOWN = 5
 
 
 def some_of(names: Sequence[str]) -> str:
-    """The first few, and how many more."""
+    """List the first few names for a message, and say how many more there are."""
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 

@@ -8,7 +8,7 @@ import cv2
 from aocones.core.types import Result, Task
 
 PIXELS_A_THREAD = 100_000
-"""Fewer are filtered in less time than a thread takes to start."""
+"""Fewer pixels than this are filtered in less time than a thread takes to start."""
 _thread_limit: int | None = None
 """Set by `limit_threads`. It is kept here because OpenCV on macOS does not keep a count."""
 
@@ -36,6 +36,7 @@ def limit_threads(threads: int) -> None:
 
 
 def in_threads(work: Callable[[Task], Result], parts: Sequence[Task], most: int = 8) -> list[Result]:
+    """The result of `work` for each part, in order, from at most `most` threads."""
     if (threads := min(len(parts), thread_count(), most)) <= 1:
         return list(map(work, parts))
     with ThreadPoolExecutor(threads) as pool:

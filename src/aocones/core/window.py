@@ -11,7 +11,15 @@ from aocones.core.types import Array, Mask, Shape
 
 @dataclass(frozen=True)
 class Window:
-    """Its edges, in the coordinates of points: a whole image runs from −0.5."""
+    """A rectangle on an image, in the coordinates of points: a whole image's edges start at −0.5.
+
+    Attributes:
+        left, right: The x of its sides, in pixels.
+        top, bottom: The y of its upper and lower edges. y grows downwards.
+
+    Raises:
+        AOConesError: If its width or height is not a finite number above zero.
+    """
 
     left: float
     top: float
@@ -24,31 +32,37 @@ class Window:
 
     @classmethod
     def of(cls, shape: Shape) -> Self:
+        """The window that covers a whole image, whose `shape` is its height and width."""
         return cls(-0.5, -0.5, shape[1] - 0.5, shape[0] - 0.5)
 
     @classmethod
     def around(cls, centre: Iterable[float], side: float) -> Self:
+        """The square that is `side` pixels wide and has the x, y of `centre` as its middle."""
         x, y = map(float, centre)
         return cls(x - side / 2, y - side / 2, x + side / 2, y + side / 2)
 
     @property
     def width(self) -> float:
+        """The distance from its left edge to its right, in pixels."""
         return self.right - self.left
 
     @property
     def height(self) -> float:
+        """The distance from its top edge to its bottom, in pixels."""
         return self.bottom - self.top
 
     @property
     def centre(self) -> tuple[float, float]:
+        """The x, y of its middle."""
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
     def within(self, other: "Window") -> Self:
+        """The part of it that lies inside `other`. Raises an `AOConesError` if they do not overlap."""
         starts = max(self.left, other.left), max(self.top, other.top)
         return type(self)(*starts, min(self.right, other.right), min(self.bottom, other.bottom))
 
     def holds(self, xy: Array) -> Mask:
-        """Strictly inside. NaN is not."""
+        """Which of the (N, 2) positions `xy` lie strictly inside it. NaN does not."""
         x, y = xy.T
         held: Mask = (x > self.left) & (x < self.right) & (y > self.top) & (y < self.bottom)
         return held

@@ -19,11 +19,13 @@ class BlandAltman:
 
     @property
     def differences(self) -> Array:
+        """Each image's detected value less its manual one."""
         differences: Array = self.detected - self.manual
         return differences
 
     @property
     def bias(self) -> float:
+        """The mean difference, which is above zero if detection finds more."""
         return float(self.differences.mean())
 
     @property
@@ -43,7 +45,7 @@ class BlandAltman:
 
 @dataclass(frozen=True)
 class Agreement:
-    """A score that is undefined for the set is None."""
+    """How well detections agree with manual marks over a set of images. A score that is undefined is None."""
 
     images: int
     dice: float
@@ -60,11 +62,12 @@ class Agreement:
 
     @property
     def headline(self) -> dict[str, float]:
+        """The few scores that a model's card records."""
         return {"images": self.images, "dice": round(self.dice, 4), "count_rmse": round(self.count_rmse, 4)}
 
 
 def bland_altman(matches: Sequence[Match]) -> BlandAltman:
-    """Of densities if every image has a scale, else of counts."""
+    """Pair the detected and manual densities if every image has a scale, or else the counts."""
     manual, detected = _counts(matches)
     if any(match.area_mm2 is None for match in matches):
         return BlandAltman(manual, detected, "cones")
@@ -73,6 +76,7 @@ def bland_altman(matches: Sequence[Match]) -> BlandAltman:
 
 
 def agreement(matches: Sequence[Match]) -> Agreement:
+    """Pool the matches of one or more images into scores of position and of count."""
     manual, detected = _counts(matches)
     errors, marked = detected - manual, manual > 0
     differences = bland_altman(matches)

@@ -12,15 +12,19 @@ _RESAMPLES = 2000
 
 @dataclass(frozen=True)
 class Score:
+    """One score as a mean over the trials, with its 95% limits."""
+
     value: float
     low: float
     high: float
     sd: float | None
-    """Between trials."""
+    """The SD between trials, if there are several."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
+    """All the scores of one classifier, and its confusion matrix."""
+
     by_name: dict[str, Score]
     """Accuracy; precision, recall and F1 as means over the classes; then those three for each class."""
     confusion: Array
@@ -28,7 +32,7 @@ class Scores:
 
 
 def score(trials: Sequence[tuple[Array, Array]], subjects: Array, classes: Sequence[str]) -> Scores:
-    """Each trial is the true and the predicted class numbers of the same cases, which belong to `subjects`."""
+    """Score trials, each of which is the true and the predicted class numbers of the same cases of `subjects`."""
     names, owners = np.unique(subjects, return_inverse=True)
     counts = np.zeros((len(trials), len(names), len(classes), len(classes)))
     for own, (true, predicted) in zip(counts, trials, strict=True):

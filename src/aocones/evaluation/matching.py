@@ -18,10 +18,10 @@ _LONE_MARK_SPACING = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """One image's outcome, inside the border."""
+    """How one image's detections pair with its manual marks, inside the border."""
 
     distances: Array
-    """Between the members of each pair, in pixels."""
+    """The distance between the members of each pair, in pixels."""
     missed: Array
     """The positions of marks with no detection."""
     false: Array
@@ -32,21 +32,24 @@ class Match:
 
     @property
     def paired(self) -> int:
+        """How many marks have a detection."""
         return len(self.distances)
 
     @property
     def dice(self) -> float:
-        """1 where both agree that there is nothing."""
+        """Dice's coefficient of the marks and the detections. It is 1 where both agree that there is nothing."""
         total = 2 * self.paired + len(self.missed) + len(self.false)
         return 2 * self.paired / total if total else 1.0
 
     @property
     def recall(self) -> float | None:
+        """The share of the marks that have a detection. None if there are no marks."""
         marks = self.paired + len(self.missed)
         return self.paired / marks if marks else None
 
     @property
     def false_discovery(self) -> float | None:
+        """The share of the detections that have no mark. None if there are no detections."""
         detections = self.paired + len(self.false)
         return len(self.false) / detections if detections else None
 

@@ -7,10 +7,11 @@ from typing import TypeVar
 from aocones.core.errors import ModelError
 from aocones.core.strict import Strict
 
-Card = TypeVar("Card", bound=Strict)
+CardType = TypeVar("CardType", bound=Strict)
 
 
-def read_card(path: Path, form: type[Card], what: str) -> Card:
+def read_card(path: Path, form: type[CardType], what: str) -> CardType:
+    """Read a card of the class `form`. Raises a `ModelError` about the `what` if it is missing, damaged or too new."""
     try:
         fields = dict(json.loads(path.read_bytes()))
         if fields.get("format_version", 0) > form.model_fields["format_version"].default:

@@ -28,7 +28,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, content: bytes, durable: bool = False) -> None:
-    """`durable` waits for the disk, for what cannot be made again after a power cut."""
+    """Write a file atomically. `durable` waits for the disk, for what cannot be made again after a power cut."""
     with replacing(path) as scratch:
         scratch.write_bytes(content)
         if durable:
@@ -37,8 +37,10 @@ def write_bytes(path: Path, content: bytes, durable: bool = False) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a file atomically, in UTF-8."""
     write_bytes(path, text.encode())
 
 
 def sha256(content: bytes | memoryview) -> str:
+    """The SHA-256 hash, as hexadecimal text."""
     return hashlib.sha256(content).hexdigest()

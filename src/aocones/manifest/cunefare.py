@@ -31,6 +31,7 @@ class Collection:
     classical_method: str
 
     def entries(self, clone: Path, part: Literal["Training", "Validation"]) -> list[Entry]:
+        """The images of one part of the benchmark, each with its marks, scale and subject."""
         folder = clone / _TOP / self.folder
         scales = read_scale_table(folder / f"scale_info_{self.folder.replace(' ', '')}.csv")
         images = sorted((folder / f"{part} Images").glob("[!.]*.tif"))
@@ -63,6 +64,7 @@ COLLECTIONS = SPLIT, CONFOCAL
 
 
 def is_clone(folder: Path) -> bool:
+    """Whether the folder is laid out as the benchmark's repository is."""
     return (folder / _TOP).is_dir()
 
 

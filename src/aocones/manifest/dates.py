@@ -20,7 +20,7 @@ _DATE_IN_A_VISIT = re.compile(r"\d+[./-]\d+[./-]\d+|^\d{6}(\d\d)?$")
 _EXCEL_SERIAL = re.compile(r"([34]\d{4}|5[0-4]\d{3})([.,]\d+)?")
 """A date from 1982 to 2050 in a cell that has lost its format."""
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
-"""From which Excel counts the days since March 1900."""
+"""The day from which Excel's serial numbers count, for dates since March 1900."""
 _CONVENTIONS = ("dmy", "mdy", "ymd")
 _FIRST_YEAR = 1970
 """Two-digit years count from here. The first cones were imaged with adaptive optics in 1996."""
@@ -36,7 +36,7 @@ _LATER_WORDS = {"plu", "after", "post", "postop", "later"}
 _BEFORE_ANY_NUMBER = {"screening": -2, "before": -1, "pre": -1}
 _BASELINES = {"baseline", "bl"}
 _BASELINE_NUMBER = -1e-6
-"""After day −1 and before day 0."""
+"""A baseline visit comes after day −1 and before day 0."""
 _LAST_VISITS = {"after", "post", "follow_up", "followup"}
 
 

@@ -41,5 +41,5 @@ class Entry:
 
     @property
     def subject(self) -> str:
-        """Empty if the manifest names none."""
+        """The subject as the manifest spells it; empty if it names none."""
         return self.columns.get("subject", "")

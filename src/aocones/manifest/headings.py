@@ -14,7 +14,7 @@ _SPELLINGS = {
     "group": r"group(_name)?|(study|subject|patient)_group|cohort",
     "points": r"(points|marks|coords|coordinates)_?file(_?name)?",
 }
-"""By the name that aocones uses. Each is matched against a heading's `plain_name`."""
+"""A pattern for each column name that aocones uses. It is matched against a heading's `plain_name`."""
 
 
 def columns_meaning(meaning: str, names: Sequence[str]) -> list[int]:

@@ -15,11 +15,11 @@ _COUNTED = re.compile(
 """Words after which a number counts something other than subjects."""
 _SUBJECT_WORD = re.compile(r"s|p|id|pt|pat|sub|subj|subject|patient|participant|case|control")
 _INITIALS = re.compile(r"[A-Z]{1,4}")
-"""Of a laboratory or a study, as in JC_0616."""
+"""The initials of a laboratory or a study, as in JC_0616."""
 _DATE = re.compile(
     r"(?<!\d)((19|20)\d\d([-_.]?)[01]\d\3[0-3]\d|[0-3]\d[-_.][0-3]\d[-_.](19|20)\d\d)(?!\d)|(?<![\d_])\d\.\d+"
 )
-"""Or a decimal, such as an eccentricity."""
+"""A date, or a decimal such as an eccentricity."""
 _MOST_COUNTER_DIGITS = 3
 """Visits and folders are numbered with no more. A longer number is taken to be a subject's wherever it stands."""
 
@@ -31,10 +31,10 @@ def words_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class Identifier:
-    """Of a scale table's row."""
+    """What a row of a scale table says that it is about."""
 
     words: str
-    """As `words_of` gives them."""
+    """The identifier's text, as `words_of` gives it."""
     eye: str | None = None
     """OD or OS, if the table has a column for it."""
 

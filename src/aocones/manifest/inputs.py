@@ -29,7 +29,7 @@ def as_paths(inputs: Inputs) -> list[Path]:
 
 
 def list_inputs(paths: Iterable[Path]) -> list[Entry]:
-    """Images, folders with their subfolders, and manifests. An image named twice by path is listed once."""
+    """An entry for each image in some files, folders and manifests. An image named twice by path is listed once."""
     entries: list[Entry] = []
     seen: set[Path] = set()
     for path in paths:

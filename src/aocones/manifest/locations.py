@@ -21,7 +21,7 @@ _DISTANCE = re.compile(r"(\d+[.,]?\d*|[.,]\d+)(.*)")
 
 @dataclass(frozen=True)
 class Distance:
-    """From the foveal centre."""
+    """A distance from the foveal centre, whose unit is um, mm or deg."""
 
     value: float
     unit: str
@@ -30,24 +30,24 @@ class Distance:
         return f"{self.value:g} {self.unit}"
 
     def um(self, um_per_degree: float | None) -> float:
-        """Degrees in an eye of unknown length are taken as those of a 24 mm eye."""
+        """The distance in micrometres. Degrees in an eye of unknown length are taken as those of a 24 mm eye."""
         return self.value * {"um": 1, "mm": 1000, "deg": um_per_degree or UM_PER_DEGREE}[self.unit]
 
 
 def known_eye(text: str) -> Literal["OD", "OS"] | None:
-    """None for text that names neither eye."""
+    """OD or OS for any everyday spelling of an eye, and None for other text."""
     return _EYES.get(plain_name(text))
 
 
 def parse_eye(text: str) -> Literal["OD", "OS"] | None:
-    """None for an empty cell; any other text must name an eye."""
+    """OD or OS, or None for an empty cell. Any other text raises an `InputError`."""
     if not is_missing(text) and not known_eye(text):
         raise InputError(f"the eye must be OD or OS (or R or L), not {text!r}")
     return known_eye(text)
 
 
 def parse_distance(text: str, unit: str = "") -> tuple[Distance, str | None]:
-    """Such as `0.5 mm` or `2° T`, and any meridian that it names. `unit` applies where the text has none."""
+    """Parse text such as `0.5 mm` or `2° T`, with any meridian that it names. `unit` applies where it has none."""
     found = _DISTANCE.fullmatch(text.strip())
     words = plain_name(re.sub("[°º]", " deg ", found[2])).split("_") if found else []
     units = [_UNITS[word] for word in (*words, unit) if word in _UNITS]
@@ -62,7 +62,7 @@ def parse_distance(text: str, unit: str = "") -> tuple[Distance, str | None]:
 
 
 def eccentricity_in(columns: Mapping[str, str]) -> tuple[Distance, str | None] | None:
-    """From a manifest's row. A meridian that is not one of the four, such as a diagonal, is None."""
+    """The eccentricity and meridian in a manifest's row, if any. A meridian that is not one of the four is None."""
     for name, text in columns.items():
         if (column := _ECCENTRICITY_COLUMN.fullmatch(plain_name(name))) and not is_missing(text):
             distance, meridian = parse_distance(text, column[1] or "")

@@ -41,7 +41,7 @@ def is_manifest(path: Path) -> bool:
 
 
 def read_manifest(path: Path) -> list[Entry]:
-    """Of a workbook, the images of every sheet that is not hidden."""
+    """An entry for each row of a manifest. In a workbook, every sheet that is not hidden is read."""
     require_at_most(path, _LARGEST_BYTES, "a manifest")
     sheets = read_sheets(path)
     headers = {name: found for name, rows in sheets.items() if (found := _find_header(rows))}

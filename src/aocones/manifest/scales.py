@@ -59,7 +59,7 @@ def _columns_matching(header: TextRow, form: str) -> dict[int, str]:
 
 
 def scale_values(row: TextRow, columns: Mapping[int, str]) -> dict[str, float]:
-    """By quantity. Two columns of one quantity must agree."""
+    """The numbers in a row's scale columns, by quantity. Two columns of one quantity must agree."""
     values: dict[str, float] = {}
     for column, quantity in columns.items():
         if not is_missing(row.text(column)):
@@ -87,6 +87,8 @@ def scale_from(values: Mapping[str, float], source: str) -> Scale | None:
 
 @dataclass(frozen=True)
 class ScaleTable:
+    """The scales of subjects or images, each under an identifier."""
+
     rows: list[tuple[Identifier, Scale]]
 
     def lookup(self, *paths: str, subject: str = "", eye: str | None = None) -> Scale | None:
@@ -98,7 +100,7 @@ class ScaleTable:
 
 
 def read_scale_table(path: Path) -> ScaleTable:
-    """Delimited text, or every visible sheet of a workbook."""
+    """Read the scales in delimited text, or in every visible sheet of a workbook."""
     require_at_most(path, _LARGEST_BYTES, "a scale table")
     # A mistyped number such as 0.45um starts the data too, so that it is refused and not skipped as a title.
     sheets = {name: rows for name, rows in read_sheets(path).items() if any(map(_is_data, rows))}

@@ -18,13 +18,15 @@ _SAME_KIND = ("site", "modality")
 
 @dataclass(frozen=True, order=True)
 class Moment:
+    """An image's place in its eye's timeline: a number to sort by, its row of the manifest, and any date."""
+
     time: float
     row: int
     day: date | None
 
 
 def is_pair(rows: Sequence[Mapping[str, str]]) -> bool:
-    """Two images that name no subject are compared in the order given, unless their dates or visits reverse it."""
+    """Whether these are two images with no subject, to compare in the order given: no date or visit reverses it."""
     if len(rows) != 2 or any(row.get("subject") for row in rows):
         return False
     with suppress(InputError):
@@ -33,7 +35,7 @@ def is_pair(rows: Sequence[Mapping[str, str]]) -> bool:
 
 
 def timelines(rows: Sequence[Mapping[str, str]]) -> list[list[Moment]]:
-    """From each image's manifest columns: each eye's images, from the earliest."""
+    """Group the images by eye, and order each eye's from the earliest. `rows` are their manifest columns."""
     tables = [{plain_name(name): "" if is_missing(text) else text for name, text in row.items()} for row in rows]
     dated = next((name for name in _DATE_COLUMNS if any(table.get(name) for table in tables)), None)
     column = dated or "visit"

@@ -17,13 +17,21 @@ _BLOCK_SPACINGS = 100
 """Qhull takes about 600 bytes a point and slows as it leaves the cache, so it is given blocks this wide."""
 _QHULL = "Qbb Qc Qz Q12 Q5"
 """scipy's options, and Q5 to skip a last check that changes no triangle."""
-_MARGIN_SPACINGS, _SAMPLE_EVERY = 8, 25
+_MARGIN_SPACINGS = 8
+"""How far round a block its cones are triangulated too, in cone spacings."""
+_SAMPLE_EVERY = 25
+"""One cone in this many is used to estimate the spacing."""
 _AREA, _SIDES, _NEAREST, _MEAN, _FURTHEST, _BOUND, _RADIUS = range(7)
+"""The rows of the table that `_triangulate` fills."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """In pixels. Distances are NaN where the points cannot be triangulated; area and sides hold only if bound."""
+    """Each cone's Voronoi cell, and its least, mean and greatest distance to its neighbours, in pixels.
+
+    Distances are NaN where the points cannot be triangulated. Area and sides hold only for a `bound` cell, which lies
+    wholly on the window's gradable retina.
+    """
 
     xy: Array
     area: Array

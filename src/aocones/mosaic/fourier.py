@@ -9,15 +9,23 @@ from scipy.ndimage import gaussian_filter1d
 
 from aocones.core.types import Array, Mask
 
-_BLOCK, _MOST_BLOCKS_A_SIDE, _SMALLEST = 320, 3, 40
-_FINEST_PX, _FEWEST_ROWS = 2.8, 5
+_BLOCK = 320
+"""The side, in pixels, of the blocks whose spectra are averaged."""
+_MOST_BLOCKS_A_SIDE = 3
+"""The most blocks that are taken across the image, and down it."""
+_SMALLEST = 40
+"""An image with a shorter side than this, in pixels, gets no spacing."""
+_FINEST_PX = 2.8
+"""The finest row spacing that is sought. The band of frequencies runs a little past it."""
+_FEWEST_ROWS = 5
+"""The coarsest spacing that is sought fits this many rows in a block. The band runs past that too."""
 _BINS_PER_OCTAVE = 24
 _LEAST_RISE = 0.3
-"""Of the ring over the octaves around it, in natural logarithms of power."""
+"""How far a ring must rise over the octaves around it, in natural logarithms of power."""
 
 
 def row_spacing_px(pixels: Array, usable: Mask | None = None) -> float | None:
-    """None where no ring stands out."""
+    """The distance between rows of cones, from the `usable` pixels. None where no ring stands out."""
     side = min(*pixels.shape, _BLOCK)
     if side < _SMALLEST or (power := _mean_power(pixels, usable, side)) is None:
         return None
@@ -55,7 +63,7 @@ def _padded(side: int) -> int:
 
 
 def _mean_power(pixels: Array, usable: Mask | None, side: int) -> Array | None:
-    """Over a few square blocks spread across the image, so that the cost does not grow with it."""
+    """The mean power spectrum of a few blocks spread across the image, so that the cost does not grow with it."""
     taper = np.hanning(side + 2)[1:-1].astype(np.float32) ** 0.5
     starts = (
         np.linspace(0, length - side, min(-(-length // side), _MOST_BLOCKS_A_SIDE)).astype(int)

@@ -7,15 +7,17 @@ from aocones.core.detection import Areas
 from aocones.core.types import Array
 from aocones.mosaic.maps import Map, Peak
 
-_LEAST_PEAK_PER_MM2, _LEAST_RING_PER_MM2 = 50_000, 18_000
-"""Below these, the densest place may be an island of spared cones. A ring is as near as an instrument resolves."""
+_LEAST_PEAK_PER_MM2 = 50_000
+"""Below this density, the densest place may be an island of spared cones and not the fovea."""
+_LEAST_RING_PER_MM2 = 18_000
+"""The same limit for a ring round an unresolved centre, which is only as near as the instrument resolves."""
 _SECTORS = 8
 _FALL = 0.93
 _MOST_NODES = 4000
 
 
 def find_fovea(whole: Map, peak: Peak, areas: Areas, um_per_px: float | None) -> tuple[float, float, str] | None:
-    """x, y and how they were found. Density must fall away from there in every direction."""
+    """The centre's x, y and how it was found. None unless density falls away from there in every direction."""
     highest = float(np.nanmax(whole.density))
     known = whole.density > 0.25 * highest
     places, density = whole.nodes[known], whole.density[known].astype(np.float64)

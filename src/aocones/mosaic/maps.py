@@ -13,7 +13,12 @@ from aocones.mosaic.cells import Cells
 from aocones.mosaic.faint import MOST_FAINT_SHARE
 
 NEAREST_CELLS = 150
-_MOST_NODES, _NODES_AT_ONCE, _PEAK_NODES_A_SIDE = 150_000, 10_000, 100
+_MOST_NODES = 150_000
+"""About the most squares in a whole image's map. A larger image gets larger squares."""
+_NODES_AT_ONCE = 10_000
+"""How many squares are worked out together, which bounds the memory."""
+_PEAK_NODES_A_SIDE = 100
+"""How many squares span the finer map in which the peak is sought."""
 _CENTROID_LEVEL = 0.8
 _CONES_IN_AN_EMPTY_DISC = 6
 """A disc that would hold this many is empty by chance once in 400 times, even among randomly placed cones."""
@@ -21,7 +26,7 @@ _CONES_IN_AN_EMPTY_DISC = 6
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """In pixels, on a grid of squares `step` wide from the window's corner. NaN where ungradable or faint."""
+    """Density and spacing in pixels, on squares `step` wide from the window's corner. NaN if ungradable or faint."""
 
     window: Window
     step: float
@@ -36,7 +41,7 @@ class Map:
 
 @dataclass(frozen=True)
 class Peak:
-    """In pixels."""
+    """The highest density in cones per pixel, its place, and the centroid of the densest part."""
 
     density: float
     x: float
@@ -58,12 +63,14 @@ class Mapper:
         self._cell_is_faint = is_faint[cells.bound]
 
     def whole(self, window: Window) -> Map:
+        """The map of `window`, on a grid that suits its size and its finest cones."""
         spacing = float(np.quantile(self._cell_spacing, 0.1)) if len(self._cell_spacing) else 8
         return self.over(
             window, max(2, round(0.7 * spacing), round((window.width * window.height / _MOST_NODES) ** 0.5))
         )
 
     def over(self, window: Window, step: float) -> Map:
+        """The map of `window`, on squares `step` pixels wide."""
         nodes = _nodes(window, step)
         places = nodes.reshape(-1, 2)
         density, spacing = np.full((2, len(places)), np.nan, np.float32)
@@ -74,7 +81,7 @@ class Mapper:
         return Map(window, step, density.reshape(nodes.shape[:2]), spacing.reshape(nodes.shape[:2]))
 
     def peak(self, whole: Map) -> Peak | None:
-        """From a finer map of the densest part. None if there are too few cells for a local density."""
+        """Find the peak on a finer map of the densest part. None if there are too few cells for a local density."""
         if len(self._cell_area) < NEAREST_CELLS or not np.isfinite(whole.density).any():
             return None
         near = whole.nodes[whole.density > 0.9 * _CENTROID_LEVEL * np.nanmax(whole.density)]

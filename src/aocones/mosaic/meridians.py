@@ -25,7 +25,7 @@ _LEAST_IMAGED_SHARE = 0.04
 
 @dataclass(frozen=True)
 class Frame:
-    """An image in fundus view: superior retina at the top, and nasal retina to the right in a right eye."""
+    """The foveal centre of an image in fundus view: superior retina at the top, nasal to the right in a right eye."""
 
     x: float
     y: float
@@ -33,16 +33,17 @@ class Frame:
     um_per_px: float
 
     def bearing(self, meridian: str) -> float:
-        """Clockwise from the image's x axis."""
+        """The meridian's direction, in radians clockwise from the image's x axis."""
         nasal = 0 if self.eye == "OD" else np.pi
         return {"nasal": nasal, "temporal": np.pi - nasal, "superior": -np.pi / 2, "inferior": np.pi / 2}[meridian]
 
     def place(self, meridian: str, eccentricity_um: Array, turn: Array) -> Array:
+        """The x, y of the places at these eccentricities, `turn` radians off the meridian."""
         offsets = eccentricity_um / self.um_per_px * np.exp(1j * (self.bearing(meridian) + turn))
         return np.column_stack([self.x + offsets.real.ravel(), self.y + offsets.imag.ravel()])
 
     def offsets_um(self, xy: Array) -> Array:
-        """As complex numbers."""
+        """Each position's offset from the foveal centre, as a complex number."""
         offsets: Array = (xy[..., 0] - self.x + 1j * (xy[..., 1] - self.y)) * self.um_per_px
         return offsets
 

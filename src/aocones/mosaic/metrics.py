@@ -22,13 +22,32 @@ _POWERS = {
     **dict.fromkeys(("bound_percent_six_sided", "bound_area_ri", "bound_sides_ri", "bound_icd_ri", "nnd_ri"), 0),
 }
 """Each metric, and the power of length in it."""
-Figure = float | str
+ValueOrReason = float | str
 """A value, or why there is none."""
 
 
 @dataclass(frozen=True)
 class Metrics:
-    """A metric that is undefined is None, and `reasons` says why."""
+    """The density, spacing and regularity of a mosaic, as `measure` returns them.
+
+    A cone's Voronoi cell is bound if it lies wholly on the window's gradable retina. `bound_` metrics are of those
+    cells, and `unbound_` ones of all cones. A metric that is undefined, or needs an unknown scale, is None.
+
+    Attributes:
+        n_unbound, n_bound: The number of all cones, and of bound cells.
+        unbound_density_per_mm2, bound_density_per_mm2: Those numbers over `total_area_um2` and `bound_area_um2`.
+        total_area_um2: The window's gradable area.
+        bound_area_um2, bound_mean_voronoi_area_um2: The sum and the mean of the bound cells' areas.
+        bound_nnd_um, unbound_nnd_um: The mean distance from a cone to its nearest neighbour.
+        bound_icd_um, unbound_icd_um: The mean intercell distance, which is a cone's mean distance to its neighbours.
+        bound_furthest_um, unbound_furthest_um: The mean distance from a cone to its furthest neighbour.
+        bound_percent_six_sided: The percentage of bound cells that have six sides.
+        bound_area_ri, bound_sides_ri, bound_icd_ri: Regularity indices: the mean over the SD of the bound cells' areas,
+            numbers of sides and intercell distances.
+        nnd_ri: The regularity index of the nearest-neighbour distance, over all cones.
+        reasons: Why each metric that is None has no value, by its name.
+        in_px: Each metric in pixels, or why it is undefined, by its name without a unit.
+    """
 
     n_unbound: int
     n_bound: int
@@ -49,11 +68,10 @@ class Metrics:
     bound_icd_ri: float | None
     nnd_ri: float | None
     reasons: Mapping[str, str]
-    in_px: Mapping[str, Figure] = field(repr=False)
-    """Each metric by its name without a unit, in pixels."""
+    in_px: Mapping[str, ValueOrReason] = field(repr=False)
 
     def in_unit(self, unit: Unit) -> tuple[dict[str, float | None], dict[str, str]]:
-        """The values by column name, and the reasons for those that are None."""
+        """The metrics converted to `unit`, by column name, and the reasons for those that are None."""
         return _convert(self.in_px, unit)
 
 
@@ -79,15 +97,16 @@ def measure(points: Points | Detection, window: Window | None = None) -> Metrics
 
 
 def measure_cells(cells: Cells, window: Window, areas: Areas | None, um_per_px: float | None) -> Metrics:
+    """As `measure`, for cells that have already been found in `window`."""
     area = window.width * window.height * (1 if areas is None else areas.shares(window)[1])
     figures = _figures(cells, area)
     values, reasons = _convert(figures, Unit.named("um", Scale(um_per_px) if um_per_px else None))
     return Metrics(**values, reasons=reasons, in_px=figures)  # type: ignore[arg-type]
 
 
-def _figures(cells: Cells, area: float) -> dict[str, Figure]:
+def _figures(cells: Cells, area: float) -> dict[str, ValueOrReason]:
     count, bound, joined = len(cells.xy), cells.bound, np.isfinite(cells.nearest)
-    figures: dict[str, Figure] = {"n_unbound": count, "n_bound": int(bound.sum()), "total_area": area}
+    figures: dict[str, ValueOrReason] = {"n_unbound": count, "n_bound": int(bound.sum()), "total_area": area}
     figures["unbound_density"] = count / area if area else "no gradable area"
     distances = {"nnd": cells.nearest, "icd": cells.mean_distance, "furthest": cells.furthest}
     if joined.any():
@@ -108,14 +127,14 @@ def _figures(cells: Cells, area: float) -> dict[str, Figure]:
     return {name: figures.get(name, why) for name in _POWERS}
 
 
-def _regularity(values: Array) -> Figure:
+def _regularity(values: Array) -> ValueOrReason:
     if len(values) < 2:
         return "only one bound cell"
     mean, spread = float(values.mean()), float(values.std(ddof=1))
     return mean / spread if spread > 1e-9 * mean else "all cells are alike, so regularity is infinite"
 
 
-def _convert(figures: Mapping[str, Figure], unit: Unit) -> tuple[dict[str, float | None], dict[str, str]]:
+def _convert(figures: Mapping[str, ValueOrReason], unit: Unit) -> tuple[dict[str, float | None], dict[str, str]]:
     values, reasons = {}, {}
     for name, figure in figures.items():
         column = unit.column(name, _POWERS[name])

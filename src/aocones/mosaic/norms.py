@@ -16,11 +16,14 @@ _CURVES = {
     "inferior": ((108869, 10.76), (66560, 3.145), (17441, 0.6619), (5888, 0.03868)),
 }
 """Sums of exponentials, as cones/mm² and decay per mm, from scripts/fit_norm.py."""
-_NEAR_SHARE, _NEAR_MM = 0.2, 0.04
+_NEAR_SHARE = 0.2
+"""A control counts as near an eccentricity if it is within this share of it."""
+_NEAR_MM = 0.04
+"""A control within this distance counts too, which matters close to the fovea."""
 
 
 def expected_density(eccentricity_mm: Array | float, meridian: str | None = None) -> Array:
-    """Cones/mm². Without a meridian, the mean of the four."""
+    """The histological norm, in cones/mm². Without a meridian, it is the mean of the four."""
     terms = np.array([_CURVES[meridian]] if meridian else list(_CURVES.values()))
     decayed = terms[..., 0] * np.exp(-np.multiply.outer(eccentricity_mm, terms[..., 1]))
     return np.asarray(decayed.sum(axis=-1).mean(axis=-1))
@@ -33,7 +36,7 @@ class Controls:
         self._subjects, self._eccentricities, self._percents = map(np.array, (subjects, eccentricities_mm, percents))
 
     def z_score(self, subject: str, eccentricity_mm: float, percent: float) -> tuple[float | None, int]:
-        """Against the other subjects measured near this eccentricity, each weighing the same; and their number."""
+        """The z-score against the other subjects near this eccentricity, each weighing the same; and their number."""
         near = np.abs(self._eccentricities - eccentricity_mm) <= max(_NEAR_SHARE * eccentricity_mm, _NEAR_MM)
         near &= self._subjects != subject
         _, owners, rows = np.unique(self._subjects[near], return_inverse=True, return_counts=True)

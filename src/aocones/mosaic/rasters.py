@@ -12,6 +12,7 @@ _LONGEST_SIDE = 20_000
 
 
 def peak_of_one_cone(sigma: float) -> float:
+    """The height of a Gaussian of SD `sigma` that sums to 1, as a cone does in a density map."""
     return 1 / (2 * math.pi * sigma**2)
 
 

@@ -9,7 +9,7 @@ LONE_CONE_SIZE = 12.0
 
 
 def sizes_from_spacing(xy: Array) -> Array:
-    """The nearest-neighbour distance, as a median over the cones around: gaps barely change it."""
+    """Each cone's size, from the median nearest-neighbour distance of those around it, which gaps barely change."""
     if len(xy) < 2:
         return np.full(len(xy), LONE_CONE_SIZE)
     distances, neighbours = KDTree(xy).query(xy, k=list(range(1, min(len(xy), 16) + 1)))

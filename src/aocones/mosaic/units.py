@@ -11,15 +11,18 @@ UnitName = Literal["um", "deg", "arcmin", "px"]
 
 @dataclass(frozen=True)
 class Unit:
+    """A unit of length and the unit of density that goes with it, as column names spell them."""
+
     length: str
     per_px: float | None
-    """None where the scale is unknown."""
+    """The length of a pixel in this unit; None where the scale is unknown."""
     density: str
     density_factor: float = 1
-    """From cones per square of `length`."""
+    """What turns cones per square of `length` into the unit of density."""
 
     @classmethod
     def named(cls, name: UnitName, scale: Scale | None) -> Self:
+        """The unit `name` at this scale. An angle raises an `InputError` if the eye's axial length is unknown."""
         if name == "px":
             return cls("px", 1, "px2")
         if name == "um":
@@ -36,10 +39,11 @@ class Unit:
         return cls.named("um" if scale else "px", scale)
 
     def column(self, name: str, power: int) -> str:
-        """`power` is that of length in the quantity."""
+        """A quantity's name with its unit. `power` is that of length in it: 2 for an area, −2 for a density."""
         return name + {0: "", 1: f"_{self.length}", 2: f"_{self.length}2", -2: f"_per_{self.density}"}[power]
 
     def convert(self, in_px: float | None, power: int) -> float | None:
+        """A quantity with that `power` of length, from pixels to this unit. None if it needs an unknown scale."""
         if in_px is None or not power:
             return in_px
         return None if self.per_px is None else in_px * self.per_px**power * (self.density_factor if power < 0 else 1)

@@ -11,7 +11,7 @@ from aocones.core.window import Window
 from aocones.mosaic.meridians import HALF_WEDGE, Frame
 
 _NEGLIGIBLE_SHARE = 0.02
-"""Of a window's area: less than the interval of any window's density."""
+"""This share of a window's area is less than the interval of any window's density."""
 _RADIAL_PLAY = 0.1
 """A window may move this share of its eccentricity in or out, and to the edge of its meridian's wedge."""
 _LEAST_SHOWN_SHARE = 0.25
@@ -24,6 +24,8 @@ _BARE_SPACINGS = 1.5
 
 @dataclass(frozen=True)
 class Placement:
+    """Where a sample window was put, and how far that is from the place that was asked for."""
+
     window: Window
     moved_um: float
     note: str
@@ -33,7 +35,7 @@ class Placement:
 def place_window(
     found: Detection, frame: Frame, meridian: str, eccentricity_um: float, side_um: float
 ) -> Placement | None:
-    """None if the window is not on the imaged retina.
+    """Place a square window on a meridian. None if it is not on the imaged retina.
 
     It moves only to the nearest place that is free of padding and of retina known to be hidden. It stays if that
     would leave a possible lesion behind, or take in ungradable retina.
@@ -75,7 +77,7 @@ def _is_free(areas: Areas, window: Window) -> bool:
 
 
 def _keeps_what_matters(moved: Window, places: Array, found: Detection) -> bool:
-    """`places` sample the retina that shows in the window as it was asked for."""
+    """Whether a move leaves no lesion behind and takes in no unsettled retina. `places` sample the first window."""
     unsettled = found.areas.unsettled_at(places)
     left_behind = np.count_nonzero((unsettled | _is_bare(places, found)) & ~moved.holds(places))
     taken_in = np.count_nonzero(found.areas.unsettled_at(_places_in(moved))) - np.count_nonzero(unsettled)

@@ -5,16 +5,19 @@ import numpy as np
 from aocones.core.types import Array
 from aocones.simulation.textures import blur, clouds, ramp, vessel, white_noise
 
-# Blur, as a share of the spacing, that leaves a sixth and a fiftieth of the mosaic's contrast.
-RESOLVED_BLUR, UNRESOLVED_BLUR = 0.28, 0.42
+RESOLVED_BLUR = 0.28
+"""The blur, as a share of the spacing, that leaves a sixth of the mosaic's contrast."""
+UNRESOLVED_BLUR = 0.42
+"""The blur that leaves a fiftieth of it."""
 
 
 def cone_contrast(pixels: Array, size: float) -> float:
+    """The SD of the detail that is as fine as the cones, without the shading."""
     return float((pixels - blur(pixels, 0.5 * size)).std())
 
 
 def hidden_by_blur(sigma: float, size: Array | float) -> Array:
-    """From 0 where a mosaic survives this blur to 1 where it does not."""
+    """How far a blur of SD `sigma` hides a mosaic: from 0 where it survives to 1 where it does not."""
     return ramp(sigma / size, RESOLVED_BLUR, UNRESOLVED_BLUR)
 
 

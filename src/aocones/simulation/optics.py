@@ -7,16 +7,17 @@ import numpy as np
 
 from aocones.core.points import values_at
 from aocones.core.types import Array, Shape
-from aocones.simulation.retina import Cells, Modality, Retina
+from aocones.simulation.retina import Modality, Photoreceptors, Retina
 from aocones.simulation.textures import blur, clouds, ramp, smooth_noise
 
 
-def render(rng: np.random.Generator, retina: Retina, cells: Cells) -> Array:
+def render(rng: np.random.Generator, retina: Retina, cells: Photoreceptors) -> Array:
+    """Draw the cells as the retina's modality shows them, before any shadow, defocus or noise."""
     renderers = {Modality.CONFOCAL: _confocal, Modality.SPLIT: _split, Modality.FLOOD: _flood}
     return renderers[retina.modality](rng, retina, cells).astype(np.float32)
 
 
-def _confocal(rng: np.random.Generator, retina: Retina, cells: Cells) -> Array:
+def _confocal(rng: np.random.Generator, retina: Retina, cells: Photoreceptors) -> Array:
     shape, size = retina.shape, retina.spacing_px * retina.enlargement
     width = rng.uniform(0.11, 0.2) if retina.rods else rng.uniform(0.15, 0.29)
     pixels = _reflections(rng, retina, cells, width, rng.uniform(0.15, 0.75 if size < 9 else 0.65))
@@ -37,7 +38,7 @@ def _confocal(rng: np.random.Generator, retina: Retina, cells: Cells) -> Array:
     return pixels * _illumination(rng, shape, size, 0.35)
 
 
-def _flood(rng: np.random.Generator, retina: Retina, cells: Cells) -> Array:
+def _flood(rng: np.random.Generator, retina: Retina, cells: Photoreceptors) -> Array:
     shape, size = retina.shape, retina.spacing_px * retina.enlargement
     pixels = _reflections(rng, retina, cells, rng.uniform(0.2, 0.33), rng.uniform(0.15, 0.4))
     # With no pinhole, light from deeper layers lies under the mosaic; cameras subtract part of it.
@@ -47,7 +48,7 @@ def _flood(rng: np.random.Generator, retina: Retina, cells: Cells) -> Array:
     return pixels * _illumination(rng, shape, 2 * size, 0.1)
 
 
-def _split(rng: np.random.Generator, retina: Retina, cells: Cells) -> Array:
+def _split(rng: np.random.Generator, retina: Retina, cells: Photoreceptors) -> Array:
     shape, size, count = retina.shape, retina.spacing_px * retina.enlargement, len(cells.cones)
     diseased = retina.enlargement > 1 or retina.diffuse_loss > 0.3
     radii = cells.sizes * rng.uniform(0.36, 0.54) * rng.lognormal(0, 0.13 if diseased else 0.05, count)
@@ -79,7 +80,7 @@ def _split(rng: np.random.Generator, retina: Retina, cells: Cells) -> Array:
     return pixels
 
 
-def _reflections(rng: np.random.Generator, retina: Retina, cells: Cells, width: float, spread: float) -> Array:
+def _reflections(rng: np.random.Generator, retina: Retina, cells: Photoreceptors, width: float, spread: float) -> Array:
     count = len(cells.cones)
     brightness = rng.lognormal(0, spread, count)
     brightness[rng.random(count) < retina.dark_cones] = rng.uniform(0.2, 0.35)
@@ -88,7 +89,7 @@ def _reflections(rng: np.random.Generator, retina: Retina, cells: Cells, width: 
     return _draw(rng, retina.shape, cells.cones, 3 * widths, brightness, _spot, rng.uniform(0.03, 0.14))
 
 
-def _interference(rng: np.random.Generator, retina: Retina, cells: Cells, width: float) -> Array:
+def _interference(rng: np.random.Generator, retina: Retina, cells: Photoreceptors, width: float) -> Array:
     """Light from cones near the resolution limit adds as waves, which merges some pairs and parts others."""
     waves = rng.lognormal(0, 0.3, len(cells.cones)) * np.exp(2j * np.pi * rng.random(len(cells.cones)))
     radii = 3 * 2**0.5 * width * cells.sizes

@@ -22,15 +22,18 @@ class Topography:
 
     @property
     def eccentricity_range(self) -> tuple[float, float]:
+        """The distances from the fovea to the nearest and the furthest part of the image."""
         fovea, far_corner = np.array(self.fovea), np.array(self.shape[::-1])
         nearest = np.linalg.norm(fovea - fovea.clip(0, far_corner))
         furthest = np.linalg.norm(np.maximum(abs(fovea), abs(far_corner - fovea)))
         return float(nearest), float(furthest)
 
     def spacing(self, eccentricity: Array) -> Array:
+        """The cone spacing at each distance from the fovea, both in pixels."""
         return np.interp(eccentricity, self.eccentricity_range, (self.nearest_spacing, self.furthest_spacing))
 
     def spacing_at(self, xy: Array) -> Array:
+        """The cone spacing at each x, y."""
         return self.spacing(np.linalg.norm(xy - self.fovea, axis=1))
 
 

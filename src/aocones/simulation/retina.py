@@ -15,6 +15,8 @@ from aocones.simulation.textures import patches, ramp
 
 
 class Modality(StrEnum):
+    """The kind of instrument: confocal, split-detector or flood-illuminated."""
+
     CONFOCAL = "confocal"
     SPLIT = "split"
     FLOOD = "flood"
@@ -44,11 +46,14 @@ class Retina(Strict):
 
     @property
     def shape(self) -> Shape:
+        """The image's height and width, in pixels."""
         return self.height, self.width
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class Photoreceptors:
+    """The x, y of a simulated retina's cones and rods, and its lesions."""
+
     cones: Array
     sizes: Array
     """Per cone, the spacing at which cones like it would pack."""
@@ -58,7 +63,8 @@ class Cells:
     """1 inside a patch of loss, 0 outside."""
 
 
-def grow_cells(rng: np.random.Generator, retina: Retina) -> Cells:
+def grow_cells(rng: np.random.Generator, retina: Retina) -> Photoreceptors:
+    """Pack the cones, take out those that are lost, and fill the gaps with any rods."""
     bearing = rng.uniform(0, 2 * np.pi)
     reach = 0 if retina.fovea else max(retina.shape) * rng.uniform(0.9, 2)
     fovea = retina.width / 2 + reach * np.cos(bearing), retina.height / 2 + reach * np.sin(bearing)
@@ -85,4 +91,4 @@ def grow_cells(rng: np.random.Generator, retina: Retina) -> Cells:
         distances, nearest = KDTree(cones).query(rods)
         clear = distances > sizes[nearest] * rng.uniform(0.36, 0.46)
         rods = rods[clear & (values_at(lesion, rods) < 0.5)]
-    return Cells(cones, sizes, rods, rod_spacing, lesion)
+    return Photoreceptors(cones, sizes, rods, rod_spacing, lesion)

@@ -18,6 +18,8 @@ _CONE_SD = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """A simulated image, and the truth about its cones."""
+
     image: Image
     points: Points
     sizes: Array

@@ -7,6 +7,7 @@ from aocones.core.types import Array, Shape
 
 
 def blur(pixels: Array, sigma: float) -> Array:
+    """A Gaussian blur of SD `sigma`. One of 0.2 px or less returns the pixels themselves."""
     return cv2.GaussianBlur(pixels, (0, 0), sigma, borderType=cv2.BORDER_REFLECT) if sigma > 0.2 else pixels
 
 
@@ -16,11 +17,13 @@ def ramp(values: Array | float, start: float, end: float) -> Array:
 
 
 def standardise(field: Array) -> Array:
+    """Shift and scale values to a mean of 0 and an SD of 1."""
     result: Array = (field - field.mean()) / (field.std() + 1e-12)
     return result
 
 
 def white_noise(rng: np.random.Generator, shape: Shape) -> Array:
+    """Gaussian noise of SD 1, independent from pixel to pixel."""
     return rng.standard_normal(shape, dtype=np.float32)
 
 

@@ -9,9 +9,9 @@ from aocones.core.image import Image, PixelSource
 from aocones.core.types import Shape
 
 _MOST_PIXELS = 2_500_000_000
-"""Of a file that is read in bands: a square of 50,000 px, which is wider than any published montage."""
+"""The limit for a file that is read in bands: a square of 50,000 px, which is wider than any published montage."""
 _MOST_AT_ONCE = 1_000_000_000
-"""Of a file that can only be decoded whole, which takes a gigabyte or more."""
+"""The limit for a file that can only be decoded whole, which takes a gigabyte or more."""
 _LONGEST_SIDE = 100_000
 """A band is as wide as its image, so this bounds the memory that one takes."""
 

@@ -11,7 +11,7 @@ from PIL import BmpImagePlugin, ExifTags, ImageFile, JpegImagePlugin, PngImagePl
 from aocones.core.types import Array
 from aocones.formats.images.banded import require_size
 from aocones.formats.images.palettes import is_look_up_table
-from aocones.formats.images.stored import Rules, Stored, window_of
+from aocones.formats.images.stored import Rules, StoredPicture, window_of
 
 # Pillow's own `open` would refuse a large montage as a bomb.
 _OPENERS: dict[str, Callable[[Path], ImageFile.ImageFile]] = {
@@ -23,8 +23,8 @@ _PNG_METADATA = {"Raw profile type exif", "XML:com.adobe.xmp"}
 """The text chunks in which ImageMagick and Adobe keep an orientation."""
 
 
-def open_bitmap(path: Path, kind: str, rules: Rules) -> Stored:
-    """`kind` is PNG, BMP or JPEG."""
+def open_bitmap(path: Path, kind: str, rules: Rules) -> StoredPicture:
+    """Decode the whole picture of a file whose `kind` is PNG, BMP or JPEG."""
     with _OPENERS[kind](path) as picture:
         require_size(*picture.size, in_bands=False)
         if kind == "JPEG":
@@ -42,7 +42,7 @@ def open_bitmap(path: Path, kind: str, rules: Rules) -> Stored:
         # Pillow decodes a whole PNG to look for Exif, which is wasted where no chunk holds any.
         has_exif = kind != "PNG" or bool(picture.info.keys() & _PNG_METADATA) or b"eXIf" in content
         orientation = picture.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
-    return Stored((samples.shape[0], samples.shape[1]), partial(window_of, samples), orientation)
+    return StoredPicture((samples.shape[0], samples.shape[1]), partial(window_of, samples), orientation)
 
 
 def _without_look_up_table(picture: ImageFile.ImageFile, samples: Array) -> Array:

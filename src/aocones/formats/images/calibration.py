@@ -10,7 +10,7 @@ from aocones.core.scale import RETINAL_UM_PER_PX
 
 _UM_PER_INCH = 25_400
 _FINEST_PRINT_DPI = 9_600
-"""Of a flatbed scanner. ImageJ keeps a print resolution as a calibration in inches."""
+"""The resolution of a flatbed scanner. ImageJ keeps a print resolution as a calibration in inches."""
 _UM_PER_UNIT = {
     r"pm|picomet(er|re)s?": 1e-6,
     r"å|[aå]ngstr[oö]ms?": 1e-4,
@@ -31,7 +31,7 @@ def pixel_um(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> tuple[float, f
 
 
 def _retinal_um(length: float, unit: str) -> float:
-    """Zero for an unknown unit, and for a print resolution that a converter has copied."""
+    """The length in micrometres; zero for an unknown unit, and for a print resolution that a converter has copied."""
     # ImageJ writes any letter outside ASCII as a Java escape.
     unit = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), unit)
     unit = unicodedata.normalize("NFKC", unit).casefold().strip(" .")

@@ -21,7 +21,7 @@ NO_LAYER = np.iinfo(np.uint16).max
 
 @dataclass(frozen=True, eq=False)
 class LayeredImage(PixelSource):
-    """It has pixels only once detection has chosen its `owners`. Where no layer shows retina, they are zero."""
+    """A montage in several files. It has pixels once detection has chosen its `owners`, and zero outside them."""
 
     paths: tuple[Path, ...]
     height: int
@@ -35,7 +35,7 @@ class LayeredImage(PixelSource):
 
     @classmethod
     def open(cls, paths: tuple[Path, ...], plane: Plane, rules: Rules) -> Self:
-        """With the size of the first layer, and the scale that the layers' metadata agree on."""
+        """Open the layers, with the size of the first and the scale that their metadata agree on."""
         stated = [Scale(each, FROM_METADATA) for path in paths if (each := scale_in_file(path, plane, rules))]
         with naming(paths[0].parent):
             scale = agreed_scale(*stated)

@@ -9,7 +9,7 @@ _COLOURS = {"red": 1, "green": 2, "blue": 3, "r": 1, "g": 2, "b": 3}
 
 @dataclass(frozen=True)
 class Plane:
-    """Both from 1. Without them, a file must hold one grey image."""
+    """A page and a channel, both numbered from 1. Without them, a file must hold one grey image."""
 
     page: int | None = None
     channel: int | None = None
@@ -20,7 +20,7 @@ class Plane:
 
     @classmethod
     def from_text(cls, page: str, channel: str) -> "Plane":
-        """A channel that is no colour or number, such as a manifest's "confocal", chooses nothing."""
+        """Parse a manifest's cells. A channel that is no colour or number, such as "confocal", chooses nothing."""
         if page and not (page.isascii() and page.isdigit() and len(page) < 10):
             raise SettingsError(f"the page must be a number from 1, not {page!r}")
         number = int(channel) if channel in ("1", "2", "3", "4") else _COLOURS.get(channel.lower())

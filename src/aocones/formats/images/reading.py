@@ -19,7 +19,7 @@ from aocones.formats.images.banded import BandedImage
 from aocones.formats.images.bitmaps import open_bitmap
 from aocones.formats.images.planes import Plane
 from aocones.formats.images.samples import from_samples
-from aocones.formats.images.stored import Rules, Stored, measured_rows
+from aocones.formats.images.stored import Rules, StoredPicture, measured_rows
 from aocones.formats.images.tiff import is_banded, open_tiff, stated_um_per_px
 
 ImageLike: TypeAlias = PixelSource | Array | str | os.PathLike[str]
@@ -70,14 +70,14 @@ def scale_in_file(path: Path, plane: Plane, rules: Rules) -> float | None:
 
 
 def is_read_in_bands(path: Path) -> bool:
-    """From the header alone. Whatever is wrong with the file is reported when it is opened."""
+    """Whether the header shows a TIFF that stays on disk. A fault in the file is reported only when it is opened."""
     with suppress(InputError), _decoding(path):
         return path.stat().st_size > _SMALLEST_MONTAGE_BYTES and _format_of(path) == "TIFF" and is_banded(path)
     return False
 
 
 def _format_of(path: Path) -> str:
-    """By the file's content, whatever its ending."""
+    """The file's format, told by its content and not by its ending."""
     with path.open("rb") as file:
         start = file.read(4)
     if not start:
@@ -88,13 +88,13 @@ def _format_of(path: Path) -> str:
     raise InputError("the file is damaged, or is not a TIFF, PNG, BMP or JPEG image")
 
 
-def _rows(path: Path, stored: Stored, grid: StoredGrid, channel: int | None, rows: slice) -> Image:
+def _rows(path: Path, stored: StoredPicture, grid: StoredGrid, channel: int | None, rows: slice) -> Image:
     with _decoding(path):
         return measured_rows(stored, grid, channel, rows)
 
 
 def as_image(source: ImageLike, um_per_px: float | None = None) -> PixelSource:
-    """Whatever a caller gave as an image. A scale that is given must agree with any that the image has."""
+    """Open whatever a caller gave as an image. A scale that is given must agree with any that the image has."""
     if isinstance(source, str | os.PathLike):
         source = open_image(Path(source))
     image = source if isinstance(source, PixelSource) else from_samples(source, None)

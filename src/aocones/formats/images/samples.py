@@ -44,7 +44,7 @@ def from_samples(
 
 
 def _is_another_picture(samples: Array, at: int) -> bool:
-    """As when two modalities are saved as the samples of one grey image."""
+    """Whether a sample is a second picture, as when two modalities are saved in one grey image."""
     return not _looks_like_alpha(samples[..., at]) and not np.array_equal(samples[..., at], samples[..., 0])
 
 

@@ -33,8 +33,8 @@ class Rules(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
-    """One picture of a file."""
+class StoredPicture:
+    """One picture of a file, before it is turned upright and its pixels are made square."""
 
     shape: Shape
     window: Callable[[slice, slice], Array]
@@ -43,7 +43,7 @@ class Stored:
     pixel_um: tuple[float, float] | None = None
     """A pixel's width and height, if the file is calibrated."""
     spare_samples: tuple[int, ...] = ()
-    """Those that the file declares to be neither colour nor alpha."""
+    """The numbers of the samples that the file declares to be neither colour nor alpha."""
 
     @property
     def um_per_px(self) -> float | None:
@@ -51,6 +51,7 @@ class Stored:
         return square_side(self.pixel_um)
 
     def grid(self, rules: Rules) -> StoredGrid:
+        """How its pixels become the measured ones under `rules`. Raises an `InputError` if they are too oblong."""
         if rules is Rules.FIRST_RELEASE:
             return StoredGrid(self.shape)
         width, height = self.pixel_um or (1, 1)
@@ -76,7 +77,7 @@ def window_of(samples: Array, rows: slice, columns: slice) -> Array:
     return samples[rows, columns]
 
 
-def measured_rows(stored: Stored, grid: StoredGrid, channel: int | None, rows: slice) -> Image:
+def measured_rows(stored: StoredPicture, grid: StoredGrid, channel: int | None, rows: slice) -> Image:
     """These rows of the measured image. They are the same however the image is cut into bands."""
     height, width = grid.measured_shape
     top, bottom, _ = rows.indices(height)
@@ -94,7 +95,7 @@ def measured_rows(stored: Stored, grid: StoredGrid, channel: int | None, rows: s
     return Image(np.ascontiguousarray(pixels, band.pixels.dtype), mask, band.um_per_px)
 
 
-def _upright_rows(stored: Stored, grid: StoredGrid, channel: int | None, top: int, bottom: int) -> Image:
+def _upright_rows(stored: StoredPicture, grid: StoredGrid, channel: int | None, top: int, bottom: int) -> Image:
     transposed, rows_reversed, columns_reversed = grid.turn
     height = grid.upright_shape[0]
     band = slice(height - bottom, height - top) if rows_reversed else slice(top, bottom)

@@ -13,14 +13,14 @@ from aocones.core.types import Array
 from aocones.formats.images.banded import require_size
 from aocones.formats.images.calibration import pixel_um
 from aocones.formats.images.palettes import is_look_up_table
-from aocones.formats.images.stored import Rules, Stored, square_side, window_of
+from aocones.formats.images.stored import Rules, StoredPicture, square_side, window_of
 
 _LARGEST_THUMBNAIL = 0.3
 """As a share of the largest page's pixels. The second level of a pyramid has about a quarter."""
 
 
-def open_tiff(path: Path, number: int | None, rules: Rules) -> Stored:
-    """`number` chooses a page, from 1. Only a large picture is left on disk, to be read in parts."""
+def open_tiff(path: Path, number: int | None, rules: Rules) -> StoredPicture:
+    """Open the page `number`, counted from 1. Only a large picture is left on disk, to be read in parts."""
     with tifffile.TiffFile(path) as tiff:
         # Counting the pages also drops a garbage pointer to a next page, which Canon instruments write.
         if not len(tiff.pages):
@@ -33,7 +33,7 @@ def open_tiff(path: Path, number: int | None, rules: Rules) -> Stored:
         else:
             window = partial(window_of, _grey_levels(page, page.asarray() if frame is None else frame, rules))
         first_extra = page.samplesperpixel - len(page.extrasamples)
-        return Stored(
+        return StoredPicture(
             (page.imagelength, page.imagewidth),
             window,
             page.tags.valueof("Orientation", 1),
@@ -79,7 +79,7 @@ def _require_page(number: int, pages: int) -> None:
 
 
 def _page_at(tiff: tifffile.TiffFile, index: int) -> tifffile.TiffPage:
-    """With all its tags, which tifffile skips for the later pages of a stack."""
+    """The page with all its tags, which tifffile skips for the later pages of a stack."""
     return tiff.pages.get(index).aspage()
 
 
@@ -91,6 +91,7 @@ def _is_banded(page: tifffile.TiffPage) -> bool:
 
 
 def is_banded(path: Path) -> bool:
+    """Whether the file holds a huge picture that can be read a band of rows at a time."""
     with tifffile.TiffFile(path) as tiff:
         return bool(len(tiff.pages)) and any(_is_banded(series.keyframe) for series in tiff.series)
 

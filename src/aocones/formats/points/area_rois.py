@@ -6,8 +6,12 @@ import numpy as np
 from aocones.core.grid import StoredGrid
 from aocones.core.types import Mask
 
-_MOVE, _LINE, _CLOSE = 0, 1, 4
-"""The kinds of step in a Java path, which is how ImageJ stores a selection with several parts or holes."""
+_MOVE = 0
+"""The step of a Java path that starts an outline. ImageJ stores a selection with parts or holes as such a path."""
+_LINE = 1
+"""The step that draws a line to the next corner."""
+_CLOSE = 4
+"""The step that closes an outline."""
 
 
 def encode_area_roi(mask: Mask, cell: int, name: str, grid: StoredGrid | None = None) -> bytes:

@@ -26,7 +26,7 @@ def names_cones_and_rods(classes: Sequence[str]) -> bool:
 
 
 def which_are_cones(classes: Sequence[str]) -> Mask:
-    """From each mark's class. Marks of one class are all kept; of several, the cones' must be named."""
+    """Which marks are cones, by their classes. Marks of one class are all kept; of several, one must name cones."""
     counts = Counter(classes)
     names = {each: plain_name(each) or each for each in counts}
     if len(set(names.values())) <= 1 or set(names.values()) <= _WAYS_OF_MARKING:

@@ -16,7 +16,7 @@ _MATLAB_NAMES = ("conelocs", "cellXY")
 
 
 def read_other_points(path: Path) -> Array:
-    """0-based x, y. Each of these formats fixes its own origin."""
+    """Read an ImageJ or MATLAB file as x, y from 0. Each of these formats fixes its own origin."""
     read = {".xml": _cell_counter, ".mat": _matlab}.get(path.suffix.lower(), _imagej)
     try:
         return read(path)
@@ -87,4 +87,5 @@ def encode_imagej(xy: Array) -> bytes:
 
 
 def encode_metricks(xy: Array) -> bytes:
+    """The coordinates file that Metricks reads: no header, and pixels numbered from 1."""
     return encode_numbers(xy + 1)

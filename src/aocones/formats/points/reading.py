@@ -30,6 +30,7 @@ _EDGE_SLACK = 1.5
 
 
 def encode_points(xy: Array, extras: Mapping[str, Array] | None = None) -> bytes:
+    """Our own points file: a CSV of x, y from 0, and a column for each of the `extras`."""
     columns = {"x": xy[:, 0], "y": xy[:, 1], **(extras or {})}
     return ",".join(columns).encode() + b"\n" + encode_numbers(np.column_stack(list(columns.values())))
 
@@ -95,6 +96,7 @@ def _in_pixels(
 
 
 def marks_beside(image: Path) -> Path | None:
+    """The points file in the image's folder that is named after it, if there is one."""
     names = [image.stem + ending for ending in (*ONE_BASED_ENDINGS, *_OTHER_ENDINGS)] + [
         f"CellCounter_{image.stem}.xml"
     ]

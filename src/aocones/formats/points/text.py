@@ -36,7 +36,7 @@ _LABEL_HEADING = re.compile(r"labels?|group|cell")
 _MOST_LABELS = 5
 """A label column with no more different values than this, each used twice or more, holds classes."""
 _MEASURE_HEADINGS = {"", "Area", "Mean", "Label", "Slice", "Counter", "XM"}
-"""Of ImageJ's Results table, whose first column has a blank heading."""
+"""Headings of ImageJ's Results table, whose first column has a blank one."""
 _OWN_HEADINGS = ["x", "y", "score", "size_px"]
 _CONEMAPPER_FLAGS = {"0", "1", "2"}
 _QUICK_ABOVE_CHARACTERS = 200_000
@@ -45,10 +45,12 @@ _QUICK_ABOVE_CHARACTERS = 200_000
 
 @dataclass(frozen=True, eq=False)
 class PointTable:
+    """The points of a text file, with the clues to their origin and unit."""
+
     xy: Array
-    """As written."""
+    """The positions as they were written, before any change of origin or unit."""
     lines: list[int] | None
-    """Of each point, if known."""
+    """Each point's line in the file, if known."""
     header: TextRow | None
     columns: tuple[int, int]
     unit: str | None
@@ -62,6 +64,7 @@ class PointTable:
 
     @property
     def has_imagej_axes(self) -> bool:
+        """Whether its x column is headed as ImageJ heads it, so that the unit may be micrometres."""
         return self.header is not None and self.header.text(self.columns[0]) in ("X", "XM")
 
     @property
@@ -79,7 +82,7 @@ def has_axes(row: TextRow) -> bool:
 
 
 def read_point_table(path: Path) -> PointTable:
-    """Of marks in several classes, the cones alone."""
+    """Read the points of a text file. If its marks are of several classes, only the cones are kept."""
     text = read_text(path)
     return (len(text) > _QUICK_ABOVE_CHARACTERS and _read_quickly(path, text)) or _read(path, text, whole=True)
 
@@ -125,7 +128,7 @@ def _read(path: Path, text: str, whole: bool) -> PointTable:
 
 
 def _stated_units(rows: list[TextRow], header: TextRow | None) -> set[str]:
-    """Those in a column of units, or in a note above the points such as "# units: microns"."""
+    """The units named in a column of units, or in a note above the points such as "# units: microns"."""
     notes = takewhile(lambda row: row is not header and not (row.is_number(0) and row.is_number(1)), rows)
     units = {found[1] for row in notes if (found := _UNIT_NOTE.search(plain_name(" ".join(row.cells))))}
     if header and (column := next((at for at, name in enumerate(header.names) if name in ("unit", "units")), None)):

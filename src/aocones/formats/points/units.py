@@ -8,13 +8,13 @@ from aocones.core.types import Array, Shape
 _SPANS = 0.9
 """Marks of a whole image reach at least this share of its width and of its height."""
 _FITS = 1.02
-"""And at most this share, since graders' marks can lie just past the edge."""
+"""They reach at most this share, since graders' marks can lie just past the edge."""
 _FEWEST_MARKS = 20
 """Fewer show nothing by how they are spread."""
 
 
 def is_in_um(xy: Array, shape: Shape | None, pixel_um: tuple[float, float] | None, is_measure_table: bool) -> bool:
-    """ImageJ writes the unit of the image's calibration, so the marks' spread over the image must show which it was.
+    """Whether the marks' spread over the image shows that ImageJ wrote micrometres. Raises if that is unclear.
 
     `is_measure_table` is False for a table that only has ImageJ's headings X and Y, and may be any tool's.
     """
@@ -43,7 +43,7 @@ def is_in_um(xy: Array, shape: Shape | None, pixel_um: tuple[float, float] | Non
 
 
 def _fills_a_corner(xy: Array, shape: Shape) -> bool:
-    """As marks of the whole image do when they are shrunk towards its first pixel."""
+    """Whether the marks look like those of the whole image, shrunk towards its first pixel."""
     low, high = xy.min(axis=0) / shape[::-1], xy.max(axis=0) / shape[::-1]
     is_shrunk = high.max() < _SPANS and high.min() > _SPANS * high.max()
     return len(xy) >= _FEWEST_MARKS and bool(is_shrunk and (low < (1 - _SPANS) * high).all())

@@ -17,7 +17,7 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED_NUMBER = re.compile(r"([-+]?[1-9]\d{0,2}(?:([,. '’])\d{3})+)(?!\2)[.,](\d+)")  # noqa: RUF001
 """With both thousands and decimals, as in 1,164.25 or 1.164,25, it is clear which mark is which."""
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""Of Excel's CSV UTF-8, its Unicode Text and its plain CSV on Western Windows, from the strictest."""
+"""The encodings of Excel's CSV UTF-8, its Unicode Text and its plain CSV on Western Windows, from the strictest."""
 _SAMPLE_CHARACTERS = 100_000
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
 
@@ -31,13 +31,15 @@ class TextRow:
     delimiter: str
 
     def text(self, column: int) -> str:
+        """The cell in `column`, which is empty if the row ends before it."""
         return self.cells[column] if column < len(self.cells) else ""
 
     def is_number(self, column: int) -> bool:
+        """Whether the cell holds a number, with a decimal point or a decimal comma."""
         return _number_in(self.text(column)) is not None
 
     def number(self, column: int, unit: str = "") -> float:
-        """The cell may end in a unit whose `plain_name` matches the pattern `unit`."""
+        """The cell's number, or an `InputError`. It may end in a unit whose `plain_name` matches the pattern `unit`."""
         text = self.text(column)
         if unit and (parts := re.fullmatch(r"(.*\d)(\D+)", text)) and re.fullmatch(unit, plain_name(parts[2])):
             text = parts[1]
@@ -49,6 +51,7 @@ class TextRow:
 
     @property
     def names(self) -> list[str]:
+        """The `plain_name` of each cell, for a row that is a header."""
         return list(map(plain_name, self.cells))
 
 
@@ -68,16 +71,18 @@ def plain_name(text: str) -> str:
 
 
 def is_missing(text: str) -> bool:
+    """Whether a cell is empty, or says NA, N/A or NaN."""
     return text.strip().lower() in {"", "na", "n/a", "nan"}
 
 
 def require_at_most(path: Path, most_bytes: int, what: str) -> None:
+    """Raise an `InputError` if the file is larger than `what`, such as "a manifest", may be."""
     if path.is_file() and (size := path.stat().st_size) > most_bytes:
         raise InputError(f"{path}: {size / 1e6:,.0f} MB is over the limit of {most_bytes / 1e6:,.0f} MB for {what}")
 
 
 def read_rows(path: Path, delimiters: str = "\t;,", whole: bool = True) -> list[TextRow]:
-    """The file's `split_rows`."""
+    """Read a text file and split it into rows, as `split_rows` does."""
     text = read_text(path)
     with naming(path):
         return split_rows(text, delimiters, whole)
@@ -119,6 +124,7 @@ def _split(text: str, delimiter: str) -> list[TextRow]:
 
 
 def filled_rows(rows: Iterable[TextRow]) -> list[TextRow]:
+    """Drop the empty rows, and any empty columns to the left of the table."""
     filled = [row for row in rows if any(row.cells)]
     # A table need not start in the sheet's first column.
     if any(row.cells[0] for row in filled):

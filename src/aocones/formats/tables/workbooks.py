@@ -52,7 +52,7 @@ def _text(value: object) -> str:
 
 
 def encode_workbook(sheets: Mapping[str, Sequence[Mapping[str, Cell]]]) -> bytes:
-    """Text stays text, whatever it starts with."""
+    """An Excel file with a sheet for each table. Text stays text, whatever it starts with."""
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
         # The same table then gives the same bytes.
