@@ -15,9 +15,10 @@ from aocones.detection.peaks import Peaks
 from aocones.detection.tiles import Tile, cut_tiles, in_cells
 
 _BLOCK_SIDE = 2560
-_MARGIN, _GRID = 240, 80
-"""The margin is all that the network sees at the image's own size, and with it a block fits the largest tile. The
-grid suits every magnification."""
+_MARGIN = 240
+"""In pixels: all that the network sees at the image's own size. With it, a block fits the largest tile."""
+_GRID = 80
+"""Blocks start on multiples of this many pixels, which suits every magnification."""
 
 
 @dataclass(frozen=True, eq=False)

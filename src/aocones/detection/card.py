@@ -36,13 +36,15 @@ class DensityReading(Strict):
     """How to read a network whose one output is a density map."""
 
     sigma_px: float = Field(gt=0)
-    """Of a cone's Gaussian, in the network's pixels."""
+    """The SD of a cone's Gaussian, in the network's pixels."""
     zoom: float = Field(default=1, ge=1, le=2, multiple_of=0.125)
     points: Literal["transport", "maxima"] = "transport"
     correction: Correction | None = None
 
 
 class DataSource(Strict):
+    """One set of images that a model learnt from, with its credit and terms of use."""
+
     name: str
     credit: str
     terms: str
@@ -83,7 +85,7 @@ class Card(Strict):
     left_out_subjects: list[str] = []
     """The subjects that set the threshold and the interval, while left out of training."""
     scores: dict[str, float] = {}
-    """On `left_out_subjects`."""
+    """The model's scores on `left_out_subjects`."""
 
     @property
     def identity(self) -> ModelIdentity:

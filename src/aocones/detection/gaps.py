@@ -8,8 +8,10 @@ from aocones.core.types import Array, Mask
 from aocones.detection.peaks import REACH, Peaks
 from aocones.mosaic.rasters import sample_around
 
-_SURE_SCORE, _DOUBTFUL_SCORE = 0.88, 0.5
-"""Doubting higher scores too keeps more gaps empty, but drops dim cones that graders mark."""
+_SURE_SCORE = 0.88
+"""Peaks that score above this show how bright the cones nearby are."""
+_DOUBTFUL_SCORE = 0.5
+"""Only peaks under this can be gaps. A higher limit keeps more gaps empty, but drops dim cones that graders mark."""
 _BRIGHT_SPOTS = 0.7
 """In local SDs. Confocal and flood cones are well above their surroundings; the middles of split cones are not."""
 _RINGS = np.array([[0.1], [0.3]]) * np.exp(0.25j * np.pi * np.arange(8))

@@ -11,15 +11,20 @@ import numpy as np
 from aocones.core.image import Image
 from aocones.core.types import Array, Mask
 
-_LENGTH, _THICKNESS = 25, 9
-"""Padding holds a rectangle of this size, which may hang over the image's border."""
-_ABRUPT, _RINGING = 0.06, 0.05
-"""The least step at its edge, and the ripple that JPEG or resampling leaves in it, as shares of the image's range."""
+_LENGTH = 25
+"""Padding holds a rectangle this many pixels long, which may hang over the image's border."""
+_THICKNESS = 9
+"""The shorter side of that rectangle."""
+_ABRUPT = 0.06
+"""The least step at the edge of padding, as a share of the image's range."""
+_RINGING = 0.05
+"""The ripple that JPEG or resampling leaves in padding, as a share of the same range."""
 _FRINGE = 2
 """Resampling mixes padding into this many pixels of the image."""
 
 
 def find_imaged(image: Image) -> Mask:
+    """A mask of the retina: all but padding, pixels that are not finite, and what the image's own mask leaves out."""
     pixels = image.pixels
     imaged = np.ones(image.shape, bool) if image.mask is None else image.mask.copy()
     if pixels.dtype.kind == "f":

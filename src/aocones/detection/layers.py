@@ -13,7 +13,7 @@ from aocones.detection.peaks import Peaks
 
 
 def merge_layers(readings: Iterable[tuple[Peaks, Areas]]) -> tuple[Peaks, Areas, Array]:
-    """Also, per cell, the number of the layer that was used: the gradable one in which the cell lies deepest."""
+    """Join the layers' peaks and areas, and give each cell's layer: the gradable one in which it lies deepest."""
     layers, doubts = [], []
     best: Array = np.zeros(0)
     owners: Array = np.zeros(0)

@@ -21,14 +21,21 @@ BUNDLED = Path(__file__).parent / "bundled"
 
 @dataclass(frozen=True)
 class Model:
+    """A model that counts cones, as `load_model` returns it. `detect` and the studies take it as their `model`.
+
+    Attributes:
+        card: Its name, method, threshold and training data, and its scores on the subjects that were left out.
+        network: Its network, ready to run. The Delaunay baseline has none.
+        folder: The folder that it was loaded from, if any.
+        device: Where it runs in this process, and with it any pass of the bundled model that it needs.
+        worker_device: Where it runs in a worker, if that differs.
+    """
+
     card: Card
     network: Network | None
-    """The Delaunay baseline has none."""
     folder: Path | None = None
     device: Device = "cpu"
-    """Where it runs in this process, and with it any pass of the bundled model that it needs."""
     worker_device: Device | None = None
-    """Where it runs in a worker, if that differs."""
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process is sent the folder, and loads it once."""
@@ -46,20 +53,23 @@ class Model:
         return replace(load_model(device=self.device), worker_device=self.worker_device)
 
     def run(self, channels: Array) -> list[Array]:
+        """The network's output planes for one input from `prepare`. Raises an `AOConesError` if the GPU fails."""
         assert self.network is not None
         return self.network(channels)
 
     def release_memory(self) -> None:
+        """Give back the memory that the network has kept from its largest input. The model stays usable."""
         if self.network is not None:
             self.network.release(np.zeros((CHANNELS, self.card.stride, self.card.stride), np.float32))
 
 
 def as_model(model: Model | AnyPath | None) -> Model:
+    """Load the model that a caller named, unless it is loaded already. None is the bundled one."""
     return model if isinstance(model, Model) else load_model(model)
 
 
 def model_folder(name: AnyPath) -> Path:
-    """`default` names the bundled model, unless a model folder of that name is at hand."""
+    """The folder of the model `name`. `default` is the bundled model, unless a model folder here has that name."""
     return BUNDLED if _names_built_in(name, "default") else Path(name)
 
 

@@ -40,12 +40,12 @@ class Peaks:
         return type(self)(self.xy.take(numbers, 0), self.scores[numbers], self.sizes[numbers])
 
     def owned_by(self, tile: Tile) -> Self:
-        """From the coordinates of the tile's window to the image's, and only those in its core."""
+        """The peaks in the tile's core, moved from the coordinates of its window to the image's."""
         xy = self.xy + tile.origin[::-1]
         return type(self)(xy, self.scores, self.sizes)[tile.owns(xy)]
 
     def from_the_top(self) -> Self:
-        """In the order of a detection's cones, from the top row down."""
+        """The same peaks from the top row down, which is the order of a detection's cones."""
         return self[np.argsort(self.xy[:, 1], kind="stable")]
 
     @classmethod

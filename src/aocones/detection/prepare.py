@@ -41,6 +41,7 @@ def prepare(pixels: Array, imaged: Mask, zoom: Fraction = Fraction(1), stride: i
 
 
 def resize(pixels: Array, imaged: Mask, zoom: Fraction) -> tuple[Array, Mask]:
+    """The pixels at `zoom`, and where they are imaged: a new pixel is only if all that it is made from are."""
     if zoom == 1:
         return pixels, imaged
     # NaN spreads to every new pixel that an unimaged one has a part in.

@@ -16,7 +16,12 @@ from aocones.detection.peaks import Peaks, strongest
 from aocones.detection.scan import Scan, Scanner
 from aocones.detection.tiles import expand
 
-_AS_GIVEN, _ENLARGED, _SHRUNKEN = Fraction(1), Fraction(2), Fraction(2, 5)
+_AS_GIVEN = Fraction(1)
+"""The magnification at which every image is read first."""
+_ENLARGED = Fraction(2)
+"""The magnification for regions of small cones."""
+_SHRUNKEN = Fraction(2, 5)
+"""The magnification for regions where few cones were found, which may hold large ones."""
 _TRUST = {
     _AS_GIVEN: ((5, 8, 18, 27), (0.3, 1, 1, 0.2)),
     _ENLARGED: ((6, 10), (1, 0.3)),
@@ -25,7 +30,10 @@ _TRUST = {
 """Per magnification, cone sizes in the image's pixels and the trust in a cone of that size."""
 _FINE_SIZE = 7.2
 """Enlarging costs four times the work, so it is kept for regions of cones smaller than this."""
-_REGION, _REGION_SIGMA = 16, 48
+_REGION = 16
+"""The side, in pixels, of the squares that each take one magnification."""
+_REGION_SIGMA = 48
+"""The SD, in pixels, of the neighbourhood whose cones decide which."""
 _EVIDENCE_KERNEL = 15
 _LEAST_EVIDENCE = 0.002
 """About what one clear, large cone gives 100 px away."""
@@ -35,6 +43,7 @@ _SMALLEST_SHRUNKEN = 16
 
 
 def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
+    """Read an image at each magnification that it needs, and keep the best reading of each region."""
     shape, threshold = scanner.pixels.shape[:2], scanner.model.card.threshold
     first = scanner.scan(_AS_GIVEN, progress=progress)
     cells = first.ungradable.shape[:2]

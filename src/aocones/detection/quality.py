@@ -40,6 +40,7 @@ _CONE_SIZES_UM = (1.3, 45.0)
 
 
 def find_areas(imaged: Mask, ungradable: Array) -> Areas:
+    """Decide what is gradable, from the network's probability for each cell that cones could not be counted."""
     weights = imaged[::CELL, ::CELL].astype(np.float32)
     doubt = (_smooth(ungradable * weights) + 1e-6) / (_smooth(weights) + 1e-6)
     # Noise now and then passes for retina, but never beyond doubt: a region counts only if part of it is certain.
@@ -65,7 +66,7 @@ def judge(areas: Areas, cones: Peaks, um_per_px: float | None) -> tuple[Status, 
 
 
 def judge_part(name: str, coverage: Coverage, cones: Peaks, whole: Detection) -> tuple[Status, str]:
-    """The same for a window or a band of `whole`, from its own area and marks. `name` is for the reason."""
+    """As `judge`, for a window or a band of `whole`, from its own area and marks. `name` is for the reason."""
     if whole.status in (Status.IMPLAUSIBLE_SCALE, Status.DISPUTED):
         return whole.status, whole.reason
     if whole.accepted:

@@ -24,7 +24,7 @@ def _tile_side() -> int:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """In the pixels of the image as it was given."""
+    """One reading of an image by the network, in the pixels of the image as it was given."""
 
     peaks: Peaks
     ungradable: Array
@@ -33,6 +33,8 @@ class Scan:
 
 @dataclass(frozen=True, eq=False)
 class Scanner:
+    """Runs a model over one image, a tile at a time."""
+
     pixels: Array
     imaged: Mask
     model: Model

@@ -12,6 +12,8 @@ from aocones.core.types import Array, Mask, Shape
 
 @dataclass(frozen=True)
 class Tile:
+    """The rows and columns that are read, `window`, and those inside it whose results are kept, `core`."""
+
     window: tuple[slice, slice]
     core: tuple[slice, slice]
 
@@ -22,16 +24,19 @@ class Tile:
 
     @property
     def core_in_window(self) -> tuple[slice, slice]:
+        """The core's rows and columns, counted from the window's corner."""
         (rows, columns), (top, left) = self.core, self.origin
         return slice(rows.start - top, rows.stop - top), slice(columns.start - left, columns.stop - left)
 
     def owns(self, xy: Array) -> Mask:
+        """Which of the image's positions lie in the core."""
         (rows, columns), (x, y) = self.core, np.floor(xy + 0.5).T
         owned: Mask = (y >= rows.start) & (y < rows.stop) & (x >= columns.start) & (x < columns.stop)
         return owned
 
 
 def round_up(value: int, multiple: int) -> int:
+    """The least multiple of `multiple` that is not under `value`."""
     return -(-value // multiple) * multiple
 
 
@@ -75,6 +80,7 @@ def _widened(span: slice, margin: int, length: int) -> slice:
 
 
 def in_cells(window: tuple[slice, slice], cell: int) -> tuple[slice, ...]:
+    """The rows and columns of a grid of cells `cell` pixels wide that cover a window of pixels."""
     return tuple(slice(span.start // cell, -(-span.stop // cell)) for span in window)
 
 

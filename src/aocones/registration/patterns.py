@@ -7,15 +7,18 @@ from aocones.core.types import Array, Shape
 from aocones.mosaic.rasters import sample_around
 
 RADIUS = 3.6
-"""Of a pattern, in units of about one cone spacing."""
-_SAMPLES_A_UNIT, _SPOT = 4, 0.2
+"""The radius of a pattern, in units of about one cone spacing."""
+_SAMPLES_A_UNIT = 4
+"""The resolution of the plane that patterns are sampled from."""
+_SPOT = 0.2
+"""The SD, in units, of the spot that is drawn for each cone."""
 _IMAGE_WEIGHT = 0.6
 _GRID = (np.mgrid[-9:10, -9:10].reshape(2, -1).T * 0.42) @ np.array([1, 1j])
 _OFFSETS = _GRID[(np.abs(_GRID) <= RADIUS) & (np.abs(_GRID) > 0.5)]
 
 
 class Patterns:
-    """Positions carry most of the weight, since cones brighten and dim between visits. Pixels add the rest."""
+    """The surroundings of any place in an image. Positions weigh more than pixels, since cones brighten and dim."""
 
     def __init__(self, xy: Array, pixels: Array | None, shape: Shape, unit_px: float) -> None:
         self._zoom = _SAMPLES_A_UNIT / unit_px
@@ -34,7 +37,7 @@ class Patterns:
             self._plane += _IMAGE_WEIGHT * _band(reduced, 0.1, 1.5)
 
     def around(self, xy: Array, turn: complex = 1) -> Array:
-        """Unit vectors. `turn` rotates and scales the sampling grid."""
+        """The pattern at each x, y, as a unit vector. `turn` rotates and scales the sampling grid."""
         places, offsets = (xy + 0.5) * self._scales - 0.5, _OFFSETS * turn * _SAMPLES_A_UNIT
         vectors = sample_around(self._plane, places, offsets, cv2.BORDER_CONSTANT)
         return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6))

@@ -17,29 +17,50 @@ from aocones.registration.warp import Warp
 FEWEST_CONES = 30
 _TURNS = [scale * np.exp(1j * np.radians(angle)) for scale, angle in product((0.93, 1, 1.07), (-10, -5, 0, 5, 10))]
 _CONES_IN_A_PATTERN = 47
-_ANCHORS, _BLOCK = 120, 4000
-_GUIDE_EVERY, _GUIDE_CANDIDATES, _MOST_GUIDES = 6, 50, 20_000
-_PAIRED, _CLOSE = 0.45, 0.2
-"""Distances as shares of the cone spacing."""
-_SMOOTHING, _ROUNDS = 2.0, 3
-_DECOYS, _MOST_TESTED = 3, 3000
-_LEAST_EVIDENCE, _LEAST_EXCESS = 4.5, 1.3
-"""On the training subjects, different eyes reach 3.1 SD and the same field no less than 5.7."""
+_ANCHORS = 120
+"""How many cones' patterns are sought over the whole of the other image."""
+_BLOCK = 4000
+"""How many cones they are compared with at a time, which bounds the memory."""
+_GUIDE_EVERY = 6
+"""One cone in this many is a guide, whose pattern is sought near where it is expected."""
+_GUIDE_CANDIDATES = 50
+"""How many of the nearest cones each guide is compared with."""
+_MOST_GUIDES = 20_000
+"""The most guides, however large the images are."""
+_PAIRED = 0.45
+"""Two marks this near, as a share of the cone spacing, are the same cone."""
+_CLOSE = 0.2
+"""Only pairs this near count as evidence for the alignment."""
+_SMOOTHING = 2.0
+"""How far the final warp is smoothed, in units of about one cone spacing."""
+_ROUNDS = 3
+"""How often the cones are paired and the warp is fitted again."""
+_DECOYS = 3
+"""How many wrong alignments, each slipped by a row of cones, show what chance can reach."""
+_MOST_TESTED = 3000
+"""The most cones on which an alignment is tested against them."""
+_LEAST_EVIDENCE = 4.5
+"""In SDs above chance. On the training subjects, different eyes reach 3.1 and the same field no less than 5.7."""
+_LEAST_EXCESS = 1.3
+"""An alignment must also pair this many times as many cones as the best wrong one."""
 _MOST_DEGREES = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Registration:
+    """The warp from the first image to the second, and the cones that it pairs."""
+
     warp: Warp
     pairs: Array
     """(N, 2): a cone's number at each visit."""
     spacing_px: float
-    """At the first visit."""
+    """The cone spacing, in the first visit's pixels."""
     evidence: float
     """How many SDs more cones coincide than in an alignment that is wrong by a row of cones."""
 
 
 def register(before: View, after: View) -> Registration:
+    """Align two images by their cones. Raises a `RegistrationError` if they match no better than by chance."""
     if min(len(before.xy), len(after.xy)) < FEWEST_CONES:
         raise RegistrationError(f"an image has fewer than {FEWEST_CONES} gradable cones, too few to know the place by")
     scales = before.found.points.um_per_px, after.found.points.um_per_px

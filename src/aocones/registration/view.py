@@ -9,7 +9,7 @@ from aocones.core.types import Array, Mask
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Its cones and areas, and its pixels if they are at hand."""
+    """An image's cones and areas, and its pixels if they are at hand."""
 
     found: Detection
 
@@ -20,7 +20,7 @@ class View:
 
     @property
     def pixels(self) -> Array | None:
-        """On the grid of its areas."""
+        """Its pixels, on the grid of its areas, if the detection kept them."""
         return self.found.pixels
 
     def covers(self, xy: Array) -> Mask:

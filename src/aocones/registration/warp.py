@@ -19,11 +19,12 @@ class Warp:
 
     @classmethod
     def affine(cls, matrix: Array) -> "Warp":
+        """The warp of a 2 × 3 matrix, with no displacement."""
         return cls(matrix, np.zeros((2, 1, 1), np.float32), 1)
 
     @classmethod
     def fit(cls, source: Array, target: Array, guess: Array, shape: Shape, smoothing: float) -> "Warp":
-        """Pairs that are few or in a line leave the affine part near `guess`. `smoothing` is in pixels."""
+        """Fit a warp to pairs of x, y, smoothed over `smoothing` pixels. Few or collinear pairs stay near `guess`."""
         middle, errors = source.mean(axis=0), target - _apply(guess, source)
         offsets = source - middle
         change = np.linalg.solve(offsets.T @ offsets + 10 * smoothing**2 * np.eye(2), offsets.T @ errors).T
@@ -39,12 +40,13 @@ class Warp:
 
     @property
     def rotation_degrees(self) -> float:
-        """Clockwise on the screen."""
+        """How far the second image is turned from the first, clockwise on the screen."""
         (a, b), (c, d) = self.matrix[:, :2]
         return float(np.degrees(np.arctan2(c - b, a + d)))
 
     @property
     def magnification(self) -> float:
+        """How many times as large, in pixels, a length is in the second image."""
         return float(np.sqrt(abs(np.linalg.det(self.matrix[:, :2]))))
 
     @property
@@ -53,10 +55,12 @@ class Warp:
         return complex(self.magnification * np.exp(1j * np.radians(self.rotation_degrees)))
 
     def forward(self, xy: Array) -> Array:
+        """Move positions from the first image to the second."""
         moved: Array = _apply(self.matrix, xy) + self._displacement_at(xy)
         return moved
 
     def backward(self, xy: Array) -> Array:
+        """Move positions from the second image to the first."""
         inverse = cv2.invertAffineTransform(self.matrix)
         source = _apply(inverse, xy)
         for _ in range(4):

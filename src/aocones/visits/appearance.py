@@ -17,7 +17,7 @@ from aocones.visits.visit import Visit
 
 _GRID = (np.mgrid[-3:4, -3:4].reshape(2, -1).T * 0.19) @ np.array([1, 1j])
 _OFFSETS = _GRID[np.abs(_GRID) < 0.6]
-"""In spacings: samples of a cone and the ground round it."""
+"""Where a cone and the ground round it are sampled, in spacings from its centre."""
 _SLOPES = np.column_stack([np.ones(len(_OFFSETS)), _OFFSETS.real, _OFFSETS.imag])
 _WITHOUT_SLOPE = (np.eye(len(_OFFSETS)) - _SLOPES @ np.linalg.pinv(_SLOPES)).astype(np.float32)
 _GROUND_SAMPLES = len(_OFFSETS) // 5
@@ -36,11 +36,11 @@ _FLAT = 0.5
 _TEXTURED = 0.2
 """95% of blurred discs have less texture than this."""
 ALIKE = 0.45
-"""Of the likeness of the cones that remain: about half way from an erased disc to them."""
+"""The share of the remaining cones' likeness that shows a cone to be there: about half way from an erased disc."""
 _LEAST_USUAL_LIKENESS = 0.5
 """Keeps what `ALIKE` asks of 19 cones over 3 SD above chance in the poorest pair."""
 _LIKENESS_SD = 0.3
-"""Of one cone against an erased disc."""
+"""The SD of one cone's likeness to an erased disc."""
 _SAME_SHADING = 0.5
 """A correlation of the cones' levels at the two visits. Erased discs stay under 0.3; most blurred ones exceed it."""
 _TRACE_SD = 2.5
@@ -57,7 +57,7 @@ _MOSAIC_FILTER = _BELL * (_RINGS - np.average(_RINGS, weights=_BELL))
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    """A value for each of the `places`."""
+    """How each of the `places` looks at the two visits."""
 
     places: Tracks
     level: Array
@@ -66,24 +66,24 @@ class Appearance:
     darkness: Array
     """In the target: 0 if it is as bright as the mosaic nearby, and 1 if as dark as the ground between its cones."""
     darkness_before: Array
-    """The same in the source."""
+    """The same darkness, in the source."""
     texture: Array
     """Its contrast in the target, at the size of a cone, over that of the mosaic nearby."""
     likeness: Array
     """The correlation of the two visits' pixels over the cone."""
     usual_likeness: Array
-    """The same, of the cones that remain nearby."""
+    """The mean likeness of the cones that remain nearby."""
 
     @cached_property
     def emptied(self) -> Mask:
-        """The place and its neighbours have turned flat, and as dark as the ground."""
+        """Which places have, with their neighbours, turned flat and as dark as the ground."""
         darkness, before, texture = self._local_means(7, self.darkness, self.darkness_before, self.texture)
         emptied: Mask = (darkness > _DARK) & (darkness - before > _DARKER) & (texture < _FLAT)
         return emptied
 
     @property
     def still_there(self) -> Mask:
-        """The place and its neighbours show the cones of the other visit, though the model did not mark them."""
+        """Which places, with their neighbours, show the other visit's cones, though the model did not mark them."""
         (likeness,) = self._local_means(19, self.likeness)
         still_there: Mask = ~self.emptied & (likeness > ALIKE * self.usual_likeness.clip(_LEAST_USUAL_LIKENESS))
         return still_there
@@ -103,7 +103,7 @@ class Appearance:
         return bool(correlation > max(_SAME_SHADING, _TRACE_SD / len(patch) ** 0.5))
 
     def _local_means(self, count: int, *values: Array) -> list[Array]:
-        """Over up to `count` of the nearest places, but not those of another patch."""
+        """The means of `values` over up to `count` of the nearest places, but not those of another patch."""
         xy = self.places.xy
         distances, near = map(np.asarray, quick_tree(xy).query(xy, k=list(range(1, count + 1))))
         close = distances < count**0.5 * self.places.spacing[:, None]
@@ -138,7 +138,7 @@ class _Samples:
 
 
 def appearance(direction: Direction, places: Tracks, intact: Tracks) -> Appearance:
-    """`intact` are cones that both visits show. Both visits need their pixels."""
+    """Measure how `places` look beside the `intact` cones, which both visits show. Both visits need their pixels."""
     tree, parts = quick_tree(intact.xy), []
     for start in range(0, len(places), _AT_ONCE):
         some = places[np.arange(start, min(start + _AT_ONCE, len(places)))]

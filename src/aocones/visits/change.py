@@ -27,10 +27,18 @@ _WIDEST_MARGIN = 0.1
 
 
 class Verdict(StrEnum):
+    """What a comparison of two visits shows. A member equals its text.
+
+    Attributes:
+        LOSS: A patch has lost its cones, or the 95% interval of the change lies below zero.
+        NO_CHANGE: The retina that was compared shows neither loss nor gain.
+        GAIN: The interval lies above zero. Cones do not regrow: the later image is better, or cones reflect again.
+        CANNOT_TELL: The images do not settle whether cones were lost. `Change.doubt` says why.
+    """
+
     LOSS = "loss"
     NO_CHANGE = "no_change"
     GAIN = "gain"
-    """Cones do not regrow: this points to a better image, or to cones that reflect again."""
     CANNOT_TELL = "cannot_tell"
 
 
@@ -46,7 +54,21 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """Positions are in the first visit's pixels."""
+    """The change between two visits, as `compare_visits` returns it. Positions are in the first visit's pixels.
+
+    Start from `verdict`, `density_change_percent` and `change_interval_percent`. They are of the measured retina: the
+    part that both images show well enough, with any patches that have lost or gained cones.
+
+    Attributes:
+        before, after: The two visits. Each has its `Detection` as `found`.
+        registration: The warp from the first image to the second, and the cones that it pairs.
+        zones: A map of what can be said of each part of the retina.
+        earlier_cones, later_cones: Each visit's cones, and what the other visit shows in their places.
+        lost_patches: The patches that have lost their cones, the largest first.
+        unsettled_patches: The patches whose cones may be hidden or lost.
+        newly_ungradable: The share of the overlap that was gradable before and is not after.
+        repeatability: A limit from other images, if any. It is used where it is wider than the pair's own.
+    """
 
     before: Visit
     after: Visit
@@ -55,75 +77,78 @@ class Change:
     earlier_cones: Tracks
     later_cones: Tracks
     lost_patches: tuple[Patch, ...]
-    """The patches that have lost their cones, the largest first."""
     unsettled_patches: tuple[Patch, ...]
-    """Those whose cones may be hidden or lost."""
     newly_ungradable: float
-    """The share of the overlap that was gradable before and is not after."""
     repeatability: Repeatability | None = None
-    """A limit from other images, which the pair's own is never taken to be under."""
 
     def __repr__(self) -> str:
         return f"Change(verdict='{self.verdict}', density_change_percent={self.density_change_percent:.1f})"
 
     @cached_property
     def seen_at_both(self) -> Array:
+        """The x, y of the measured retina's cones that were paired between the visits."""
         return self.measured(self.before.xy[self.registration.pairs[:, 0]])
 
     @cached_property
     def only_before(self) -> Array:
-        """Seen before and not after. Cones dim and brighten, so one of these alone is not a lost cone."""
+        """The x, y of its cones seen only before. Cones dim and brighten, so one of these alone is not a lost cone."""
         return self.measured(np.delete(self.before.xy, self.registration.pairs[:, 0], axis=0))
 
     @cached_property
     def only_after(self) -> Array:
+        """The x, y of its cones seen only at the later visit."""
         return self.measured(
             self.registration.warp.backward(np.delete(self.after.xy, self.registration.pairs[:, 1], axis=0))
         )
 
     @property
     def count_before(self) -> int:
+        """How many cones the measured retina had at the first visit."""
         return len(self.seen_at_both) + len(self.only_before)
 
     @property
     def paired_fraction(self) -> float:
+        """The share of both visits' marks on the measured retina that have a partner."""
         marks = self.count_before + len(self.seen_at_both) + len(self.only_after)
         return 2 * len(self.seen_at_both) / max(marks, 1)
 
     @property
     def area_mm2(self) -> float | None:
+        """The area of the measured retina. None without a scale."""
         return self.in_mm2(self.zones.area_px(*MEASURED))
 
     @property
     def lost_area_px(self) -> float:
+        """The total area of the `lost_patches`."""
         return sum(patch.area_px for patch in self.lost_patches)
 
     @property
     def lost_area_mm2(self) -> float | None:
-        """Of the patches that have lost their cones. None without a scale."""
+        """The total area of the `lost_patches`. None without a scale."""
         return self.in_mm2(self.lost_area_px)
 
     def in_mm2(self, area_px: float) -> float | None:
+        """Convert an area from the first visit's pixels. None without a scale."""
         scale = self.before.found.points.um_per_px
         return area_mm2(area_px, scale) if scale else None
 
     def fraction(self, zone: Zone) -> float:
-        """Of the retina that both images hold."""
+        """The share of the retina that both images hold that is in `zone`."""
         return self.zones.area_px(zone) / max(self.zones.area_px(*set(Zone) - {Zone.OUTSIDE}), 1)
 
     @property
     def density_change_percent(self) -> float:
-        """Of the same cones at both visits, so an error in either scale does not enter."""
+        """The change, below zero for a loss. It follows the same cones, so an error in either scale does not enter."""
         return self._with_patches(self._field.value, self._lost_share)
 
     @property
     def scattered_loss_percent(self) -> float:
-        """Outside the patches; 0 unless it exceeds the limit."""
+        """The loss outside the patches, as a positive number; 0 unless it exceeds `limit_percent`."""
         return -100 * self._field.value if self._field.value < -self._field.margin_for_loss else 0
 
     @property
     def limit_percent(self) -> float:
-        """The scattered loss that had to be exceeded."""
+        """The 95% limit that scattered loss must exceed to be told from chance and from a poorer image."""
         return 100 * self._field.margin_for_loss
 
     @property
@@ -136,7 +161,7 @@ class Change:
 
     @property
     def change_interval_percent(self) -> tuple[float, float]:
-        """95% limits. The lower one takes the cones of unsettled retina as lost, and the upper one as hidden."""
+        """95% limits of the change. The lower takes unsettled cones as lost, and the upper takes them as hidden."""
         field, lost = self._field, self._lost_share
         low = field.value - field.margin_for_gain
         low = max(min(low, low / _SEEN_SHARE_OF_LOSS), -1)
@@ -150,6 +175,7 @@ class Change:
 
     @property
     def verdict(self) -> Verdict:
+        """Whether the images show a loss, a gain or no change, or cannot tell."""
         if self.doubt:
             return Verdict.CANNOT_TELL
         if self._shows_loss:
@@ -187,11 +213,11 @@ class Change:
         )
 
     def measured(self, xy: Array) -> Array:
-        """Those of some positions that lie on the retina that the change is measured over."""
+        """Keep those of the (N, 2) positions `xy` that lie on the measured retina."""
         return xy[np.isin(self.zones.at(xy), MEASURED)]
 
     def within(self, part: Mask) -> "Change":
-        """Over some squares of the zones, such as those that all visits share."""
+        """The same comparison over the squares of `zones` where `part` is true, such as those that all visits share."""
         return replace(self, zones=replace(self.zones, grid=self.zones.grid * part))
 
     @property
@@ -218,7 +244,7 @@ class Change:
 
     @cached_property
     def unsettled_share(self) -> float:
-        """Of the first visit's cones."""
+        """The share of the first visit's cones that may be hidden or lost."""
         cones = self._clear_cones
         of_cones = cones[Zone.UNSETTLED] / max(cones[Zone.UNSETTLED] + cones[Zone.LOST] + cones[Zone.COMPARED], 1)
         # Retina that was ungradable at the first visit has no marks to count, so its area stands in.

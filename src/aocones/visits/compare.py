@@ -14,7 +14,7 @@ from aocones.formats.images.reading import ImageLike
 from aocones.registration.register import FEWEST_CONES, Registration, register
 from aocones.visits.change import Change, Patch
 from aocones.visits.clusters import groups_of
-from aocones.visits.patches import Fate, Patches
+from aocones.visits.patches import Outcome, Patches
 from aocones.visits.repeatability import GIVEN, Repeatability
 from aocones.visits.tracks import RIM, Direction, Tracks
 from aocones.visits.visit import Visit
@@ -58,7 +58,7 @@ def compare_visits(
 
 
 def measure_change(before: Visit, after: Visit) -> Change:
-    """Raises a `RegistrationError` if they cannot be compared, and a `PoorImageError` if an image is the cause."""
+    """Register and compare two visits. Raises a `RegistrationError`, or a `PoorImageError` if an image is at fault."""
     try:
         change = change_between(before, after, register(before, after))
         if change.count_before < FEWEST_CONES and not (change.lost_patches or change.unsettled_patches):
@@ -95,18 +95,18 @@ def change_between(before: Visit, after: Visit, registration: Registration) -> C
     unmarked = _darkened_places(forward, gone, registration.spacing_px)
     # Each zone is painted over those before it, so that nothing covers a loss.
     new_xy, new_spacing = new.cones.there, new.cones.spacing / warp.magnification
-    left_out = new.fates != Fate.COMPARED
+    left_out = new.outcomes != Outcome.COMPARED
     zones.paint(zones.halo(new_xy[left_out], new_spacing[left_out]), Zone.NOT_COMPARED)
-    zones.paint(zones.territory(new_xy, new_spacing, new.fates == Fate.LOST), Zone.GAINED)
-    cones, fates = gone.cones, gone.fates
-    left_out = np.isin(fates, (Fate.HIDDEN, Fate.UNSETTLED))
+    zones.paint(zones.territory(new_xy, new_spacing, new.outcomes == Outcome.LOST), Zone.GAINED)
+    cones, outcomes = gone.cones, gone.outcomes
+    left_out = np.isin(outcomes, (Outcome.HIDDEN, Outcome.UNSETTLED))
     zones.paint(zones.halo(cones.xy[left_out], cones.spacing[left_out]), Zone.NOT_COMPARED)
     zones.paint(zones.halo(unmarked.xy, unmarked.spacing), Zone.UNSETTLED)
-    zones.paint(zones.territory(cones.xy, cones.spacing, fates == Fate.UNSETTLED), Zone.UNSETTLED)
-    zones.paint(zones.territory(cones.xy, cones.spacing, fates == Fate.LOST), Zone.LOST)
+    zones.paint(zones.territory(cones.xy, cones.spacing, outcomes == Outcome.UNSETTLED), Zone.UNSETTLED)
+    zones.paint(zones.territory(cones.xy, cones.spacing, outcomes == Outcome.LOST), Zone.LOST)
 
-    lost = _patches(zones, Zone.LOST, cones[fates == Fate.LOST])
-    unsettled = _patches(zones, Zone.UNSETTLED, cones[fates == Fate.UNSETTLED])
+    lost = _patches(zones, Zone.LOST, cones[outcomes == Outcome.LOST])
+    unsettled = _patches(zones, Zone.UNSETTLED, cones[outcomes == Outcome.UNSETTLED])
     unsettled += _patches(zones, Zone.UNSETTLED, unmarked)
     return Change(before, after, registration, zones, earlier, later, lost, unsettled, newly_ungradable)
 

@@ -19,7 +19,7 @@ _Z = 1.96
 
 @dataclass(frozen=True)
 class Tally:
-    """One direction's cones, as shares of the reliable ones."""
+    """What became of one visit's cones at the other, as shares of the number that are reliable."""
 
     reliable: int
     missing: float
@@ -29,6 +29,7 @@ class Tally:
 
     @classmethod
     def of(cls, cones: Tracks) -> "Tally":
+        """Count the cones that are missing or faded at the other visit."""
         reliable = cones.reliable
         faded = (cones.clarity_there >= FAINT) & (cones.clarity_there < FADED)
         count = max(int(reliable.sum()), 1)
@@ -37,13 +38,13 @@ class Tally:
 
     @property
     def variance(self) -> float:
-        """Of `missing`."""
+        """The binomial variance of `missing`."""
         return self.missing * (1 - self.missing) / self.reliable
 
 
 @dataclass(frozen=True)
 class FieldChange:
-    """As shares of the first visit's cones."""
+    """The change outside any patches, and its margins, as shares of the first visit's cones."""
 
     value: float
     margin_for_loss: float
@@ -52,7 +53,7 @@ class FieldChange:
 
 
 def field_change(forward: Tally, backward: Tally) -> FieldChange:
-    """Each image misses some of the other's cones. Where they are equally good, those shares cancel."""
+    """The net change. Each image misses some of the other's cones; if they are equally good, those shares cancel."""
     value = (1 - forward.missing) / max(1 - backward.missing, 1 / backward.reliable) - 1
     # Where none is missing, one might as well have been in each direction.
     chance = _Z * max(

@@ -29,16 +29,18 @@ _NEAR = 0.75
 _SHARP_BORDER = 0.9
 """The clarity of the cones round a patch, from which the image is as good there as the first visit's."""
 _GRADABLE_SHARE = 0.9
-"""Of a patch that counts as gradable, as of an image."""
+"""A patch counts as gradable if over this share of it is, as an image does."""
 EDGE_SPACINGS = 6
 """The depth of the strip along an image's edge that can be smeared, since few of its frames reach there."""
 _EDGE_SHARE = 0.1
 """The most of an image's width that the strip takes on each side, so that a small crop is not all edge."""
 
 
-class Fate(IntEnum):
+class Outcome(IntEnum):
+    """What the test for patches makes of a cone."""
+
     COMPARED = 0
-    """Left to the test of the whole field."""
+    """It is in no patch, and is left to the test of the whole field."""
     LOST = 1
     UNSETTLED = 2
     HIDDEN = 3
@@ -46,7 +48,7 @@ class Fate(IntEnum):
 
 
 class Patches:
-    """Gives each of the firm cones of one direction its `Fate`, in `fates`."""
+    """Gives each of the firm cones of one direction its `Outcome`, in `outcomes`."""
 
     def __init__(self, direction: Direction, tracks: Tracks) -> None:
         self._direction, target = direction, direction.target
@@ -55,19 +57,21 @@ class Patches:
         gone = (cones.clarity_there < FAINT) | ~self._shown
         self._intact = cones[~gone]
         self._intact_tree = quick_tree(self._intact.xy)
-        self.fates = np.where(hidden, Fate.HIDDEN, Fate.COMPARED).astype(np.uint8)
+        self.outcomes = np.where(hidden, Outcome.HIDDEN, Outcome.COMPARED).astype(np.uint8)
         self._emptied = np.zeros(len(cones), bool)
         suspects = np.flatnonzero((clustered(cones.xy, gone & ~hidden, self._shown) | ~self._shown) & ~hidden)
         if len(suspects):
-            self.fates[suspects] = self._judge(suspects) if len(self._intact) else Fate.UNSETTLED
+            self.outcomes[suspects] = self._judge(suspects) if len(self._intact) else Outcome.UNSETTLED
         cleared = np.zeros(len(cones), bool)
         for group in _groups(cones, gone & target.cleared_at(cones.there)):
             # A few cones that a grader took out count with the scattered ones, unless they are in the smeared edge.
             in_edge = self._at_edge(cones[group]) & (len(group) < LARGE_PATCH)
             cleared[group] = self._is_real(group[~in_edge])
-            self.fates[group] = Fate.LOST if cleared[group[0]] else np.where(in_edge, Fate.HIDDEN, Fate.COMPARED)
-        for settled, fate in ((cleared, Fate.LOST), (hidden, Fate.HIDDEN)):
-            self.fates[_near(cones, settled, _FRINGE) & (self.fates == Fate.UNSETTLED) & self._shown] = fate
+            self.outcomes[group] = (
+                Outcome.LOST if cleared[group[0]] else np.where(in_edge, Outcome.HIDDEN, Outcome.COMPARED)
+            )
+        for settled, outcome in ((cleared, Outcome.LOST), (hidden, Outcome.HIDDEN)):
+            self.outcomes[_near(cones, settled, _FRINGE) & (self.outcomes == Outcome.UNSETTLED) & self._shown] = outcome
 
     def darkened(self, places: Tracks) -> Tracks:
         """Of some places that the source could not grade, those in a large patch that has turned dark and empty."""
@@ -86,11 +90,11 @@ class Patches:
         smeared = self._at_edge(cones)
         for group in _groups(cones, np.ones(len(cones), bool)):
             smeared[group] &= not is_blot(cones.xy[group], cones.spacing[group])
-        fates = np.full(len(cones), Fate.UNSETTLED, np.uint8)
+        outcomes = np.full(len(cones), Outcome.UNSETTLED, np.uint8)
 
         if looks := self._looks(cones):
             self._emptied[suspects] = looks.emptied
-            fates[looks.still_there] = Fate.HIDDEN
+            outcomes[looks.still_there] = Outcome.HIDDEN
             for group in _groups(cones, looks.emptied):
                 inner = group[deep[group]] if deep[group].sum() > len(group) / 4 else group
                 if self._is_real(suspects[group[~smeared[group]]]) and not (
@@ -98,24 +102,24 @@ class Patches:
                     or keeps_mosaic(self._direction, cones[group[deep[group]]])
                     or is_band(cones.xy[group], distance[group], self._intact_tree)
                 ):
-                    fates[group] = Fate.LOST
+                    outcomes[group] = Outcome.LOST
                 # The edge of an image can be dark too, but so much of it could be a lesion.
                 smeared[group] &= len(group) < LARGE_PATCH
             # The rim of a lesion is lit by the cones beside it.
-            fates[_near(cones, fates == Fate.LOST, _DEEP) & (fates == Fate.UNSETTLED)] = Fate.LOST
+            outcomes[_near(cones, outcomes == Outcome.LOST, _DEEP) & (outcomes == Outcome.UNSETTLED)] = Outcome.LOST
 
         # In a split-detector image a lesion is no darker. It is sharp tissue with no marks, ringed by clear cones.
         unmarked = self._unmarked(cones)
-        for group in _groups(cones, fates == Fate.UNSETTLED):
+        for group in _groups(cones, outcomes == Outcome.UNSETTLED):
             is_empty = shown[group].mean() > _GRADABLE_SHARE and unmarked[group].mean() > 0.5
             could_be_blur = looks is not None and looks.could_be_blur(group)
             is_sharp = np.median(border[group]) > _SHARP_BORDER and not could_be_blur
             if is_empty and is_sharp and self._is_real(suspects[group[~smeared[group]]]):
-                fates[group] = Fate.LOST
+                outcomes[group] = Outcome.LOST
             elif not deep[group].any() and not (looks and could_be_blur and not looks.emptied[group].any()):
-                fates[group[shown[group]]] = Fate.COMPARED
-        fates[smeared & (fates != Fate.LOST)] = Fate.HIDDEN
-        return fates
+                outcomes[group[shown[group]]] = Outcome.COMPARED
+        outcomes[smeared & (outcomes != Outcome.LOST)] = Outcome.HIDDEN
+        return outcomes
 
     def _looks(self, places: Tracks) -> Appearance | None:
         direction = self._direction

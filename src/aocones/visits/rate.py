@@ -10,13 +10,13 @@ from aocones.visits.change import Change
 from aocones.visits.zones import Zone
 
 _SHORTEST_YEARS = 0.25
-"""Over less, a rate per year is mostly error, multiplied."""
+"""Over a shorter time than this, a rate per year is mostly error, multiplied."""
 _LEFT_OUT = (Zone.OUTSIDE, Zone.NOT_COMPARED)
 
 
 @dataclass(frozen=True)
 class Rate:
-    """In percent of the first visit's density, per year."""
+    """A slope and its 95% limits, in percent of the first visit's density per year."""
 
     value: float
     low: float
@@ -25,9 +25,9 @@ class Rate:
 
 
 def rate_per_year(changes: Sequence[Change], years: Sequence[float]) -> Rate | None:
-    """`changes` are from one first visit, `years` before each. All are measured on the retina that all share.
+    """Fit a rate to `changes` from one first visit, `years` before each, on the retina that all of them share.
 
-    A visit whose verdict is `cannot_tell` has no part in it.
+    A visit whose verdict is `cannot_tell` has no part in it. None if too few visits, months or cones remain.
     """
     usable = [(change, time) for change, time in zip(changes, years, strict=True) if not change.doubt]
     times = np.array([0, *(time for _, time in usable)])

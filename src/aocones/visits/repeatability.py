@@ -15,13 +15,15 @@ GIVEN = "given"
 _FIELD_CONES = 300
 _ONE_CONE_PERCENT = 100 / _FIELD_CONES
 _OUTLIER = 4.5
-"""Times the median error, which is 3 SD if errors are normal."""
+"""A repeat is an outlier beyond this many times the median error, which is 3 SD if errors are normal."""
 _SHARED = 0.5
-"""Of the variance in a field of 300 cones: the part, such as focus, that a larger field does not average out."""
+"""The share of the variance in a field of 300 cones, such as that of focus, that no larger field averages out."""
 
 
 @dataclass(frozen=True)
 class Repeatability:
+    """A limit of change from repeated images or from the user, and where it came from."""
+
     percent: float
     """The 95% limit of the change in a field of 300 cones."""
     source: str
@@ -31,6 +33,7 @@ class Repeatability:
             raise SettingsError(f"repeatability is a percentage above 0 and under 100, not {self.percent:g}")
 
     def limit(self, cones: int) -> float:
+        """The 95% limit, in percent, for a field with this many cones."""
         return self.percent * _relative_spread(cones)
 
 
@@ -39,7 +42,7 @@ def _relative_spread(cones: int) -> float:
 
 
 def from_repeats(changes_percent: Sequence[float], cones: Sequence[int], source: str) -> Repeatability:
-    """The true change of a repeat is zero, so its whole size is error.
+    """Estimate the limit from repeats. The true change of a repeat is zero, so its whole size is error.
 
     A repeat far beyond the others is of a poor image. It is left out: a pair with such an image gets a wide limit
     of its own.

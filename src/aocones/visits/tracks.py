@@ -38,7 +38,7 @@ class Tracks:
     clarity: Array
     """The score of its mark over that of a clear one; 0 if it has none."""
     clarity_there: Array
-    """The same, of the other visit's mark."""
+    """The clarity of the other visit's mark there; 0 if it has none."""
     crowded: Mask
     """It lies closer to a stronger or a paired mark than cones do to each other."""
 
@@ -50,19 +50,20 @@ class Tracks:
 
     @property
     def reliable(self) -> Mask:
-        """Surely a cone, and not a rod or a guess."""
+        """Which marks are surely cones, and not rods or guesses."""
         reliable: Mask = (self.clarity >= 1) & ~self.crowded
         return reliable
 
     @property
     def missing(self) -> Mask:
+        """Which places have no mark at the other visit."""
         missing: Mask = self.clarity_there == 0
         return missing
 
 
 @dataclass(frozen=True, eq=False)
 class Direction:
-    """From one of two registered visits to the other."""
+    """One way of following cones between two registered visits: from `source` to `target`."""
 
     source: Visit
     target: Visit
@@ -74,7 +75,7 @@ class Direction:
     """The numbers of the source's marks that registration paired."""
 
     def track_cones(self) -> Tracks:
-        """The source's marks that lie well inside both images."""
+        """Follow to the target those of the source's marks that lie well inside both images."""
         xy, scores = self.source.xy, self.source.found.scores
         spacing = self._spacing_at(xy)
         distances, near = map(np.asarray, quick_tree(xy).query(xy, k=[2, 3, 4]))
@@ -83,7 +84,7 @@ class Direction:
         return self._track(xy, spacing, scores / self.source.clear_score, crowded)
 
     def track_places(self, xy: Array) -> Tracks:
-        """The same, for places that have no mark."""
+        """As `track_cones`, for places that have no mark."""
         return self._track(xy, self._spacing_at(xy), np.zeros(len(xy)), np.zeros(len(xy), bool))
 
     def _track(self, xy: Array, spacing: Array, clarity: Array, crowded: Mask) -> Tracks:

@@ -31,4 +31,5 @@ class Visit(View):
         return int(np.count_nonzero(self.found.scores >= CLEAR_SCORE))
 
     def cleared_at(self, xy: Array) -> Mask:
+        """Which positions lie where a grader has said that there are no cones."""
         return np.zeros(len(xy), bool) if self.cleared is None else values_at(self.cleared, xy, self.found.areas.cell)

@@ -19,6 +19,8 @@ _HALO = 1.2
 
 
 class Zone(IntEnum):
+    """What a comparison can say about a piece of retina."""
+
     OUTSIDE = 0
     """Not in both images."""
     COMPARED = 1
@@ -44,7 +46,7 @@ class Zones:
 
     @classmethod
     def blank(cls, shape: Shape, spacing_px: float) -> "Zones":
-        """Give the first visit's own spacing, so that all its comparisons share one grid."""
+        """A map that is all `OUTSIDE`. Give the first visit's own spacing, so that all its comparisons share a grid."""
         cell = max(round(spacing_px / _CELLS_A_SPACING), int(np.sqrt(shape[0] * shape[1] / _MOST_CELLS)) + 1)
         return cls(np.zeros(grid_shape(shape, cell), np.uint8), cell)
 
@@ -55,9 +57,11 @@ class Zones:
         return centres
 
     def at(self, xy: Array) -> Array:
+        """The zone under each x, y of the first visit."""
         return values_at(self.grid, xy, self.cell)
 
     def area_px(self, *zones: Zone) -> int:
+        """The total area of these zones, in the first visit's pixels."""
         return int(np.isin(self.grid, zones).sum()) * self.cell**2
 
     def halo(self, xy: Array, spacing: Array) -> Mask:
@@ -82,4 +86,5 @@ class Zones:
         return np.where(distances <= np.maximum(reach * spacing[numbers] / self.cell, 1), numbers, -1)
 
     def paint(self, where: Mask, zone: Zone) -> None:
+        """Put the squares `where` in `zone`, except those that are not in both images."""
         self.grid[where & (self.grid != Zone.OUTSIDE)] = zone

@@ -9,8 +9,10 @@ from aocones.detection.peaks import find_maxima
 from aocones.mosaic.fourier import row_spacing_px
 
 _SPACING_WITHOUT_RING = 8.0
-_DETAIL, _SHADING = 0.13, 0.5
-"""The SDs of the band-pass filter, as shares of the row spacing."""
+_DETAIL = 0.13
+"""The SD of the band-pass filter's narrow blur, as a share of the row spacing."""
+_SHADING = 0.5
+"""The SD of its wide blur, which is subtracted."""
 _LEAST_CONTRAST = -0.6
 """In SDs of the filtered image. A dim cone between bright ones lies below the mean."""
 _SHORT_EDGE = 0.6

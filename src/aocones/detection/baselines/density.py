@@ -16,9 +16,12 @@ from aocones.detection.peaks import Peaks, find_maxima, strongest
 from aocones.detection.tiles import cut_tiles
 
 _TILE_SIDE = 768
-_POINTS_TILE_SIDE, _POINTS_MARGIN = 2048, 64
+_POINTS_TILE_SIDE = 2048
+"""Points are placed in tiles of about this many pixels a side."""
+_POINTS_MARGIN = 64
+"""How many pixels of the map round a tile are read with it."""
 _LEAST_DISTANCE = 2.0
-"""Between two maxima, in SDs of a cone's Gaussian."""
+"""The least distance between two maxima, in SDs of a cone's Gaussian."""
 
 
 def density_map(

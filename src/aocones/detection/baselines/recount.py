@@ -14,13 +14,13 @@ from aocones.detection.peaks import Peaks
 from aocones.mosaic.sizes import sizes_from_spacing
 
 _DISPUTED_SHARE = 0.2
-"""Of the default count. A judgement: several times what the methods differ by on healthy crops."""
+"""A share of the default count. A judgement: several times what the methods differ by on healthy crops."""
 _DISPUTED_CONES = 3
 """A difference of so few cones is no dispute, however small the count."""
 
 
 def recount(image: Image, default: Detection, model: Model, progress: Progress) -> Detection:
-    """`default` is the bundled model's reading. It gives the areas, and a check on the count."""
+    """Count again with `model`. `default`, the bundled model's detection, gives the areas and a check on the count."""
     areas, density = default.areas, None
     if not areas.gradable_px:
         return default

@@ -13,12 +13,15 @@ from aocones.core.threads import thread_count
 from aocones.core.types import Array
 
 NEAREST = 4
-_ROUNDS, _SINKHORN_STEPS = 4, 20
+_ROUNDS = 4
+"""How often the plan is worked out and the points are moved."""
+_SINKHORN_STEPS = 20
+"""How many iterations work out each plan."""
 _BLUR = 0.08
 """The entropic regularisation, as a share of the area per point in a full mosaic."""
 _POOL = 2
 _NEGLIGIBLE = 0.01
-"""Of the mass of the fullest cells."""
+"""A square with less than this share of the mass of the fullest squares is dropped."""
 
 
 def transport_points(density: Array, seeds: Array) -> Array:

@@ -5,7 +5,7 @@ from aocones.publish.pictures.figures import new_figure, open_frame, to_png
 
 
 def draw_bland_altman(pairs: BlandAltman, title: str) -> bytes:
-    """A PNG at print resolution."""
+    """Plot each image's difference against its mean, with the bias and limits, as a PNG at print resolution."""
     figure = new_figure(6.4, 4.2)
     axes = figure.subplots()
     axes.scatter((pairs.manual + pairs.detected) / 2, pairs.differences, s=14, alpha=0.6, linewidths=0)

@@ -29,7 +29,7 @@ def bucket_patches(density: Array, gradable: Mask) -> tuple[Array, Array]:
 
 
 def draw_buckets(grey: Array, density: Array, gradable: Mask) -> bytes:
-    """`grey` is the image at any size."""
+    """A PNG of the patches' buckets over `grey`, which is the image at any size."""
     buckets, edges = bucket_patches(density, gradable)
     height, width = density.shape
     figure = new_figure(7.5, 6)

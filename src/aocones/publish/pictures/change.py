@@ -11,9 +11,17 @@ from aocones.visits.change import Change
 from aocones.visits.zones import Zone
 
 # Blue, green, red.
-ONLY_BEFORE, ONLY_AFTER, LOST_PATCH = (0, 94, 255), (255, 190, 60), (0, 235, 255)
+ONLY_BEFORE = (0, 94, 255)
+"""Orange: cones that only the first visit shows."""
+ONLY_AFTER = (255, 190, 60)
+"""Blue: cones that only the later visit shows."""
+LOST_PATCH = (0, 235, 255)
+"""Yellow: the outline of a patch that has lost its cones."""
 FULL_TINT_PERCENT = 30
-_READABLE_SPACING, _LONGEST_SIDE = 10, 2400
+_READABLE_SPACING = 10
+"""A picture is enlarged until its cones are this many pixels apart."""
+_LONGEST_SIDE = 2400
+"""No side of a picture is longer than this, in pixels."""
 _SMOOTHING_SPACINGS = 3
 
 
@@ -44,7 +52,7 @@ def change_pictures(change: Change, before: Array, after: Array) -> dict[str, by
 
 
 def _tinted(grey: Array, change: Change, zoom: float) -> Array:
-    """With rings on the reliable cones that only one visit shows, and a tint by how many they are."""
+    """The picture with rings on the reliable cones that only one visit shows, and a tint by how many they are."""
     spacing, earlier, later = change.registration.spacing_px * zoom, change.earlier_cones, change.later_cones
     kinds = earlier.xy[earlier.reliable & ~earlier.missing], earlier.xy[earlier.reliable & earlier.missing]
     both, gone, new = (

@@ -39,7 +39,7 @@ class Sample:
 
     @classmethod
     def of(cls, finding: Finding) -> "Sample":
-        """Of a finding that has an eccentricity."""
+        """The sample of a finding, which must have an eccentricity."""
         region, percent = finding.region, finding.norm.percent
         names = region.meridian or "", finding.columns.get("subject", ""), finding.columns.get("group", "")
         density = finding.density_per_mm2 if percent else None

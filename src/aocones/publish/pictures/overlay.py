@@ -10,15 +10,30 @@ from aocones.core.types import Array, Mask
 from aocones.formats.pictures import encode_palette_png
 
 # Blue, green, red. Green and orange differ in lightness as well, for colour-blind readers.
-CLEAR, DOUBTFUL, OUTSIDE = (120, 255, 0), (0, 130, 255), (70, 35, 20)
+CLEAR = (120, 255, 0)
+"""Green: the mark of a clear cone."""
+DOUBTFUL = (0, 130, 255)
+"""Orange: the mark of a cone that scores under `DOUBTFUL_BELOW`."""
+OUTSIDE = (70, 35, 20)
+"""Dark blue: padding."""
 UNSETTLED = (230, 0, 200)
 """Purple: the tint of ungradable retina whose cones may be hidden or lost."""
 HIDDEN = (0, 210, 240)
 """Yellow, which colour-blind readers can tell from purple: the tint where a grader said that cones are hidden."""
 DOUBTFUL_BELOW = 0.45
 _READABLE_SPACING = 14
-_ENLARGED_PIXELS, _MOST_PIXELS, _LONGEST_SIDE = 5e6, 64e6, 32_000
-_GREYS, _TINT_STEP, _OUTSIDE_NUMBER = 189, 4, 253
+_ENLARGED_PIXELS = 5e6
+"""An overlay is not enlarged beyond this many pixels."""
+_MOST_PIXELS = 64e6
+"""An overlay with more pixels than this is reduced."""
+_LONGEST_SIDE = 32_000
+"""An overlay with a longer side than this is reduced too."""
+_GREYS = 189
+"""How many of the palette's 256 colours are plain greys. Tinted greys follow them."""
+_TINT_STEP = 4
+"""How many grey levels share one tinted colour."""
+_OUTSIDE_NUMBER = 253
+"""The place of `OUTSIDE` in the palette. The two marks' colours follow it."""
 _GREY_NUMBERS = np.linspace(0, _GREYS - 1, 256).round().astype(np.uint8)
 
 
@@ -94,6 +109,7 @@ def grey_levels(pixels: Array, imaged: Mask) -> tuple[float, float]:
 
 
 def stretch(pixels: Array, imaged: Mask, limits: tuple[float, float] | None = None) -> Array:
+    """The image as 8-bit grey between `limits`, or its own `grey_levels`. What is not imaged is black."""
     black, white = limits or grey_levels(pixels, imaged)
     grey = np.empty(pixels.shape, np.uint8)
     for top in range(0, len(grey), 512):

@@ -10,7 +10,12 @@ from aocones.mosaic.cells import find_cells
 
 SIDE_COLOURS = {4: "#7b3294", 5: "#56b4e9", 6: "#dfe8e2", 7: "#f0b429", 8: "#d55e00"}
 """4 stands for fewer too, and 8 for more."""
-_MOST_CONES, _SIDE, _SHIFT = 700, 440, 4
+_MOST_CONES = 700
+"""Of an image with more cones than this, only about so many near the middle are drawn."""
+_SIDE = 440
+"""The picture's longer side, in pixels."""
+_SHIFT = 4
+"""How many bits of a corner's coordinates OpenCV takes as a fraction of a pixel."""
 
 
 def draw_voronoi(found: Detection) -> tuple[str, bytes] | None:

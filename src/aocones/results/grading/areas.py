@@ -13,7 +13,7 @@ Part = tuple[slice, slice]
 """Rows and columns of the areas' grid."""
 
 
-class Said(IntEnum):
+class GraderLabel(IntEnum):
     """What a grader has said of a piece of retina."""
 
     NOTHING = 0
@@ -24,63 +24,70 @@ class Said(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class AreaChange:
+    """One edit's change to the areas, with what is needed to undo it."""
+
     part: Part
     where: Mask
     """Which cells of `part` change."""
     before: Array
     """What had been said of each of those cells."""
-    after: Said
+    after: GraderLabel
 
 
 class GradedAreas:
+    """An image's areas as a grader's edits leave them, in `now`."""
+
     def __init__(self, start: Areas) -> None:
         self.now = self._start = start
         self._said = np.zeros(start.imaged.shape, np.uint8)
         self._model_gradable_px, self.imaged_px = start.gradable_px, start.imaged_px
         # Pixels by what the grader has said, where the model found the retina gradable and where it did not.
-        self._px_with_marks, self._px_without_marks = np.zeros((2, len(Said)), np.int64)
+        self._px_with_marks, self._px_without_marks = np.zeros((2, len(GraderLabel)), np.int64)
 
     @property
     def gradable_px(self) -> int:
-        return self._model_gradable_px - int(self._px_with_marks[Said.HIDDEN]) + self.opened_px + self.lost_px
+        """The area that is counted: the model's, less what the grader called hidden, plus what they made gradable."""
+        return self._model_gradable_px - int(self._px_with_marks[GraderLabel.HIDDEN]) + self.opened_px + self.lost_px
 
     @property
     def hidden_px(self) -> int:
-        return int(self._px_with_marks[Said.HIDDEN] + self._px_without_marks[Said.HIDDEN])
+        """The area where the grader said that the cones are hidden."""
+        return int(self._px_with_marks[GraderLabel.HIDDEN] + self._px_without_marks[GraderLabel.HIDDEN])
 
     @property
     def unsettled_px(self) -> int:
+        """The ungradable area of which the grader has said nothing."""
         return self.imaged_px - self.gradable_px - self.hidden_px
 
     @property
     def opened_px(self) -> int:
         """Retina that the model called ungradable, and so left without marks, and the grader called gradable."""
-        return int(self._px_without_marks[Said.GRADABLE])
+        return int(self._px_without_marks[GraderLabel.GRADABLE])
 
     @property
     def lost_px(self) -> int:
         """Retina that the model called ungradable, and where the grader said that the cones are lost."""
-        return int(self._px_without_marks[Said.LOST])
+        return int(self._px_without_marks[GraderLabel.LOST])
 
     @property
     def cleared(self) -> Mask:
         """Where the grader said that the cones are lost."""
-        cleared: Mask = self._said == Said.LOST.value
+        cleared: Mask = self._said == GraderLabel.LOST.value
         return cleared
 
     def opened_at(self, xy: Array) -> Mask:
         """Which positions lie in the retina of `opened_px`."""
-        opened: Mask = (values_at(self._said, xy, self.now.cell) == Said.GRADABLE) & ~self._start.gradable_at(xy)
+        opened: Mask = (values_at(self._said, xy, self.now.cell) == GraderLabel.GRADABLE) & ~self._start.gradable_at(xy)
         return opened
 
-    def plan(self, part: Part, inside: Mask, after: Said) -> AreaChange:
+    def plan(self, part: Part, inside: Mask, after: GraderLabel) -> AreaChange:
         """The change that says `after` of the imaged cells of `part` that are `inside`."""
         where = inside & self.now.imaged[part]
-        if after == Said.GRADABLE:
+        if after == GraderLabel.GRADABLE:
             where &= ~self.now.gradable[part]
         return AreaChange(part, where, self._said[part][where], after)
 
-    def plan_settling(self, after: Said) -> AreaChange:
+    def plan_settling(self, after: GraderLabel) -> AreaChange:
         """The change that says `after` of all the unsettled retina."""
         return self.plan((slice(None), slice(None)), self.now.unsettled, after)
 
@@ -93,11 +100,11 @@ class GradedAreas:
         old, new = (change.before, after) if on else (after, change.before)
         has_marks = self._start.gradable[part][where]
         self._said[part][where] = new
-        self.now.hidden[part][where] = hidden = new == Said.HIDDEN.value
-        self.now.gradable[part][where] = ~hidden & (has_marks | (new != Said.NOTHING.value))
+        self.now.hidden[part][where] = hidden = new == GraderLabel.HIDDEN.value
+        self.now.gradable[part][where] = ~hidden & (has_marks | (new != GraderLabel.NOTHING.value))
         for totals, cells in ((self._px_with_marks, has_marks), (self._px_without_marks, ~has_marks)):
             totals += (_tally(new[cells]) - _tally(old[cells])) * self.now.cell**2
 
 
 def _tally(said: Array) -> Array:
-    return np.array([np.count_nonzero(said == each.value) for each in Said])
+    return np.array([np.count_nonzero(said == each.value) for each in GraderLabel])

@@ -38,6 +38,8 @@ COUNTED = (Fate.MARKED, Fate.RETURNED)
 
 @dataclass(frozen=True, eq=False)
 class ConeChange:
+    """One edit's change to the fates of some cones, with what is needed to undo it."""
+
     numbers: Array
     before: Array
     after: Fate
@@ -46,7 +48,7 @@ class ConeChange:
 
 
 class GradedCones:
-    """The model's cones come first, and the grader's own are numbered on from there."""
+    """An image's cones as a grader's edits leave them. The model's are numbered first, and then the grader's own."""
 
     def __init__(self, start: Detection) -> None:
         self._model = Peaks.of(start)
@@ -81,7 +83,7 @@ class GradedCones:
         return sum(int(np.sum(fates == Fate.RETURNED)) for fates in (self._model_fates, self._added_fates))
 
     def counted(self) -> Peaks:
-        """From the top row down. A grader's own marks have a score of 1 and the typical size."""
+        """The cones that count, from the top row down. A grader's own have a score of 1 and the typical size."""
         added = self.added
         own = Peaks(added, np.ones(len(added)), np.full(len(added), self.typical_size))
         return Peaks.join([self._model[_among(self._model_fates, COUNTED)], own]).from_the_top()
@@ -97,7 +99,7 @@ class GradedCones:
         return numbers, np.concatenate([self._model.xy[model], self._added[added]])
 
     def scores_of(self, numbers: Array) -> Array:
-        """1 for a grader's own mark."""
+        """The scores of the cones with these numbers. A grader's own mark has 1."""
         return self._values_of(numbers, self._model.scores, 1)
 
     def is_numbered(self, number: int) -> bool:

@@ -27,14 +27,14 @@ _START = "start"
 
 @dataclass(frozen=True)
 class Edits:
-    """Of one image, known by its pixels and its file's name: a copy that is counted beside it is graded afresh."""
+    """The edits of one image, known by its pixels and its file's name: a copy beside it is graded afresh."""
 
     results: Path
     record: Record
 
     @property
     def folder(self) -> Path:
-        """Its own, or the one that it had under an earlier name."""
+        """The folder of its logs: its own, or the one that it had under an earlier name."""
         link = self._link
         return link.with_name(link.read_text("ascii").strip() if link.is_file() else link.stem)
 
@@ -59,17 +59,17 @@ class Edits:
 
     @property
     def frozen_fingerprint(self) -> str | None:
-        """Of the count that the copy was made from."""
+        """The fingerprint of the count that the frozen copy was made from, if there is a copy."""
         exists = (self.folder / RECORDS / f"{_START}.json").exists()
         return read_record(self.folder, _START).fingerprint if exists else None
 
     def logs(self) -> list[EditLog]:
-        """From the grader who began first."""
+        """Each grader's log, starting with the grader who began first."""
         logs = map(EditLog, self.folder.glob("[!.]*.jsonl"))
         return sorted((log for log in logs if log.edits), key=lambda log: log.edits[0].time)
 
     def log_for_tables(self, grader: str | None) -> EditLog | None:
-        """That of `grader` if they graded this image; else finished work before unfinished; else the earliest.
+        """The log to use: `grader`'s if they graded this image; else finished work first; else the earliest.
 
         A log whose edits were all undone is no grading.
         """

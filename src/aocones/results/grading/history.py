@@ -2,21 +2,21 @@
 
 from typing import Generic, TypeVar
 
-Item = TypeVar("Item")
+StepType = TypeVar("StepType")
 
 
-class History(Generic[Item]):
+class History(Generic[StepType]):
     """What stands, and what has been undone and can still be redone."""
 
     def __init__(self) -> None:
-        self.done: list[Item] = []
-        self._undone: list[Item] = []
+        self.done: list[StepType] = []
+        self._undone: list[StepType] = []
 
     def allows(self, action: str) -> bool:
         """False for an undo or a redo that has nothing to act on."""
         return bool({"undo": self.done, "redo": self._undone}.get(action, True))
 
-    def add(self, action: str, item: Item) -> Item:
+    def add(self, action: str, item: StepType) -> StepType:
         """Takes in the next edit. Returns what it switches on or off: `item`, or what an undo or a redo acts on."""
         if action == "undo":
             self._undone.append(self.done.pop())

@@ -33,13 +33,13 @@ class StaleEditError(AOConesError):
 
 
 class Edit(Strict):
-    """Cones are numbered as in the starting points, and added ones on from there. A move gives a new number."""
+    """One line of a log. Cones are numbered as in the starting points and on from there; a move gives a new number."""
 
     action: Literal["add", "move", "delete", "clear", "ungradable", "gradable", "accept", "undo", "redo"]
     cone: int | None = Field(default=None, ge=0)
     at: tuple[Coordinate, Coordinate] | None = None
     outline: list[tuple[Coordinate, Coordinate]] | None = Field(default=None, min_length=3, max_length=5000)
-    """Of a region. Without one, `ungradable` is the whole image."""
+    """The corners of a region. Without them, `ungradable` is the whole image."""
     reason: str | None = Field(default=None, max_length=500)
     answer: Literal["hidden", "lost", "cannot_tell"] | None = None
     """With `accept`: what became of the cones in the unsettled area. No answer leaves it unsettled."""
@@ -77,7 +77,7 @@ def rejection_in(done: Sequence[Edit]) -> Edit | None:
 
 
 def review_of(done: Sequence[Edit]) -> str:
-    """From the edits that have not been undone."""
+    """What the edits that have not been undone amount to: "rejected", "accepted", "edited" or nothing."""
     if rejection_in(done):
         return "rejected"
     return "" if not done else "accepted" if done[-1].action == "accept" else "edited"

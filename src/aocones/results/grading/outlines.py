@@ -21,7 +21,7 @@ class _Cell(NamedTuple):
 
 
 def cells_covered(corners: Array, shape: Shape) -> Mask:
-    """`corners` are x, y in cells, with cell centres on integers. They may lie outside the grid."""
+    """A mask of the cells in an outline. `corners` are x, y in cells, centred on integers, and may lie off the grid."""
     steps = np.rint(_STEPS_PER_CELL * corners).astype(np.int64)
     starts = (steps + _STEPS_PER_CELL // 2) // _STEPS_PER_CELL
     edges = np.stack([starts, np.roll(starts, -1, axis=0)], axis=1)

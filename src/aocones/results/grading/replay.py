@@ -11,7 +11,7 @@ from aocones.core.points import Points, values_at
 from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 from aocones.detection.quality import allow_for_faint
-from aocones.results.grading.areas import AreaChange, GradedAreas, Part, Said
+from aocones.results.grading.areas import AreaChange, GradedAreas, GraderLabel, Part
 from aocones.results.grading.cones import COUNTED, ConeChange, Fate, GradedCones
 from aocones.results.grading.history import History
 from aocones.results.grading.logs import Edit, Format1Edit, review_of
@@ -21,9 +21,9 @@ from aocones.results.grading.status import graded_status
 _SAME_CONE_PX = 1
 """A second mark this close to a cone is a double click."""
 _REGION_ACTIONS = {
-    "clear": (Said.LOST, (*COUNTED, Fate.COVERED), Fate.GONE),
-    "ungradable": (Said.HIDDEN, COUNTED, Fate.COVERED),
-    "gradable": (Said.GRADABLE, (Fate.COVERED,), Fate.RETURNED),
+    "clear": (GraderLabel.LOST, (*COUNTED, Fate.COVERED), Fate.GONE),
+    "ungradable": (GraderLabel.HIDDEN, COUNTED, Fate.COVERED),
+    "gradable": (GraderLabel.GRADABLE, (Fate.COVERED,), Fate.RETURNED),
 }
 """What each says of the retina inside its outline, which cones there it changes, and what becomes of them."""
 
@@ -51,26 +51,31 @@ class Grading:
 
     @property
     def areas(self) -> Areas:
+        """The areas, with the edits that stand."""
         return self.retina.now
 
     @property
     def count(self) -> int:
+        """The number of cones, with the edits that stand."""
         return self.cones.count
 
     @property
     def gradable_px(self) -> int:
+        """The area that is counted, from running totals and not from the whole mask."""
         return self.retina.gradable_px
 
     @property
     def review(self) -> str:
+        """What the edits that stand amount to, as `review_of` names it."""
         return review_of([step.edit for step in self.done])
 
     @property
     def accepted(self) -> bool:
+        """Whether the last edit that stands accepted the image, which has not been rejected."""
         return self.review == "accepted"
 
     def plan(self, edit: Edit) -> Step:
-        """Refuses an edit that cannot be made, and changes nothing."""
+        """Work out an edit and change nothing. Raises an `InputError` if it cannot be made."""
         step = Step(edit)
         if not self._history.allows(edit.action):
             raise InputError(f"there is nothing to {edit.action}")
@@ -90,7 +95,7 @@ class Grading:
         if edit.action in _REGION_ACTIONS:
             self._plan_region(step)
         if edit.answer in ("hidden", "lost"):
-            step.area = self.retina.plan_settling(Said.HIDDEN if edit.answer == "hidden" else Said.LOST)
+            step.area = self.retina.plan_settling(GraderLabel.HIDDEN if edit.answer == "hidden" else GraderLabel.LOST)
         return step
 
     def make(self, step: Step) -> None:

@@ -9,7 +9,7 @@ from aocones.results.grading.cones import GradedCones
 from aocones.results.grading.logs import Edit, Format1Edit, rejection_in, review_of
 
 _TRACE_SHARE = 0.01
-"""Of the imaged area. Whatever became of the cones in so little retina moves the density by 1% at most."""
+"""Whatever became of the cones in this share of the imaged area moves the density by 1% at most."""
 _TRACE_CONES = 30
 """The most that a trace has room for, since 1% of a montage could hold a lesion. A tenth of a usual crop's cones."""
 
@@ -22,7 +22,7 @@ def needs_answer(areas: GradedAreas, cones: GradedCones) -> bool:
 def graded_status(
     start: Detection, done: Sequence[Edit], areas: GradedAreas, cones: GradedCones, um_per_px: float | None
 ) -> tuple[Status, str]:
-    """`done` are the edits that stand, which led from `start` to `areas` and `cones`."""
+    """The status and its reason after the edits `done`, which led from `start` to `areas` and `cones`."""
     if rejection := rejection_in(done):
         return Status.UNGRADABLE, f"the grader marked it ungradable: {rejection.reason}"
     accepted = review_of(done) == "accepted"
