@@ -21,7 +21,7 @@ from aocones.simulation.scene import simulate
 from aocones.training.data import Item
 from aocones.training.density import mtssl
 from aocones.training.density.models import can_choose_epoch, with_share_of_labels
-from aocones.training.density.patches import Patch, cut_patches, without_blurred
+from aocones.training.density.patches import ImagePatch, cut_patches, without_blurred
 from aocones.training.density.pretext import TaskBatches, Tasks, dice_loss, nested_crops, ranking_loss
 from aocones.training.density.vgg import MultiTaskNet
 
@@ -122,7 +122,8 @@ def test_the_ranking_is_learnt(patches):
 def test_the_schedules_and_weights_are_the_papers():
     def plan(method, **changes):
         return [
-            (each.epochs, each.tasks, each.frozen_encoder) for each in mtssl.phases(method, mtssl.Settings(**changes))
+            (each.epochs, each.tasks, each.frozen_encoder)
+            for each in mtssl.phases(method, mtssl.MtsslSettings(**changes))
         ]
 
     counting = Tasks(density=1, dice=0.4)
@@ -256,5 +257,7 @@ def test_a_wrong_call_is_refused_before_training(run, tmp_path, manifest, option
     ("counts", "expected"), [([], False), ([50, 90], False), ([70] * 9, False), ([50, 90] * 4, True)]
 )
 def test_only_enough_patches_of_varied_density_choose_the_epoch(counts, expected):
-    patches = [Patch(np.stack([np.full((8, 8), value) for value in (0, 0, count, 1)]), 0, 0, 8) for count in counts]
+    patches = [
+        ImagePatch(np.stack([np.full((8, 8), value) for value in (0, 0, count, 1)]), 0, 0, 8) for count in counts
+    ]
     assert can_choose_epoch(patches) is expected

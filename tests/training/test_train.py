@@ -17,7 +17,7 @@ from aocones.simulation.scene import simulate
 from aocones.training.calibrate import calibrate
 from aocones.training.data import Item
 from aocones.training.detector import objective
-from aocones.training.detector.batches import Batches, Source
+from aocones.training.detector.batches import Batches, ExamplePool
 from aocones.training.detector.synthetic import simulated_example
 from aocones.training.detector.unet import ConeNet, Predictor
 from aocones.training.hardware import Hardware
@@ -60,7 +60,7 @@ def test_the_command_trains_a_model_that_count_runs(run, table, tmp_path, scene)
 
 def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr("aocones.training.loop._CHECKPOINT_SECONDS", 0)
-    batches = Batches([Source([simulated_example(np.random.default_rng(0))], 1)], 96 * 96, seed=0)
+    batches = Batches([ExamplePool([simulated_example(np.random.default_rng(0))], 1)], 96 * 96, seed=0)
 
     def train(folder, stop_after=None):
         steps = []

@@ -13,12 +13,14 @@ Kind = Literal["features", "coded", "raw"]
 
 
 class ClassifierSettings(Strict):
+    """Which classifier to train, and how to validate it."""
+
     kind: Kind = "features"
     backbone: str = "mobilenet"
     input_px: int = Field(default=256, ge=96)
     head_steps: int = Field(default=150, ge=1)
     tuning_epochs: float = Field(default=0, ge=0)
-    """Of the whole network, after the head."""
+    """How long the whole network is tuned, after the head."""
     folds: int = Field(default=5, ge=2)
     trials: int = Field(default=1, ge=1)
     seed: int = 0
@@ -50,6 +52,8 @@ class Space(Strict):
 
 
 class ClassifierCard(Strict):
+    """All that a classifier's folder says of it, apart from a network's weights."""
+
     format_version: int = FORMAT_VERSION
     aocones_version: str
     use: str = RESEARCH_ONLY

@@ -26,7 +26,10 @@ from aocones.mosaic.rasters import density_target, nearest_cone, peak_of_one_con
 from aocones.publish.pictures.overlay import stretch
 
 _USABLE = (Status.OK, Status.LOSS_OR_BLUR)
-_LARGEST_CROP, _FEWEST_CELLS = 640, 5
+_LARGEST_CROP = 640
+"""The longest side, in pixels, of an image that is resized for a network."""
+_FEWEST_CELLS = 5
+"""With fewer bound cells than this, an image has no features of regularity."""
 NEEDS = {
     "density_against_norm": "a scale and an eccentricity",
     **dict.fromkeys(("density", "spacing", "cone_size"), "a scale"),
@@ -36,17 +39,20 @@ NEEDS = {
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """One image with its features and pictures, or with the reason why it has none."""
+
     entry: Entry
     problem: str = ""
     """Why it cannot be classified."""
     failed: bool = False
-    """The problem is with the file, and not the retina."""
+    """Whether the problem is with the file, and not the retina."""
     features: dict[str, float] = field(default_factory=dict)
     pictures: dict[str, Array] = field(default_factory=dict)
-    """From 0 to about 1, by the kind of classifier."""
+    """The picture for each kind of classifier, with values from 0 to about 1."""
 
     @property
     def subject(self) -> str:
+        """Its subject in lower case, so that two spellings are one person; empty if it has none."""
         return self.entry.subject.casefold()
 
     @property
@@ -65,6 +71,7 @@ def read_cases(
     density_model: Model | None,
     progress: Progress,
 ) -> list[Case]:
+    """Detect and describe each image for these `kinds` of classifier. One that cannot be read is a failed case."""
     cases = []
     for done, entry in enumerate(entries, 1):
         try:

@@ -37,6 +37,7 @@ def read_labels(entries: Sequence[Entry], column: str | None) -> list[str]:
 
 
 def require_enough_subjects(subjects: Sequence[str], labels: Sequence[str], classes: Sequence[str], what: str) -> None:
+    """Raise an `InputError` unless there are two classes or more, each with enough subjects."""
     if len(classes) < 2:
         raise InputError(f"every image is of one class, {classes[0]!r}; a classifier needs at least two")
     for name in classes:
@@ -50,15 +51,16 @@ def require_enough_subjects(subjects: Sequence[str], labels: Sequence[str], clas
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Only cases that can be classified."""
+    """The cases that can be classified, with their true classes."""
 
     cases: Sequence[Case]
     labels: Array
-    """Numbers into `classes`."""
+    """Each case's class, as its index in `classes`."""
     classes: Sequence[str]
 
     @classmethod
     def of(cls, cases: Sequence[Case], labels: Sequence[str], classes: Sequence[str]) -> "Cohort":
+        """Keep the cases that have no problem. Raises an `InputError` if any file failed, or no case is left."""
         if failed := next((case for case in cases if case.failed), None):
             raise InputError(failed.problem)
         kept = [(case, classes.index(label)) for case, label in zip(cases, labels, strict=True) if not case.problem]
@@ -68,6 +70,7 @@ class Cohort:
 
     @cached_property
     def subjects(self) -> Array:
+        """Each case's subject."""
         return np.array([case.subject for case in self.cases])
 
     @cached_property
@@ -76,10 +79,11 @@ class Cohort:
         return np.unique([case.eye for case in self.cases], axis=0, return_inverse=True)[1].ravel()
 
     def is_constant_within(self, groups: Array) -> bool:
+        """Whether all the cases of each group, such as an eye or a subject, have one class."""
         return len(set(zip(groups.tolist(), self.labels.tolist(), strict=True))) == len(set(groups.tolist()))
 
     def shuffled_labels(self, rng: np.random.Generator) -> Array:
-        """Among whole subjects where each has one class, so that the control keeps what is not independent."""
+        """Shuffle the labels, among whole subjects if each has one class, to keep what is not independent."""
         if not self.is_constant_within(self.subjects):
             return rng.permutation(self.labels)
         _, first, owners = np.unique(self.subjects, return_index=True, return_inverse=True)

@@ -14,7 +14,7 @@ _BEYOND_THE_KNOWN = 1.5
 
 
 def fit_space(cases: Sequence[Case]) -> Space:
-    """A feature that needs a scale or an eccentricity is used only if every case has it."""
+    """The space of these cases' features. One that needs a scale or an eccentricity is used only if all have it."""
     seen = sorted({name for case in cases for name in case.features})
     names = [name for name in seen if name not in NEEDS or all(name in case.features for case in cases)]
     table = _table(cases, names)
@@ -33,12 +33,12 @@ def fit_space(cases: Sequence[Case]) -> Space:
 
 
 def standardised(space: Space, cases: Sequence[Case]) -> Array:
-    """Regularity that too few cones leave undefined counts as average."""
+    """The cases' features in SDs from the training mean. One that too few cones leave undefined counts as average."""
     return np.asarray(np.nan_to_num((_table(cases, space.names) - space.centres) / space.spreads))
 
 
 def why_unfamiliar(space: Space, cases: Sequence[Case]) -> list[str]:
-    """Empty for a case that is like some training image."""
+    """For each case, why the classifier cannot judge it; empty if it is like some training image."""
     values, reasons = standardised(space, cases), []
     distances, nearest = map(np.asarray, KDTree(space.known).query(values))
     for case, own, distance, index in zip(cases, values, distances, nearest, strict=True):
@@ -51,7 +51,7 @@ def why_unfamiliar(space: Space, cases: Sequence[Case]) -> list[str]:
 
 
 def fit_linear(values: Array, labels: Array, classes: int) -> Linear:
-    """Classes weigh the same, however many images each has."""
+    """Fit a logistic regression in which the classes weigh the same, however many images each has."""
     from sklearn.linear_model import LogisticRegression
 
     fitted = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced", max_iter=1000).fit(values, labels)
@@ -63,6 +63,7 @@ def fit_linear(values: Array, labels: Array, classes: int) -> Linear:
 
 
 def linear_logits(linear: Linear, values: Array) -> Array:
+    """A logit for each class, from each row of standardised features."""
     return np.asarray(values @ np.transpose(linear.weights) + linear.intercepts)
 
 

@@ -21,7 +21,7 @@ def write_validations(
     protocol: str,
     card: ClassifierCard | None = None,
 ) -> None:
-    """`cases` include those left out of `cohort`."""
+    """Write the scores, each image's answer and the report. `cases` include those left out of `cohort`."""
     simulated = is_simulated(case.entry for case in cases)
     answers: list[Row] = [
         {"classifier": each.name, "image": case.entry.label, "subject": case.entry.subject}

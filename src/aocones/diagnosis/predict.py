@@ -24,7 +24,8 @@ from aocones.manifest.entry import Entry
 from aocones.manifest.scaling import Scaling
 from aocones.results.writer import ResultsWriter
 
-CANNOT_TELL, PREDICTIONS, EYES = "cannot tell", "predictions.csv", "eyes.csv"
+CANNOT_TELL = "cannot tell"
+PREDICTIONS, EYES = "predictions.csv", "eyes.csv"
 _SURE_ENOUGH = 0.6
 _SHUFFLES = 20
 
@@ -36,7 +37,7 @@ class Answer:
     prediction: str
     """One of its classes, or `CANNOT_TELL`."""
     probabilities: Mapping[str, float | None]
-    """By class."""
+    """Each class's probability, by its name."""
     reason: str
     """Why it cannot tell, or what weighed most."""
 
@@ -78,6 +79,7 @@ class Classifier:
 
     @property
     def detector_changed(self) -> bool:
+        """Whether the bundled detector differs from the one whose cones it learnt from."""
         return self.card.detector_sha256 != load_model().card.onnx_sha256
 
     def predict(self, entries: Sequence[Entry], writer: ResultsWriter) -> tuple[list[Prediction], list[Prediction]]:
@@ -103,6 +105,7 @@ class Classifier:
         return images, pooled
 
     def evaluate(self, entries: Sequence[Entry], label: str | None, writer: ResultsWriter) -> Validation:
+        """Score it on labelled subjects that it has not seen, and write the tables and the report."""
         card, spelled = self.card, {name.casefold(): name for name in self.card.classes}
         labels = [spelled.get(name.casefold(), name) for name in read_labels(entries, label)]
         if unknown := set(labels) - set(card.classes):

@@ -54,6 +54,7 @@ class CohortTrial:
         require_enough_subjects(self.cohort.subjects.tolist(), named, classes, "subjects with a gradable image")
 
     def compare(self, writer: ResultsWriter) -> list[Validation]:
+        """Cross-validate each classifier, and write their scores side by side."""
         validations = [self._validate(each) for each in self.classifiers]
         write_validations(writer, validations, self.cohort, self.cases, self._protocol)
         return validations

@@ -14,29 +14,33 @@ from aocones.evaluation.classification import Scores, score
 
 Learner = Callable[[Array, Array, Array, int], Array]
 """From the numbers of the cases to learn from, their labels, the numbers of those to test and a seed: test logits."""
-Trial = tuple[Array, Array]
-"""Each case's label and logits."""
+LabelsAndLogits = tuple[Array, Array]
+"""The result of one trial: each case's label, and its logits."""
 _CHEAP_TRIALS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
+    """One classifier's scores on subjects that it had not seen, with real labels and with shuffled ones."""
+
     name: str
     real: dict[str, Scores]
-    """By level: image, and eye where each eye has one class."""
+    """The scores with the real labels, by level: image, and eye where each eye has one class."""
     shuffled: dict[str, Scores]
     sharpness: dict[str, float]
     logits: Array
-    """Of the first trial."""
+    """Each case's logits in the first trial."""
 
     @property
     def beats_shuffled(self) -> bool:
+        """Whether the whole 95% interval of its F1 by image lies above the F1 on shuffled labels."""
         return self.real["image"].by_name["f1"].low > self.shuffled["image"].by_name["f1"].value
 
 
 def cross_validate(
     name: str, cohort: Cohort, learner: Learner, settings: ClassifierSettings, progress: Progress
 ) -> Validation:
+    """Run `learner` on folds of whole subjects, in as many trials with shuffled labels as with real ones."""
     trials = max(settings.trials, _CHEAP_TRIALS) if settings.kind == "features" else settings.trials
     rng, runs = np.random.default_rng(settings.seed), []
     for number, labels in enumerate([cohort.labels] * trials + [cohort.shuffled_labels(rng) for _ in range(trials)]):
@@ -53,7 +57,10 @@ def cross_validate(
     return summarise(name, cohort, runs[:trials], runs[trials:])
 
 
-def summarise(name: str, cohort: Cohort, real: Sequence[Trial], shuffled: Sequence[Trial]) -> Validation:
+def summarise(
+    name: str, cohort: Cohort, real: Sequence[LabelsAndLogits], shuffled: Sequence[LabelsAndLogits]
+) -> Validation:
+    """Score the trials by image and, where each eye has one class, by eye; and calibrate the logits."""
     levels = {"image": np.arange(len(cohort.cases))} | (
         {"eye": cohort.eyes} if cohort.is_constant_within(cohort.eyes) else {}
     )
@@ -71,7 +78,7 @@ def summarise(name: str, cohort: Cohort, real: Sequence[Trial], shuffled: Sequen
 
 
 def pool(logits: Array, groups: Array) -> Array:
-    """The mean, and not the sum: one eye's crops are not independent evidence."""
+    """The mean logits of each group. They are not summed, since one eye's crops are not independent evidence."""
     return np.column_stack([np.bincount(groups, column) for column in logits.T]) / np.bincount(groups)[:, None]
 
 

@@ -20,13 +20,13 @@ from aocones.training.data import Item
 
 _LEFT_OUT_SHARE = 0.25
 _THRESHOLDS = np.arange(20, 51) / 100
-"""None lower: an unreadable mosaic gives a flat heat near 0.2, which must never pass for cones."""
+"""The thresholds that are tried. An unreadable mosaic gives a flat heat near 0.2, which must never pass for cones."""
 _FEWEST_FOR_INTERVAL = 19
 """With fewer images, none of their errors is a 95% bound for the next."""
 
 
 def choose_left_out(items: Sequence[Item]) -> set[str]:
-    """Of each modality, as many subjects as a quarter of its images allows, and at least one of two.
+    """Subjects to leave out: of each modality, as many as a quarter of its images allows, and at least one of two.
 
     Nobody is left out if a marked image has no subject, since it could be anyone's.
     """
@@ -54,6 +54,7 @@ def split_marked(items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
 
 
 def match_item(item: Item, model: Model) -> Match:
+    """Detect the cones of a marked image, and pair them with its marks where those are complete."""
     assert item.marks is not None
     found = detect(item.image, model=model)
     density = (

@@ -17,7 +17,7 @@ FORMAT_VERSION = "1"
 
 
 @dataclass
-class Standing:
+class StageProgress:
     """How far a stage has come."""
 
     step: int = 0
@@ -27,22 +27,23 @@ class Standing:
 
 
 def save_checkpoint(
-    path: Path, network: nn.Module, optimizers: Sequence[Optimizer], standing: Standing, run: str
+    path: Path, network: nn.Module, optimizers: Sequence[Optimizer], reached: StageProgress, run: str
 ) -> None:
+    """Save all that a stage needs to resume. `run` identifies its data and settings."""
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
-    tensors |= {f"best/{name}": value for name, value in standing.best.items()}
+    tensors |= {f"best/{name}": value for name, value in reached.best.items()}
     for number, optimizer in enumerate(optimizers):
         for parameter, state in optimizer.state_dict()["state"].items():
             tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
     plain = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
-    notes = {"format_version": FORMAT_VERSION, "step": str(standing.step), "run": run}
-    write_bytes(path, save(plain, notes | {"curve": json.dumps(standing.curve)}))
+    notes = {"format_version": FORMAT_VERSION, "step": str(reached.step), "run": run}
+    write_bytes(path, save(plain, notes | {"curve": json.dumps(reached.curve)}))
 
 
-def restore_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Optimizer], run: str) -> Standing:
-    """Load `path` if it exists."""
+def restore_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Optimizer], run: str) -> StageProgress:
+    """Load the weights and the optimisers from `path` if it exists, and return how far the stage had come."""
     if not path.exists():
-        return Standing()
+        return StageProgress()
     try:
         with safe_open(path, "pt") as file:
             notes = file.metadata()
@@ -61,7 +62,7 @@ def restore_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Opti
             parameter, name = key.split("/")
             state.setdefault(int(parameter), {})[name] = value
         optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    return Standing(int(notes["step"]), json.loads(notes.get("curve", "[]")), _under("best/", tensors))
+    return StageProgress(int(notes["step"]), json.loads(notes.get("curve", "[]")), _under("best/", tensors))
 
 
 def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -39,31 +39,34 @@ _TRUSTED_SCORE = 0.65
 
 @dataclass(frozen=True)
 class Item:
-    """An entry with its files read."""
+    """An image to train on: its entry, with its pixels and any marks read."""
 
     entry: Entry
     image: Image
     marks: Points | None
     paired: Image | None
     gradable: Mask | None = None
-    """Of a reviewed image. The marks are complete there, and the rest is ungradable."""
+    """In a reviewed image, where the marks are complete. The rest is ungradable."""
 
     @cached_property
     def imaged(self) -> Mask:
+        """A mask of the retina, without padding."""
         return find_imaged(self.image)
 
     @property
     def subject(self) -> str:
+        """Its subject in lower case, so that two spellings are one person; empty if it has none."""
         return self.entry.subject.casefold()
 
     @property
     def directional(self) -> bool | None:
+        """Whether it is a split-detector image; None if the manifest gives no modality."""
         modality = self.entry.columns.get("modality", "").lower()
         return modality.startswith("split") if modality else None
 
 
 def read_inputs(paths: Sequence[Path], origin: int | None) -> list[Item]:
-    """Manifests, benchmark clones, and the accepted images of reviewed results folders."""
+    """Read the images of manifests and benchmark clones, and the accepted images of reviewed results folders."""
     reviewed = [path for path in paths if is_results_folder(path)]
     accepted = [item for path in reviewed for item in _accepted_items(path)]
     entries = list_training_inputs([path for path in paths if path not in reviewed])
@@ -73,7 +76,9 @@ def read_inputs(paths: Sequence[Path], origin: int | None) -> list[Item]:
 def _accepted_items(results: Path) -> list[Item]:
     items, grader = [], read_run(results).grader
     for record in read_records(results):
-        if (log := Edits(results, record).log_for_tables(grader)) and log.review == "accepted":
+        # Earlier formats did not keep which layer each place of a montage was marked on.
+        has_pixels = not (record.entry.layers and record.is_outdated)
+        if has_pixels and (log := Edits(results, record).log_for_tables(grader)) and log.review == "accepted":
             found = current_marks(results, record, grader).found
             if (image := counted_image(results, record)) is None:
                 raise InputError(f"{record.entry.image} is missing, or has changed since it was reviewed")
@@ -86,7 +91,7 @@ def _accepted_items(results: Path) -> list[Item]:
 
 
 def list_training_inputs(paths: Sequence[Path]) -> list[Entry]:
-    """Of a clone of the public benchmark, the training images alone."""
+    """As `list_inputs`, but a clone of the public benchmark gives only its training images."""
     entries = list_inputs(path for path in paths if not cunefare.is_clone(path))
     for clone in filter(cunefare.is_clone, paths):
         entries += [entry for collection in cunefare.COLLECTIONS for entry in collection.entries(clone, "Training")]
@@ -119,6 +124,7 @@ def _checked(item: Item) -> Item:
 
 
 def fingerprint(items: Sequence[Item], settings: str) -> str:
+    """A hash of the pixels, marks and settings, so that a checkpoint resumes only the run that made it."""
     digest = hashlib.sha256(settings.encode())
     for item in items:
         digest.update(f"{item.subject} {item.directional}".encode())
@@ -130,6 +136,7 @@ def fingerprint(items: Sequence[Item], settings: str) -> str:
 
 
 def manual_examples(items: Sequence[Item]) -> list[Example]:
+    """The marked images as examples, cut into pieces, with the marks of split images centred."""
     groups: dict[str, list[Example]] = {}
     for item in items:
         if item.marks is not None:

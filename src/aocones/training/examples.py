@@ -14,6 +14,8 @@ _PIECE_SIDE = 256
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """Pixels and marks that the default detector learns from, whether real or simulated."""
+
     pixels: Array
     xy: Array
     sizes: Array
@@ -32,15 +34,17 @@ class Example:
 
     @property
     def directional(self) -> bool:
+        """Whether it has a split direction, as a split-detector image does."""
         return bool(self.direction.any())
 
     @property
     def shape(self) -> Shape:
+        """Height and width, in pixels."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
 
 def window_starts(length: int, side: int, longest_step: int, slack: int = 0) -> list[int]:
-    """Evenly spaced, so that the windows cover `length`; one is enough if it leaves at most `slack` uncovered."""
+    """Evenly spaced starts of windows that cover `length`. One is enough if it leaves at most `slack` uncovered."""
     spare = max(length - side, 0)
     if spare <= slack:
         return [spare // 2]

@@ -72,6 +72,7 @@ def _plain_copy(network: nn.Module) -> nn.Module:
 
 
 def draft_card(name: str, method: str, onnx: bytes, stride: int, reach: int, threshold: float) -> Card:
+    """A card with enough to run a new network, before it is calibrated or scored."""
     return Card(
         name=name,
         method=method,
@@ -84,6 +85,7 @@ def draft_card(name: str, method: str, onnx: bytes, stride: int, reach: int, thr
 
 
 def write_model(folder: Path, card: Card, onnx: bytes, network: nn.Module) -> None:
+    """Write a model folder. The card comes last, so a folder that has one is complete."""
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     write_bytes(folder / WEIGHTS_FILE, save(weights))
     write_bytes(folder / NETWORK_FILE, onnx)

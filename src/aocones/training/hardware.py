@@ -13,7 +13,7 @@ from aocones.core.types import Device
 
 
 class Hardware:
-    """With several `devices`, the command is started again for each, and only the first process writes."""
+    """The devices to train on. With several, the command is started again for each, and only the first one writes."""
 
     def __init__(self, device: Device = "cpu", devices: int = 1) -> None:
         if device == "cuda" and not torch.cuda.is_available():
@@ -44,10 +44,11 @@ class Hardware:
 
     @property
     def leads(self) -> bool:
+        """Whether this is the first process, which writes the files and reports progress."""
         return self.fabric.is_global_zero
 
     def launch(self) -> None:
-        """Call once the inputs are known to be good: other processes wait for ever on one that has stopped."""
+        """Start the other processes. Check the inputs first: the others wait for ever on one that has stopped."""
         if not self._launched:
             self.fabric.launch()
             self._launched = True

@@ -16,6 +16,8 @@ from aocones.training.loop import Trainer
 
 @dataclass(frozen=True)
 class Job:
+    """The method to train, the folder to write, and where to run."""
+
     method: str
     folder: Path
     start: Path | None = None
@@ -31,5 +33,6 @@ class Job:
         return settings.model_dump() | origin
 
     def trainer(self, items: Sequence[Item], settings: BaseModel) -> Trainer:
+        """A trainer whose checkpoints belong to these images and settings alone."""
         run = fingerprint(items, f"{self.method} {self.recorded(settings)}")
         return Trainer(self.folder, run, self.hardware, self.progress, self.locks)

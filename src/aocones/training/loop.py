@@ -23,30 +23,37 @@ from aocones.formats.files import write_bytes
 from aocones.formats.locks import locked
 from aocones.formats.tables.writing import encode_table
 from aocones.publish.pictures.training import CHECK, draw_curves
-from aocones.training.checkpoint import Standing, restore_checkpoint, save_checkpoint
+from aocones.training.checkpoint import StageProgress, restore_checkpoint, save_checkpoint
 from aocones.training.hardware import Hardware
 
-Batch = tuple[Tensor, ...]
-_CHECKPOINTS, _CHECKPOINT_SECONDS = "checkpoints", 60
+TensorBatch = tuple[Tensor, ...]
+_CHECKPOINTS = "checkpoints"
+"""The subfolder of a model folder that holds its checkpoints."""
+_CHECKPOINT_SECONDS = 60
+"""The time between checkpoints."""
 _STEPS_WORTH_WORKERS = 500
 
 
 def warm_then_decay(done: float) -> float:
+    """The share of the learning rate to use: rising over the first 2% of a stage, and falling over the last 80%."""
     return min(done / 0.02, 1, (1 - done) / 0.8)
 
 
 def constant(done: float) -> float:
+    """The full learning rate, however much of the stage is done."""
     return 1
 
 
 @dataclass(frozen=True)
 class Stage:
+    """All that a `Trainer` needs to train one network for a number of steps."""
+
     name: str
     network: nn.Module
     optimizers: Sequence[Optimizer]
-    batches: Callable[[int], Batch]
+    batches: Callable[[int], TensorBatch]
     """The batch of a number. It must depend on nothing but the number, or resuming changes the run."""
-    loss: Callable[[nn.Module, Batch], Mapping[str, Tensor]]
+    loss: Callable[[nn.Module, TensorBatch], Mapping[str, Tensor]]
     """Named terms, already weighted, whose sum is minimised."""
     steps: int
     rate: Callable[[float], float]
@@ -59,11 +66,11 @@ class Stage:
     """Where making batches is worth other processes, to which `batches` must then be sent."""
 
 
-class _Steps(Dataset[Batch]):
-    def __init__(self, batches: Callable[[int], Batch]) -> None:
+class _Steps(Dataset[TensorBatch]):
+    def __init__(self, batches: Callable[[int], TensorBatch]) -> None:
         self.batches = batches
 
-    def __getitem__(self, number: int) -> Batch:
+    def __getitem__(self, number: int) -> TensorBatch:
         return self.batches(number)
 
 
@@ -91,13 +98,15 @@ class Trainer:
         checkpoint = self._folder and self._folder / _CHECKPOINTS / f"{stage.name}.safetensors"
         network, *optimizers = self._fabric.setup(stage.network, *stage.optimizers)
         full_rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in stage.optimizers]
-        standing = (
-            restore_checkpoint(checkpoint, stage.network, stage.optimizers, self._run) if checkpoint else Standing()
+        reached = (
+            restore_checkpoint(checkpoint, stage.network, stage.optimizers, self._run)
+            if checkpoint
+            else StageProgress()
         )
         losses: dict[str, list[float]] = defaultdict(list)
         saved = -math.inf
         stage.network.train()
-        for step, batch in enumerate(self._batches(stage, standing.step), standing.step + 1):
+        for step, batch in enumerate(self._batches(stage, reached.step), reached.step + 1):
             terms = stage.loss(network, tuple(self._fabric.to_device(batch)))
             loss = torch.stack(list(terms.values())).sum()
             if not loss.isfinite():
@@ -111,38 +120,39 @@ class Trainer:
                 optimizer.zero_grad()
             for name, term in terms.items():
                 losses[name].append(term.item())
-            standing.step = step
+            reached.step = step
             if step * stage.reports % stage.steps < stage.reports:
-                self._report(stage, standing, {name: fmean(values) for name, values in losses.items()})
+                self._report(stage, reached, {name: fmean(values) for name, values in losses.items()})
                 losses.clear()
             if (
                 checkpoint
                 and self._hardware.leads
                 and (step == stage.steps or time.monotonic() - saved > _CHECKPOINT_SECONDS)
             ):
-                save_checkpoint(checkpoint, stage.network, stage.optimizers, standing, self._run)
+                save_checkpoint(checkpoint, stage.network, stage.optimizers, reached, self._run)
                 saved = time.monotonic()
             self._progress(f"Training, {stage.name}", step, stage.steps)
-        if standing.best:
-            stage.network.load_state_dict(standing.best)
-        self._curves[stage.name] = standing.curve
+        if reached.best:
+            stage.network.load_state_dict(reached.best)
+        self._curves[stage.name] = reached.curve
 
     def write_curves(self) -> None:
+        """Write the losses of all the stages so far, as a table and as a plot."""
         rows = [{"stage": name, **row} for name, curve in self._curves.items() for row in curve]
         if rows and self._folder:
             write_bytes(self._folder / "curves.csv", encode_table(rows))  # type: ignore[arg-type]
             write_bytes(self._folder / "curves.png", draw_curves(self._curves))
 
-    def _report(self, stage: Stage, standing: Standing, row: dict[str, float]) -> None:
+    def _report(self, stage: Stage, reached: StageProgress, row: dict[str, float]) -> None:
         if stage.check:
             with torch.no_grad(), self._fabric.autocast():
                 row[CHECK] = stage.check(stage.network.eval())
             stage.network.train()
-            if all(row[CHECK] <= earlier[CHECK] for earlier in standing.curve):
-                standing.best = {name: value.cpu().clone() for name, value in stage.network.state_dict().items()}
-        standing.curve.append({"step": standing.step, **row})
+            if all(row[CHECK] <= earlier[CHECK] for earlier in reached.curve):
+                reached.best = {name: value.cpu().clone() for name, value in stage.network.state_dict().items()}
+        reached.curve.append({"step": reached.step, **row})
 
-    def _batches(self, stage: Stage, first: int) -> Iterable[Batch]:
+    def _batches(self, stage: Stage, first: int) -> Iterable[TensorBatch]:
         hardware = self._hardware
         numbers = range(
             first * hardware.devices + self._fabric.global_rank, stage.steps * hardware.devices, hardware.devices

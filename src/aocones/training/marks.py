@@ -16,7 +16,7 @@ UNMARKED_BORDER = 7
 
 
 def marked_example(pixels: Array, xy: Array, imaged: Mask, known: Mask, directional: bool | None) -> Example:
-    """`directional` is read from the marks if it is None."""
+    """Make an example from an image and its marks. `directional` is read from the marks if it is None."""
     pixels = standardise(np.where(imaged, pixels, np.median(pixels[imaged])).astype(np.float32))
     sizes = sizes_from_spacing(xy)
     size = float(np.median(sizes)) if len(xy) else LONE_CONE_SIZE

@@ -14,10 +14,15 @@ from aocones.core.types import Array, Progress, no_progress
 from aocones.training.classifier.network import Backbone, Head, ImageClassifier, over_flips
 from aocones.training.density.code import augmented
 from aocones.training.hardware import Hardware
-from aocones.training.loop import Batch, Stage, Trainer
+from aocones.training.loop import Stage, TensorBatch, Trainer
 
 _RATE = 1e-4
-_HEAD_BATCH, _TUNING_BATCH, _PICTURES_AT_ONCE = 32, 8, 16
+_HEAD_BATCH = 32
+"""The batch size while only the head learns."""
+_TUNING_BATCH = 8
+"""The batch size while the whole network learns."""
+_PICTURES_AT_ONCE = 16
+"""How many pictures go through the frozen backbone between reports of progress."""
 
 
 class Transfer:
@@ -30,6 +35,7 @@ class Transfer:
         self._head_steps, self._tuning_epochs, self._hardware = head_steps, tuning_epochs, hardware
 
     def load(self, pictures: Sequence[Array], progress: Progress) -> None:
+        """Take in the pictures, and work out their features with the frozen backbone."""
         parts = []
         for start in range(0, len(pictures), _PICTURES_AT_ONCE):
             parts.append(over_flips(self._backbone, pictures[start : start + _PICTURES_AT_ONCE]))
@@ -37,6 +43,7 @@ class Transfer:
         self._pictures, self._features = pictures, torch.cat(parts, dim=1)
 
     def fit(self, learnt: Array, labels: Array, classes: int, seed: int) -> ImageClassifier:
+        """Train a classifier on the pictures whose numbers are in `learnt`, and which have these `labels`."""
         torch.manual_seed(seed)
         head, features = Head(self._backbone.width, classes), self._features[:, learnt]
         head.centre.copy_(features.mean(dim=(0, 1)))
@@ -46,7 +53,7 @@ class Transfer:
         def run(
             network: nn.Module, steps: int, size: int, inputs: Callable[[np.random.Generator, Array], Tensor]
         ) -> None:
-            def batch(number: int) -> Batch:
+            def batch(number: int) -> TensorBatch:
                 """Classes are drawn equally often."""
                 rng = np.random.default_rng([seed, number])
                 chosen = rng.choice(len(labels), size, p=chances / chances.sum())
@@ -73,6 +80,7 @@ class Transfer:
         return network
 
     def test(self, network: ImageClassifier, tested: Array) -> Array:
+        """The logits of `network` for the pictures whose numbers are in `tested`."""
         if self._tuning_epochs:
             return network.classify([self._pictures[at] for at in tested])
         with torch.no_grad():
@@ -85,5 +93,5 @@ def _rate(done: float) -> float:
     return min((done / 0.3) ** 2, (1 - done) / 0.7)
 
 
-def _loss(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+def _loss(network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
     return {"cross_entropy": nn.functional.cross_entropy(network(batch[0]), batch[1])}

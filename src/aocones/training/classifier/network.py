@@ -25,7 +25,12 @@ BACKBONES = {
     "inception": "inception_v3.tv_in1k",
     "mobilenet": "mobilenetv2_100.ra_in1k",
 }
-_HIDDEN, _DROPOUT, _AT_ONCE = 1024, 0.5, 8
+_HIDDEN = 1024
+"""The width of the head's second dense layer, as in the CoDE paper."""
+_DROPOUT = 0.5
+"""The share of that layer that is dropped in training."""
+_AT_ONCE = 8
+"""How many pictures are run together outside training."""
 
 
 class Backbone(nn.Module):
@@ -62,6 +67,8 @@ class Backbone(nn.Module):
 
 
 class Head(nn.Module):
+    """The perceptron from a backbone's features to a logit for each class."""
+
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
         # Density maps are so unlike photographs that their features vary little about a large mean.
@@ -75,12 +82,15 @@ class Head(nn.Module):
 
 
 class ImageClassifier(nn.Sequential):
+    """A backbone and its head, from grey pictures to a logit for each class."""
+
     def __init__(self, backbone: Backbone, head: Head) -> None:
         super().__init__(backbone, head)
         self.classes = int(head.layers[-1].out_features)  # type: ignore[arg-type]
 
     @classmethod
     def decode(cls, backbone: str, classes: int, path: Path) -> Self:
+        """Rebuild a classifier from the file that `encode` gave. Raises a `ModelError` if it is missing or damaged."""
         body = Backbone(backbone, pretrained=False)
         network = cls(body, Head(body.width, classes))
         try:
@@ -90,10 +100,11 @@ class ImageClassifier(nn.Sequential):
         return network
 
     def encode(self) -> bytes:
+        """All its weights, as a safetensors file."""
         return save({name: value.cpu().contiguous() for name, value in self.state_dict().items()})
 
     def classify(self, pictures: Sequence[Array]) -> Array:
-        """Logits, as a mean over flips."""
+        """Each picture's logits, as a mean over its flips."""
         return over_flips(self.eval(), pictures).mean(dim=0).numpy() if pictures else np.empty((0, self.classes))
 
 

@@ -23,20 +23,26 @@ from aocones.publish.pictures.training import draw_samples
 from aocones.training.calibrate import split_marked
 from aocones.training.data import Item
 from aocones.training.density import models as shared
-from aocones.training.density.patches import Patch, cut_patches
+from aocones.training.density.patches import ImagePatch, cut_patches
 from aocones.training.density.xception import STRIDE, XceptionUNet
 from aocones.training.export import read_weights, write_model
 from aocones.training.job import Job
-from aocones.training.loop import Batch, Stage, constant, warm_then_decay
+from aocones.training.loop import Stage, TensorBatch, constant, warm_then_decay
 
 INPUT_PX = 256
-_TURN_DEGREES, _SHIFT = 20, 0.1
-_EPOCHS, _CHECKS_WITHOUT_EPOCHS = 200, 10
+_TURN_DEGREES = 20
+"""The largest turn in augmentation. The paper gives no range."""
+_SHIFT = 0.1
+"""The largest shift in augmentation, as a share of the side."""
+_EPOCHS = 200
+"""How many epochs training takes, unless the settings give `steps`."""
+_CHECKS_WITHOUT_EPOCHS = 10
+"""With `steps`, how often the count of the left-out subjects is checked."""
 _FEWEST_FOR_A_LINE = 8
 
 
-class Settings(Strict):
-    """The defaults are the paper's, where it gives them."""
+class CodeSettings(Strict):
+    """The settings of CoDE's training. The defaults are the paper's, where it gives them."""
 
     width: float = Field(default=1, ge=1 / 8, le=2)
     patch_px: int = Field(default=INPUT_PX, ge=32, le=512, multiple_of=STRIDE)
@@ -50,9 +56,9 @@ class Settings(Strict):
 
 
 PRESETS = {
-    "smoke": Settings(width=1 / 4, patch_px=64, sigma_px=2, steps=300, learning_rate=4e-3, decay=True),
-    "cpu": Settings(width=1 / 2, patch_px=96, steps=6000, learning_rate=2e-3, decay=True),
-    "paper": Settings(),
+    "smoke": CodeSettings(width=1 / 4, patch_px=64, sigma_px=2, steps=300, learning_rate=4e-3, decay=True),
+    "cpu": CodeSettings(width=1 / 2, patch_px=96, steps=6000, learning_rate=2e-3, decay=True),
+    "paper": CodeSettings(),
 }
 
 
@@ -67,22 +73,23 @@ def augmented(rng: np.random.Generator, planes: Array, border: int = cv2.BORDER_
 
 @dataclass(frozen=True)
 class _Batches:
-    patches: Sequence[Patch]
+    patches: Sequence[ImagePatch]
     size: int
     seed: int
 
-    def __call__(self, number: int) -> Batch:
+    def __call__(self, number: int) -> TensorBatch:
         rng = np.random.default_rng([self.seed, number])
         chosen = rng.integers(len(self.patches), size=self.size)
         planes = torch.from_numpy(np.stack([augmented(rng, self.patches[index].cut()) for index in chosen]))
         return planes[:, :CHANNELS].contiguous(memory_format=torch.channels_last), planes[:, CHANNELS]
 
 
-def _loss(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+def _loss(network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
     return {"mse": nn.functional.mse_loss(network(batch[0])[:, 0], batch[1])}
 
 
-def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
+def train(job: Job, items: Sequence[Item], settings: CodeSettings) -> Card:
+    """Train CoDE, or resume, then fit the correction of its count and write the model folder."""
     network = XceptionUNet(settings.width)
     if job.start:
         read_weights(job.start, network, ["code"])
@@ -132,7 +139,7 @@ def fit_line(sums: Array, counts: Array) -> tuple[float, float]:
     return float(counts.sum() / max(sums.sum(), 1)), 0
 
 
-def _error_after_correction(patches: Sequence[Patch], sigma: float, network: nn.Module) -> float:
+def _error_after_correction(patches: Sequence[ImagePatch], sigma: float, network: nn.Module) -> float:
     sums, counts = shared.patch_counts(network, STRIDE, patches, sigma)
     return float(np.sqrt(np.mean((np.polyval(fit_line(sums, counts), sums) - counts) ** 2)))
 

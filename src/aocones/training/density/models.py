@@ -19,14 +19,20 @@ from aocones.evaluation.agreement import agreement
 from aocones.mosaic.rasters import peak_of_one_cone
 from aocones.training.calibrate import match_item
 from aocones.training.data import Item
-from aocones.training.density.patches import Patch
+from aocones.training.density.patches import ImagePatch
 from aocones.training.export import draft_card, measure_reach, to_onnx
 from aocones.training.provenance import describe_data
 
 _MAXIMUM_FLOOR = 0.2
-"""Of a clear cone's peak."""
-_MOST_CHECKED, _CHECKED_AT_ONCE = 48, 8
-_FEWEST_CHECKED, _LEAST_VARIATION = 8, 0.05
+"""A maximum of the map is no cone under this share of a clear cone's peak."""
+_MOST_CHECKED = 48
+"""The most left-out patches whose counts are checked during training."""
+_CHECKED_AT_ONCE = 8
+"""How many of them go through the network together."""
+_FEWEST_CHECKED = 8
+"""The fewest patches by which the best epoch may be chosen."""
+_LEAST_VARIATION = 0.05
+"""The SD of their counts must also be over this share of the mean."""
 
 
 def with_share_of_labels(items: Sequence[Item], share: float, seed: int) -> list[Item]:
@@ -39,17 +45,18 @@ def with_share_of_labels(items: Sequence[Item], share: float, seed: int) -> list
     return [item if id(item) in kept else replace(item, marks=None) for item in items]
 
 
-def spread_sample(patches: Sequence[Patch], most: int = _MOST_CHECKED) -> list[Patch]:
+def spread_sample(patches: Sequence[ImagePatch], most: int = _MOST_CHECKED) -> list[ImagePatch]:
+    """At most `most` of the patches, evenly spaced through the list."""
     return list(patches[:: max(1, -(-len(patches) // most))])
 
 
-def can_choose_epoch(patches: Sequence[Patch]) -> bool:
-    """A flat map counts few or like patches as well as a good one does, and would be chosen by luck."""
-    counts = np.array([(planes[-2] * planes[-1]).sum() for planes in map(Patch.cut, patches)])
+def can_choose_epoch(patches: Sequence[ImagePatch]) -> bool:
+    """Whether the patches are many and varied enough to choose an epoch by, so that a flat map cannot win by luck."""
+    counts = np.array([(planes[-2] * planes[-1]).sum() for planes in map(ImagePatch.cut, patches)])
     return len(counts) >= _FEWEST_CHECKED and bool(counts.std() > _LEAST_VARIATION * counts.mean())
 
 
-def draw_maps(path: nn.Module, stride: int, patches: Sequence[Patch]) -> tuple[Array, Array]:
+def draw_maps(path: nn.Module, stride: int, patches: Sequence[ImagePatch]) -> tuple[Array, Array]:
     """The patches' planes, and the maps that `path` draws for them in units of a cone's peak."""
     planes, device = np.stack([patch.cut() for patch in patches]), next(path.parameters()).device
     side = planes.shape[-1]
@@ -59,7 +66,7 @@ def draw_maps(path: nn.Module, stride: int, patches: Sequence[Patch]) -> tuple[A
         return planes, torch.cat([path(part.to(device))[:, 0, :side, :side].float().cpu() for part in parts]).numpy()
 
 
-def patch_counts(path: nn.Module, stride: int, patches: Sequence[Patch], sigma: float) -> tuple[Array, Array]:
+def patch_counts(path: nn.Module, stride: int, patches: Sequence[ImagePatch], sigma: float) -> tuple[Array, Array]:
     """The drawn and the marked count of each patch."""
     planes, maps = draw_maps(path, stride, patches)
     drawn, marked = (
@@ -68,12 +75,14 @@ def patch_counts(path: nn.Module, stride: int, patches: Sequence[Patch], sigma: 
     return drawn, marked
 
 
-def sample_rows(path: nn.Module, stride: int, patches: Sequence[Patch]) -> dict[str, Sequence[Array]]:
+def sample_rows(path: nn.Module, stride: int, patches: Sequence[ImagePatch]) -> dict[str, Sequence[Array]]:
+    """A few patches with their marked and drawn maps, as captioned rows for `draw_samples`."""
     planes, maps = draw_maps(path.eval(), stride, spread_sample(patches, 4))
     return {"Patch": list(as_grey(planes[:, 1])), "Marked density": list(planes[:, -2]), "Drawn density": list(maps)}
 
 
 def as_grey(contrast: Array) -> Array:
+    """Turn local contrast into grey levels of about 0 to 1, for a picture."""
     return 0.45 + contrast / 6
 
 
@@ -89,6 +98,7 @@ class _InCones(nn.Module):
 def export_density_model(
     path: nn.Module, stride: int, reading: DensityReading, folder: Path, method: str
 ) -> tuple[bytes, Model]:
+    """The ONNX file of `path`, scaled to draw cones per pixel, and a model that runs it with a draft card."""
     predictor = _InCones(path, reading.sigma_px)
     onnx = to_onnx(predictor, stride, ("density",))
     card = draft_card(folder.resolve().name, method, onnx, stride, measure_reach(predictor, stride), _MAXIMUM_FLOOR)
@@ -96,6 +106,7 @@ def export_density_model(
 
 
 def finish_card(model: Model, items: Sequence[Item], left_out: Sequence[Item], settings: dict[str, JsonValue]) -> Card:
+    """The model's card with its training data, its settings, and its scores on any images left out."""
     update: dict[str, object] = {"training_data": describe_data(items, "unlabelled"), "settings": settings}
     if left_out:
         update["left_out_subjects"] = sorted({item.entry.subject for item in left_out})

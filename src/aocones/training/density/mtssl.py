@@ -19,7 +19,7 @@ from aocones.publish.pictures.training import draw_samples
 from aocones.training.calibrate import split_marked
 from aocones.training.data import Item
 from aocones.training.density import models as shared
-from aocones.training.density.patches import Patch, cut_patches, without_blurred
+from aocones.training.density.patches import ImagePatch, cut_patches, without_blurred
 from aocones.training.density.pretext import TaskBatches, Tasks
 from aocones.training.density.vgg import STRIDE, DensityPath, MultiTaskNet
 from aocones.training.export import read_weights, write_model
@@ -41,8 +41,8 @@ _MOST_ON_A_CPU = 16 * 150**2
 """A batch's pixels times the width: about 6 GB of activations."""
 
 
-class Settings(Strict):
-    """The defaults are the paper's."""
+class MtsslSettings(Strict):
+    """The settings of MTSSL and its variants. The defaults are the paper's."""
 
     width: float = Field(default=1, ge=1 / 32, le=2)
     batch_norm: bool = True
@@ -52,7 +52,7 @@ class Settings(Strict):
     sigma_px: float = Field(default=2, ge=0.5, le=10)
     batch: int = Field(default=128, ge=2)
     steps: int | None = Field(default=None, ge=2)
-    """Of the stage that counts, in place of the paper's epochs. A stage before it gets half as many."""
+    """The length of the stage that counts, in place of the paper's epochs. A stage before it gets half as many."""
     rate_factor: float = Field(default=1, gt=0)
     decay: bool = False
     inpainting_weight: float = Field(default=0.5, ge=0)
@@ -71,16 +71,18 @@ class Settings(Strict):
         return self
 
 
-_NARROW = Settings(width=1 / 8, batch_norm=False, batch=2, steps=2000, rate_factor=2, decay=True)
+_NARROW = MtsslSettings(width=1 / 8, batch_norm=False, batch=2, steps=2000, rate_factor=2, decay=True)
 PRESETS = {
     "smoke": _NARROW.model_copy(update={"patch_px": 64, "mask_px": 24, "batch": 4, "steps": 400}),
     "cpu": _NARROW,
-    "paper": Settings(),
+    "paper": MtsslSettings(),
 }
 
 
 @dataclass(frozen=True)
 class Phase:
+    """One stage of a method: its tasks, its length and its learning rate."""
+
     name: str
     tasks: Tasks
     epochs: int
@@ -88,7 +90,8 @@ class Phase:
     frozen_encoder: bool = False
 
 
-def phases(method: str, settings: Settings) -> list[Phase]:
+def phases(method: str, settings: MtsslSettings) -> list[Phase]:
+    """The stages of `method`, in order, without the tasks that any ablation drops."""
     if settings.ablation and method != "mtssl":
         raise SettingsError("the ablations M1 to M5 belong to `method='mtssl'`")
     counting = Phase("density", Tasks(density=1, dice=settings.dice_weight), 50, 1e-3)
@@ -110,13 +113,13 @@ def phases(method: str, settings: Settings) -> list[Phase]:
 
 @dataclass(frozen=True)
 class _Data:
-    marked: list[Patch]
-    left_out: list[Patch]
-    pool: list[Patch]
+    marked: list[ImagePatch]
+    left_out: list[ImagePatch]
+    pool: list[ImagePatch]
     """Every usable patch, marked or not."""
 
 
-def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
+def train(job: Job, items: Sequence[Item], settings: MtsslSettings) -> Card:
     """Train, or resume, and write the model. Starting from another model skips the stage that uses no marks."""
     plan = phases(job.method, settings)
     network = MultiTaskNet(
@@ -155,8 +158,8 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
     return card
 
 
-def _cut(items: Sequence[Item], learnt: Sequence[Item], left_out: Sequence[Item], settings: Settings) -> _Data:
-    def cut(some: Sequence[Item]) -> list[Patch]:
+def _cut(items: Sequence[Item], learnt: Sequence[Item], left_out: Sequence[Item], settings: MtsslSettings) -> _Data:
+    def cut(some: Sequence[Item]) -> list[ImagePatch]:
         return [
             patch for item in some for patch in cut_patches(item, settings.patch_px, settings.sigma_px, UNMARKED_BORDER)
         ]
@@ -166,7 +169,9 @@ def _cut(items: Sequence[Item], learnt: Sequence[Item], left_out: Sequence[Item]
     return _Data(marked, shared.spread_sample(checked), marked + checked + unmarked)
 
 
-def _stage(phase: Phase, network: MultiTaskNet, data: _Data, batch: int, devices: int, settings: Settings) -> Stage:
+def _stage(
+    phase: Phase, network: MultiTaskNet, data: _Data, batch: int, devices: int, settings: MtsslSettings
+) -> Stage:
     if settings.steps:
         steps, reports = settings.steps // (1 if phase.tasks.density else 2), _CHECKS_WITHOUT_EPOCHS
     else:
@@ -191,13 +196,13 @@ def _stage(phase: Phase, network: MultiTaskNet, data: _Data, batch: int, devices
     )
 
 
-def _count_error(patches: Sequence[Patch], sigma: float, network: nn.Module) -> float:
+def _count_error(patches: Sequence[ImagePatch], sigma: float, network: nn.Module) -> float:
     assert isinstance(network, MultiTaskNet)
     drawn, marked = shared.patch_counts(DensityPath(network), STRIDE, patches, sigma)
     return math.sqrt(((drawn - marked) ** 2).mean())
 
 
-def _inpaint(network: nn.Module, data: _Data, settings: Settings, count: int) -> list[Array]:
+def _inpaint(network: nn.Module, data: _Data, settings: MtsslSettings, count: int) -> list[Array]:
     """Masked patches that are the same each time, their masks' corners, what was hidden and what is drawn."""
     batches = TaskBatches(Tasks(inpainting=1), [], data.left_out or data.pool, count, settings.mask_px, settings.seed)
     images, _, corners, hidden = (part.to(next(network.parameters()).device) for part in batches(2**31))
@@ -206,12 +211,12 @@ def _inpaint(network: nn.Module, data: _Data, settings: Settings, count: int) ->
     return [part.cpu().numpy() for part in (images[:, -1], corners, hidden[:, 0], drawn[:, 0])]
 
 
-def _reconstruction_error(data: _Data, settings: Settings, network: nn.Module) -> float:
+def _reconstruction_error(data: _Data, settings: MtsslSettings, network: nn.Module) -> float:
     *_, hidden, drawn = _inpaint(network, data, settings, 16)
     return float(abs(drawn - hidden).mean())
 
 
-def _reconstructions(network: nn.Module, data: _Data, settings: Settings) -> dict[str, Sequence[Array]]:
+def _reconstructions(network: nn.Module, data: _Data, settings: MtsslSettings) -> dict[str, Sequence[Array]]:
     masked, corners, hidden, drawn = _inpaint(network, data, settings, 4)
 
     def filled(holes: Array) -> list[Array]:

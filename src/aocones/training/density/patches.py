@@ -16,11 +16,11 @@ from aocones.training.examples import window_starts
 
 _LEAST_IMAGED = 0.25
 _BLURRED = 0.75
-"""Of the sharpness of the least sharp marked patches."""
+"""An unmarked patch is dropped under this share of the sharpness of the least sharp marked patches."""
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class ImagePatch:
     """A window on planes that the patches of one image share."""
 
     planes: Array
@@ -38,7 +38,7 @@ class Patch:
         return cut
 
 
-def cut_patches(item: Item, side: int, sigma: float, border: int, zoom: float = 1) -> list[Patch]:
+def cut_patches(item: Item, side: int, sigma: float, border: int, zoom: float = 1) -> list[ImagePatch]:
     """Patches that cover the imaged retina. Marks within `border` of its edge are not trusted to be complete."""
     planes, imaged = prepare(item.image.pixels, item.imaged, Fraction(zoom))
     if item.marks is not None:
@@ -51,19 +51,19 @@ def cut_patches(item: Item, side: int, sigma: float, border: int, zoom: float = 
     # A strip that is left over is not worth a patch of its own: the training patches are moved about.
     corners = product(*(window_starts(length, side, side, slack=side // 8) for length in imaged.shape))
     return [
-        Patch(planes, top, left, side)
+        ImagePatch(planes, top, left, side)
         for top, left in corners
         if imaged[top : top + side, left : left + side].mean() >= min(_LEAST_IMAGED, imaged.mean())
     ]
 
 
-def sharpness(patch: Patch) -> float:
+def sharpness(patch: ImagePatch) -> float:
     """The contrast of detail the size of cones, against that of everything coarser than pixel noise."""
     smooth = blur(patch.cut()[1], 1)
     return float((smooth - blur(smooth, 2.5)).std() / (smooth.std() + 1e-6))
 
 
-def without_blurred(unmarked: Sequence[Patch], marked: Sequence[Patch]) -> list[Patch]:
-    """The marked patches show how sharp this instrument's usable images are."""
+def without_blurred(unmarked: Sequence[ImagePatch], marked: Sequence[ImagePatch]) -> list[ImagePatch]:
+    """The unmarked patches that are sharp enough. The marked ones show how sharp this instrument's images are."""
     least = _BLURRED * np.quantile([sharpness(patch) for patch in marked], 0.05) if unmarked else 0
     return [patch for patch in unmarked if sharpness(patch) >= least]

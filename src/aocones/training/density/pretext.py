@@ -11,9 +11,9 @@ from torch.nn import functional
 
 from aocones.core.types import Array
 from aocones.detection.prepare import CHANNELS
-from aocones.training.density.patches import Patch
+from aocones.training.density.patches import ImagePatch
 from aocones.training.density.vgg import STRIDE
-from aocones.training.loop import Batch
+from aocones.training.loop import TensorBatch
 
 NESTED_CROPS = 5
 _NESTING = 0.75
@@ -31,7 +31,8 @@ class Tasks:
     adversarial: float = 0
     ranking: float = 0
 
-    def loss(self, network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+    def loss(self, network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
+        """The weighted terms of the loss on a batch from `TaskBatches`, by name."""
         images, targets, corners, hidden = batch
         outputs = network(images, len(targets), corners, hidden, bool(self.adversarial))
         terms = {}
@@ -51,7 +52,7 @@ class Tasks:
 
 
 def squared_error(drawn: Tensor, wanted: Tensor) -> Tensor:
-    """Of the maps, as the paper's algorithm has it, and of their sums, as its text does."""
+    """The squared error of the maps, as the paper's algorithm has it, and of their sums, as its text does."""
     errors = drawn - wanted
     return errors.square().mean() + _COUNT_WEIGHT * errors.mean(dim=(1, 2)).square().mean()
 
@@ -62,7 +63,7 @@ def dice_loss(drawn: Tensor, wanted: Tensor) -> Tensor:
 
 
 def ranking_loss(amounts: Tensor) -> Tensor:
-    """`amounts` has a row per image, from its largest crop to its smallest. Each must exceed all that it contains."""
+    """A margin loss that has each crop exceed all that it contains. A row of `amounts` runs from the largest crop."""
     outer, inner = torch.triu_indices(amounts.shape[1], amounts.shape[1], 1)
     return (amounts[:, inner] - amounts[:, outer] + _MARGIN).relu().mean()
 
@@ -79,16 +80,16 @@ def nested_crops(channels: Array) -> list[Array]:
 
 @dataclass(frozen=True)
 class TaskBatches:
-    """Each task has its own random stream, so that all methods see the same marked patches."""
+    """The batch of each number. Each task has its own random stream, so all methods see the same marked patches."""
 
     tasks: Tasks
-    marked: Sequence[Patch]
-    pool: Sequence[Patch]
+    marked: Sequence[ImagePatch]
+    pool: Sequence[ImagePatch]
     size: int
     mask_px: int
     seed: int
 
-    def __call__(self, number: int) -> Batch:
+    def __call__(self, number: int) -> TensorBatch:
         side = self.pool[0].side
         counted = self._draw(self.marked, self.size * bool(self.tasks.density), number, 0)
         masked = [each[:CHANNELS] for each in self._draw(self.pool, self.size * bool(self.tasks.inpainting), number, 1)]
@@ -106,7 +107,7 @@ class TaskBatches:
         inputs = torch.from_numpy(np.stack(images)).contiguous(memory_format=torch.channels_last)
         return inputs, *map(torch.from_numpy, (targets, corners, hidden))
 
-    def _draw(self, patches: Sequence[Patch], count: int, number: int, stream: int) -> list[Array]:
+    def _draw(self, patches: Sequence[ImagePatch], count: int, number: int, stream: int) -> list[Array]:
         """Moved against the network's grid, and flipped in the one way that keeps a split direction."""
         rng = np.random.default_rng([self.seed, number, stream])
         chosen = (patches[index] for index in rng.integers(len(patches), size=count))

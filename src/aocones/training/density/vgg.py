@@ -70,7 +70,7 @@ class _Layers:
 
 
 class MultiTaskNet(nn.Module):
-    """`width` scales every layer's channels; 1 is the paper's."""
+    """One encoder with decoders for density, ranking and inpainting. `width` scales the channels; 1 is the paper's."""
 
     def __init__(self, width: float, batch_norm: bool, adversarial: bool = False) -> None:
         super().__init__()
@@ -87,7 +87,7 @@ class MultiTaskNet(nn.Module):
         self.frozen = False
 
     def freeze_encoder(self) -> None:
-        """Its running statistics too."""
+        """Stop the encoder from learning, and its running statistics from changing."""
         self.frozen = True
         self.encoder.requires_grad_(False).eval()
 
@@ -135,7 +135,7 @@ class MultiTaskNet(nn.Module):
 
 
 class DensityPath(nn.Module):
-    """The part that counts."""
+    """The part of a `MultiTaskNet` that counts: its encoder and its density decoder."""
 
     def __init__(self, network: MultiTaskNet) -> None:
         super().__init__()

@@ -8,7 +8,10 @@ from torch.nn import functional
 from aocones.detection.prepare import CHANNELS
 
 STRIDE = 16
-_DOWN, _UP = (32, 64, 128, 256), (256, 256, 128, 64, 32)
+_DOWN = (32, 64, 128, 256)
+"""The channels at each level of the encoder, at full width."""
+_UP = (256, 256, 128, 64, 32)
+"""The channels that enter the decoder, and then those of each of its levels."""
 
 
 def _separable(inputs: int, outputs: int) -> list[nn.Module]:

@@ -21,20 +21,23 @@ _EMPTY_SHARE = 0.11
 
 
 @dataclass(frozen=True)
-class Source:
+class ExamplePool:
+    """Examples of one kind, with their share of the crops and how they are altered."""
+
     examples: Sequence[Example]
     share: float
     loss_share: float = 0
     """How often an example has many of its cones taken out."""
     gap_share: float = 0
-    """How often it has a few taken out."""
+    """How often an example has a few of its cones taken out."""
     plain: bool = False
-    """Shown at about its own size and not degraded."""
+    """Whether examples are shown at about their own size, and not degraded."""
     favour_dense: bool = False
     """Dense split mosaics are rare among the marked images, and are where counts go furthest wrong."""
 
     @cached_property
     def chances(self) -> Array:
+        """The probability with which each example is drawn."""
         weights = np.array([example.size**-1.5 if self.favour_dense else 1.0 for example in self.examples])
         chances: Array = weights / weights.sum()
         return chances
@@ -44,7 +47,7 @@ class Source:
 class Batches:
     """Batch `step` depends on the seed and the step alone, so a resumed run sees the same data."""
 
-    sources: Sequence[Source]
+    pools: Sequence[ExamplePool]
     pixels_per_batch: int
     seed: int
 
@@ -60,14 +63,14 @@ class Batches:
         return prepare(view.pixels, view.imaged)[0], targets(view)
 
     def _retina_view(self, rng: np.random.Generator, side: int) -> Example:
-        shares = np.array([source.share * bool(source.examples) for source in self.sources])
-        source = self.sources[rng.choice(len(shares), p=shares / shares.sum())]
-        example = source.examples[rng.choice(len(source.examples), p=source.chances)]
-        if example.intact and rng.random() < source.gap_share:
+        shares = np.array([pool.share * bool(pool.examples) for pool in self.pools])
+        pool = self.pools[rng.choice(len(shares), p=shares / shares.sum())]
+        example = pool.examples[rng.choice(len(pool.examples), p=pool.chances)]
+        if example.intact and rng.random() < pool.gap_share:
             example = open_gaps(rng, example)
-        if source.plain:
+        if pool.plain:
             return plain_view(rng, example, side)
-        if rng.random() < source.loss_share and len(example.xy):
+        if rng.random() < pool.loss_share and len(example.xy):
             example = lose_cones(rng, example)
         elif example.intact and rng.random() < (0.17 if example.directional else 0.07):
             example = fade_cones(rng, example)

@@ -7,10 +7,11 @@ from torch.optim import Optimizer
 
 from aocones.core.image import CELL
 from aocones.training.detector.unet import STRIDE, TYPICAL_SIZE, MatrixConv
-from aocones.training.loop import Batch
+from aocones.training.loop import TensorBatch
 
 
-def loss(network: nn.Module, batch: Batch) -> dict[str, Tensor]:
+def loss(network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
+    """The weighted terms of the loss, one for each output of the network."""
     inputs, answers = batch
     heat, log_size, ungradable, direction = (output.float().squeeze(1) for output in network(inputs))
     heat_loss = functional.binary_cross_entropy_with_logits(heat, answers[:, 0], weight=answers[:, 1])

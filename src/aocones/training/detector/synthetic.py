@@ -20,10 +20,12 @@ _GAP_SHARES = 0.02, 0.2
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    """A random number from `low` to `high` whose logarithm is evenly distributed."""
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def simulated_example(rng: np.random.Generator, side: int = 208) -> Example:
+    """A simulated field of a random modality and spacing, healthy or diseased."""
     modality = (Modality.SPLIT, Modality.CONFOCAL, Modality.FLOOD)[rng.choice(3, p=(0.4, 0.46, 0.14))]
     diffuse = patchy = 0.0
     enlargement, spacing = 1.0, log_uniform(rng, 5, 20)

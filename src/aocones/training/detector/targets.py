@@ -10,9 +10,14 @@ from aocones.training.examples import Example
 
 SPOT_WIDTH = 0.18
 """The SD of a cone's Gaussian, as a share of its size."""
-FINEST, COARSEST = 3.2, 30.0
-"""The sizes that the network marks. Larger cones are left to a shrunken copy of the image."""
-TOO_FINE, TOO_COARSE = 2.6, 38.0
+FINEST = 3.2
+"""The smallest cone size, in pixels, that the network marks."""
+COARSEST = 30.0
+"""The largest size that it marks. Larger cones are left to a shrunken copy of the image."""
+TOO_FINE = 2.6
+"""A mosaic this fine is taught as ungradable."""
+TOO_COARSE = 38.0
+"""Cones larger than this are taught as no cones. From `COARSEST` to here, the heat map is left untaught."""
 
 
 def targets(example: Example) -> Array:

@@ -11,8 +11,8 @@ from aocones.evaluation.agreement import agreement
 from aocones.training.calibrate import calibrate, match_item, split_marked
 from aocones.training.data import Item, manual_examples
 from aocones.training.detector import objective
-from aocones.training.detector.batches import Batches, Source
-from aocones.training.detector.method import Settings
+from aocones.training.detector.batches import Batches, ExamplePool
+from aocones.training.detector.method import DetectorSettings
 from aocones.training.detector.synthetic import simulated_example
 from aocones.training.detector.unet import STRIDE, ConeNet, Predictor
 from aocones.training.export import draft_card, read_weights, to_onnx, write_model
@@ -21,16 +21,16 @@ from aocones.training.loop import Stage, warm_then_decay
 from aocones.training.provenance import describe_data
 
 PRESETS = {
-    "smoke": Settings(steps=60, simulated_images=4, pixels_per_batch=4 * 96 * 96, learning_rate=5e-4),
-    "cpu": Settings(steps=2500, simulated_images=200, pixels_per_batch=8 * 96 * 96, learning_rate=8e-4),
-    "paper": Settings(steps=20_000, simulated_images=1500, learning_rate=8e-4),
+    "smoke": DetectorSettings(steps=60, simulated_images=4, pixels_per_batch=4 * 96 * 96, learning_rate=5e-4),
+    "cpu": DetectorSettings(steps=2500, simulated_images=200, pixels_per_batch=8 * 96 * 96, learning_rate=8e-4),
+    "paper": DetectorSettings(steps=20_000, simulated_images=1500, learning_rate=8e-4),
 }
 LEAST_GAIN = 0.003
 """In Dice. The new threshold is chosen on the same images, which alone gains about this much."""
 
 
-def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
-    """The subjects left out stay out, so that the scores are of the model as it is stored."""
+def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
+    """Fine-tune `job.start` and write the model. Subjects left out stay out, so the scores are of what is stored."""
     assert job.start is not None
     network, earlier = ConeNet(), load_model(job.start)
     read_weights(job.start, network, ["default"])
@@ -39,8 +39,12 @@ def train(job: Job, items: Sequence[Item], settings: Settings) -> Card:
     rng = np.random.default_rng(settings.seed)
     # Simulated loss and blur keep what a few healthy images would make it forget.
     simulated = [simulated_example(rng) for _ in range(settings.simulated_images)]
-    sources = [Source(own, 0.55, gap_share=0.15, plain=True), Source(own, 0.25, 0.2, 0.2), Source(simulated, 0.2)]
-    batches = Batches(sources, settings.pixels_per_batch // job.hardware.devices, settings.seed)
+    pools = [
+        ExamplePool(own, 0.55, gap_share=0.15, plain=True),
+        ExamplePool(own, 0.25, 0.2, 0.2),
+        ExamplePool(simulated, 0.2),
+    ]
+    batches = Batches(pools, settings.pixels_per_batch // job.hardware.devices, settings.seed)
     optimizers = objective.optimizers(network, settings.learning_rate)
     trainer.fit(
         Stage("tuning", network, optimizers, batches, objective.loss, settings.steps, warm_then_decay, workers="always")

@@ -29,6 +29,8 @@ class MatrixConv(nn.Module):
 
 
 class Residual(nn.Module):
+    """`depth` convolutions whose result is added to their input."""
+
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         self.convs = nn.ModuleList(MatrixConv(width, width, gain=0.5) for _ in range(depth))
@@ -40,7 +42,7 @@ class Residual(nn.Module):
         return (branch + x).relu_()
 
 
-class Survey(nn.Module):
+class ContextGate(nn.Module):
     """Averages evidence over a wide area, and with it turns the finer levels' channels up or down.
 
     Which way the detector is split, and whether blobs are a mosaic or only noise, cannot be seen in one cone.
@@ -77,7 +79,7 @@ class ConeNet(nn.Module):
             + [MatrixConv(finer, coarser, 3, 2) for finer, coarser in pairwise(WIDTHS)]
         )
         self.encode = nn.ModuleList(map(Residual, WIDTHS, (1, 2, 2, 2)))
-        self.survey = Survey(WIDTHS[-1], WIDTHS[1:-1])
+        self.survey = ContextGate(WIDTHS[-1], WIDTHS[1:-1])
         self.narrow = nn.ModuleList(MatrixConv(coarser, finer, 1, gain=0.5) for finer, coarser in pairwise(WIDTHS))
         self.decode = nn.ModuleList(map(Residual, WIDTHS[:-1], (2, 2, 1)))
         self.heat_head = nn.Conv2d(WIDTHS[0], 4, 1)
@@ -87,7 +89,7 @@ class ConeNet(nn.Module):
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The logit of a cone centre; per 4 px, log size and the logit of ungradable; per 16, split direction.
 
-        Nothing reads the direction. Learning it teaches the survey what to look for.
+        Nothing reads the direction. Learning it teaches the context gate what to look for.
         """
         levels = []
         for down, encode in zip(self.down, self.encode, strict=True):
