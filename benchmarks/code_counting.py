@@ -1,4 +1,4 @@
-"""CoDE on the public split-detector images: the table and plot of docs/code.md. Run it again to resume.
+"""CoDE on the public split-detector images: the table and plot of docs/reproductions.md. Run it again to resume.
 
 python benchmarks/code_counting.py DATA/cunefare2017 -o runs/code [--preset paper] [--set steps=2500]
 """

@@ -1,4 +1,4 @@
-"""The tables of docs/diagnosis.md.
+"""The diagnosis tables of docs/reproductions.md.
 
 python benchmarks/diagnosis.py DATA/cunefare2017 -o runs/diagnosis [--density-model CODE] [--backbone NAME ...]
 """

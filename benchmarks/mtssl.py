@@ -1,4 +1,4 @@
-"""The tables of docs/mtssl.md. Run it again to resume.
+"""The MTSSL tables of docs/reproductions.md. Run it again to resume.
 
 python benchmarks/mtssl.py DATA/cunefare2017 -o runs [--preset paper --device cuda]
 """

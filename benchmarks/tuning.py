@@ -1,4 +1,4 @@
-"""The learning curve of docs/reviewing.md, on pigment epithelium cells. Run it again to resume.
+"""The learning curve of docs/benchmarks.md, on pigment epithelium cells. Run it again to resume.
 
 python benchmarks/tuning.py DATA/rpe2024 -o runs/tuning
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import aocones
+from aocones.detection.model import BUNDLED
 from aocones.evaluation.agreement import agreement
 from aocones.formats.points.reading import marks_beside
 from aocones.manifest.entry import Entry
@@ -43,7 +44,7 @@ def main():
         flush=True,
     )
     for crops in (20, 5, 1):
-        for name, start in (("Bundled model", aocones.detection.model.BUNDLED), ("Random weights", None)):
+        for name, start in (("Bundled model", BUNDLED), ("Random weights", None)):
             job, started = Job("default", options.output / f"{crops}-{name}", start), time.perf_counter()
             train(job, pool[:crops], tuning.PRESETS["cpu"])
             seconds = time.perf_counter() - started

@@ -1,4 +1,4 @@
-"""The table of docs/visits.md.
+"""The tables on comparing visits in docs/benchmarks.md.
 
 python benchmarks/visits.py DATA [--part Training] [repeats] [strangers] [loss] [poorer] [weeks] [discs] [left_out]
 
