@@ -45,25 +45,7 @@ def compare(
 ) -> None:
     """Register visits, pair their cones, and say whether the retina has lost any."""
     with working(RESUME) as progress:
-        results = aocones.compare_study(
-            inputs,
-            output,
-            repeatability=repeatability,
-            model=model,
-            use_points=use_points,
-            origin=origin,
-            page=page,
-            channel=channel,
-            workers=workers,
-            scheduler=scheduler,
-            device=device,
-            um_per_px=um_per_px,
-            px_per_degree=px_per_degree,
-            axial_length=axial_length,
-            scale_table=scale_table,
-            ignore_metadata_scale=ignore_metadata_scale,
-            progress=progress,
-        )
+        results = aocones.compare_study(**locals())
     from aocones.publish.changes.comparisons import NOT_REGISTERED
 
     folder, pairs = output or inputs[0], results.study.pairs

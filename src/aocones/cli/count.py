@@ -29,23 +29,5 @@ def count(
 ) -> None:
     """Count cones: a table and a report, and points and a marked picture for each image."""
     with working(RESUME) as progress:
-        results = aocones.count_study(
-            inputs,
-            output,
-            model=model,
-            use_points=use_points,
-            origin=origin,
-            controls=controls,
-            page=page,
-            channel=channel,
-            workers=workers,
-            scheduler=scheduler,
-            device=device,
-            um_per_px=um_per_px,
-            px_per_degree=px_per_degree,
-            axial_length=axial_length,
-            scale_table=scale_table,
-            ignore_metadata_scale=ignore_metadata_scale,
-            progress=progress,
-        )
+        results = aocones.count_study(**locals())
     finish_count(results, output)

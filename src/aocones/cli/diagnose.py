@@ -56,22 +56,7 @@ def train(
 ) -> None:
     """Cross-validate a classifier by subject, then fit it to the whole cohort."""
     with working() as progress:
-        scored = aocones.train_classifier(
-            manifest,
-            output,
-            classifier=classifier,
-            backbone=backbone,
-            label=label,
-            preset=preset,
-            trials=trials,
-            density_model=density_model,
-            weights=weights,
-            seed=seed,
-            device=device,
-            um_per_px=um_per_px,
-            scale_table=scale_table,
-            progress=progress,
-        )
+        scored = aocones.train_classifier(**locals())
     _say_scores(scored)
     say(f"Use it with: aocones diagnose predict IMAGES --model {output} -o RESULTS")
     finish(scored)
@@ -95,22 +80,7 @@ def evaluate(
 ) -> None:
     """Score a stored classifier on new subjects, or cross-validate several side by side."""
     with working() as progress:
-        scored = aocones.evaluate_classifier(
-            manifest,
-            output,
-            model=model,
-            classifier=classifier,
-            backbone=backbone,
-            label=label,
-            preset=preset,
-            trials=trials,
-            density_model=density_model,
-            seed=seed,
-            device=device,
-            um_per_px=um_per_px,
-            scale_table=scale_table,
-            progress=progress,
-        )
+        scored = aocones.evaluate_classifier(**locals())
     _say_scores(scored)
     finish(scored)
 
@@ -127,9 +97,7 @@ def predict(
     if model is None:
         raise SettingsError(_NO_CLASSIFIER)
     with working() as progress:
-        predicted = aocones.predict_diagnosis(
-            inputs, output, model=model, um_per_px=um_per_px, scale_table=scale_table, progress=progress
-        )
+        predicted = aocones.predict_diagnosis(**locals())
     from aocones.diagnosis.card import RESEARCH_ONLY
     from aocones.diagnosis.predict import PREDICTIONS
 

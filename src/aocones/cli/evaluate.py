@@ -39,20 +39,7 @@ def evaluate(
 ) -> None:
     """Score detections against manual marks."""
     with working() as progress:
-        evaluation = aocones.evaluate_study(
-            inputs,
-            output,
-            model=model,
-            detections=detections,
-            origin=origin,
-            border=border,
-            um_per_px=um_per_px,
-            px_per_degree=px_per_degree,
-            axial_length=axial_length,
-            scale_table=scale_table,
-            ignore_metadata_scale=ignore_metadata_scale,
-            progress=progress,
-        )
+        evaluation = aocones.evaluate_study(**locals())
     from aocones.study.evaluation.scores import SCORES
 
     for trial in evaluation.trials:

@@ -35,30 +35,6 @@ def map_(
     ignore_metadata_scale: options.IgnoreMetadata = False,
 ) -> None:
     """Count a montage, and add density and spacing maps, profiles on the meridians and sample windows."""
-    x_y = options.numbers(fovea, "--fovea", "X,Y")
     with working(RESUME) as progress:
-        results = aocones.map_study(
-            inputs,
-            output,
-            layers=layers,
-            eye=eye,
-            fovea=(x_y[0], x_y[1]) if x_y else None,
-            eccentricities=eccentricities,
-            window_um=window_um,
-            model=model,
-            use_points=use_points,
-            origin=origin,
-            controls=controls,
-            page=page,
-            channel=channel,
-            workers=workers,
-            scheduler=scheduler,
-            device=device,
-            um_per_px=um_per_px,
-            px_per_degree=px_per_degree,
-            axial_length=axial_length,
-            scale_table=scale_table,
-            ignore_metadata_scale=ignore_metadata_scale,
-            progress=progress,
-        )
+        results = aocones.map_study(**locals() | {"fovea": options.numbers(fovea, "--fovea", "X,Y")})
     finish_count(results, output)

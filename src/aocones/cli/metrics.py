@@ -25,22 +25,10 @@ def metrics(
     ignore_metadata_scale: options.IgnoreMetadata = False,
 ) -> None:
     """Every mosaic metric of Metricks, bound and unbound, with Fourier spacing as a check."""
-    box, sides = options.numbers(window, "--window", "X,Y,W,H"), options.numbers(size, "--size", "W,H")
     with working() as progress:
         measured = aocones.measure_study(
-            inputs,
-            output,
-            unit=unit,
-            window=(box[0], box[1], box[2], box[3]) if box else None,
-            window_size=window_size,
-            size=(int(sides[0]), int(sides[1])) if sides else None,
-            origin=origin,
-            um_per_px=um_per_px,
-            px_per_degree=px_per_degree,
-            axial_length=axial_length,
-            scale_table=scale_table,
-            ignore_metadata_scale=ignore_metadata_scale,
-            progress=progress,
+            **locals()
+            | {"window": options.numbers(window, "--window", "X,Y,W,H"), "size": options.numbers(size, "--size", "W,H")}
         )
     from aocones.study.metrics.measure import MeasuredMosaic
     from aocones.study.metrics.table import METRICS

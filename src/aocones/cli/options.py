@@ -68,10 +68,10 @@ Channel = Annotated[
 ]
 
 
-def numbers(text: str | None, option: str, form: str) -> list[float]:
-    """An option's value in a `form` such as X,Y; empty if it was not given."""
+def numbers(text: str | None, option: str, form: str) -> list[float] | None:
+    """An option's value in a `form` such as X,Y; None if it was not given."""
     if text is None:
-        return []
+        return None
     parts = re.split(r"\s*[,x×]\s*", text.strip())
     if len(parts) != len(form.split(",")) or not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?", part) for part in parts):
         raise SettingsError(f"{option} takes {form}, in pixels, not {text!r}")

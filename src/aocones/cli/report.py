@@ -26,8 +26,6 @@ def report(
 ) -> None:
     """Write a results folder's tables, maps and report again, with any corrections, without counting again."""
     with working() as progress:
-        results = aocones.report_study(
-            folder, controls=controls, grader=grader, any_grader=any_grader, images=images, progress=progress
-        )
+        results = aocones.report_study(**locals())
     say(f"Report: {folder / REPORT}")
     finish_study(results, folder)

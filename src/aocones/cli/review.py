@@ -33,9 +33,7 @@ def review(
 ) -> None:
     """Check and correct the cones of a results folder, or existing marks, in the browser."""
     with working(RESUME) as progress:
-        session = aocones.review_study(
-            source, output, origin=origin, grader=grader, port=port, browser=browser, progress=progress
-        )
+        session = aocones.review_study(**locals())
     with suppress(KeyboardInterrupt):
         for message in session.errors:
             complain(f"Error: {message}")

@@ -31,28 +31,6 @@ def simulate(
 ) -> None:
     """Write simulated images with their true cone positions."""
     with working() as progress:
-        made = aocones.simulate_study(
-            output,
-            modality=modality,
-            images=images,
-            seed=seed,
-            width=width,
-            height=height,
-            um_per_px=um_per_px,
-            spacing_px=spacing_px,
-            spacing_growth=spacing_growth,
-            fovea=fovea,
-            disorder=disorder,
-            dark_cones=dark_cones,
-            rods=rods,
-            diffuse_loss=diffuse_loss,
-            patchy_loss=patchy_loss,
-            enlargement=enlargement,
-            vessels=vessels,
-            defocus=defocus,
-            noise=noise,
-            split_angle=split_angle,
-            progress=progress,
-        )
+        made = aocones.simulate_study(**locals())
     say(f"Simulated images and their true positions are listed in {made.manifest}")
     finish(made)

@@ -39,23 +39,8 @@ def train(
     origin: options.Origin = None,
 ) -> None:
     """Train a model for 'count --model'. Run the same command again to resume."""
-    changed = {name.strip(): value.strip() for name, _, value in (change.partition("=") for change in changes or [])}
     with working() as progress:
-        trained = aocones.train_model(
-            inputs,
-            output,
-            method=method,
-            preset=preset,
-            start=start,
-            steps=steps,
-            changes=changed,
-            folds=folds,
-            seed=seed,
-            device=device,
-            devices=devices,
-            origin=origin,
-            progress=progress,
-        )
+        trained = aocones.train_model(**locals() | {"changes": _by_name(changes or [])})
     if scores := trained.cross_validation:
         from aocones.training.folds import TABLE
 
@@ -76,3 +61,7 @@ def train(
         say(f"The new model is no better than {start}. Keep using that one, or correct more images.")
     else:
         say(f"Use the model with: aocones count IMAGES -o RESULTS --model {output}")
+
+
+def _by_name(changes: list[str]) -> dict[str, str]:
+    return {name.strip(): value.strip() for name, _, value in (change.partition("=") for change in changes)}
