@@ -80,7 +80,7 @@ def follow(files, run, tmp_path, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: None)
 
     def call(command, *arguments):
-        if command == "review":
+        if command == "review" and "-o" not in arguments:
             for record in read_records(results := Path(arguments[0])):
                 ImageReview(results, record, arguments[-1]).edit(Edit(action="accept"), 0, None)
         outcome = run(command, *arguments, *(("--preset", "smoke", "--steps", 2) if command == "train" else ()))

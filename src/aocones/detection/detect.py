@@ -47,18 +47,14 @@ def detect_in(
     image: PixelSource, model: Model, progress: Progress = no_progress, spread: Spread = one_by_one
 ) -> tuple[Detection, PixelSource]:
     """The image's cones, and the image as `Reading.image` gives it. `spread` can send its parts elsewhere."""
-    is_whole, grader = image.cell == 1, model if model.grades else model.bundled
-    reading = read_source(
-        image, partial(find_candidates, grader, progress=progress if is_whole else no_progress), progress, spread
-    )
-    if not is_whole:
-        grader.release_memory()
+    if image.cell == 1:
+        return _detect_whole(model, image.whole(), progress), image
+    grader = model if model.grades else model.bundled
+    reading = read_source(image, partial(find_candidates, grader), progress, spread)
+    grader.release_memory()
     found = _conclude(reading, grader)
-    if not model.grades and is_whole:
-        found = recount(image.whole(), found, model, progress)
-    elif not model.grades:
-        cones = read_source(image, partial(_recount_block, model), progress, spread).peaks
-        found = checked_against(found, cones)
+    if not model.grades:
+        found = checked_against(found, read_source(image, partial(_recount_block, model), progress, spread).peaks)
     return replace(found, pixels=reading.image.overview()), reading.image
 
 
@@ -70,8 +66,15 @@ def find_candidates(model: Model, image: Image, progress: Progress = no_progress
     return scan.peaks[areas.gradable_at(scan.peaks.xy)], areas
 
 
+def _detect_whole(model: Model, image: Image, progress: Progress) -> Detection:
+    """A model that cannot grade counts within the area that the bundled one can."""
+    grader = model if model.grades else model.bundled
+    found = _conclude(Reading(*find_candidates(grader, image, progress), image), grader)
+    return replace(found if model.grades else recount(image, found, model, progress), pixels=image.pixels)
+
+
 def _recount_block(model: Model, block: Image) -> tuple[Peaks, Areas]:
-    found = detect(block, model=model)
+    found = _detect_whole(model, block, no_progress)
     return Peaks.of(found), found.areas
 
 

@@ -45,7 +45,7 @@ class MarkedImage:
         if self.is_altered(window):
             return Spectrum(withheld="the image's spectrum ignores the corrections")
         if self.image is None:
-            return Spectrum(withheld="the image is missing or has changed")
+            return Spectrum(withheld="the image is missing or has changed, or an earlier release counted its layers")
         return measure_spectrum(self.image, self.found.areas, window)
 
 
