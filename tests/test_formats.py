@@ -73,3 +73,15 @@ def test_a_results_folder_of_format_2(run, table, tmp_path):
     (results / "summary.csv").unlink()
     assert run("report", results).status == 0
     assert before.items() <= table(results / "summary.csv")[0].items()
+
+
+def test_a_results_folder_of_format_3_with_existing_marks_on_layers(run, table, tmp_path):
+    results = shutil.copytree(Path(__file__).parent / "formats/3", tmp_path / "stored") / "results"
+    before = [table(results / name) for name in ("summary.csv", "profiles.csv")]
+    (results / "summary.csv").unlink()
+    assert run("report", results).status == 0
+    for stored_rows, name in zip(before, ("summary.csv", "profiles.csv"), strict=True):
+        assert all(old.items() <= new.items() for old, new in zip(stored_rows, table(results / name), strict=True))
+    # The spectrum needs the layers put together as they were counted.
+    measured = aocones.measure_study(results, tmp_path / "metrics").table
+    assert measured["fourier_icd_um"][0] == pytest.approx(measured["bound_icd_um"][0], rel=0.05)
