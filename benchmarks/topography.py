@@ -31,7 +31,7 @@ def main(scratch):
     subprocess.run([sys.executable, "-m", "aocones", "map", image, *options], check=True, capture_output=True)
     whole, bands = rows(results / "summary.csv")[0], rows(results / "profiles.csv")
     eccentricity, density = (
-        np.array([float(row[name]) for row in bands]) for name in ("eccentricity_mm", "density_per_mm2")
+        np.array([float(row[name] or "nan") for row in bands]) for name in ("eccentricity_mm", "density_per_mm2")
     )
     spacing_um = UM_PER_PX * (5 + 15 * 1000 * eccentricity / UM_PER_PX / (SIDE / 2**0.5))
     errors = np.abs(density * 3**0.5 / 2e6 * spacing_um**2 - 1)[[row["status"] == "ok" for row in bands]]

@@ -36,5 +36,7 @@ def map_(
 ) -> None:
     """Count a montage, and add density and spacing maps, profiles on the meridians and sample windows."""
     with working(RESUME) as progress:
-        results = aocones.map_study(**locals() | {"fovea": options.numbers(fovea, "--fovea", "X,Y")})
+        keywords = dict(locals())
+        keywords["fovea"] = options.numbers(fovea, "--fovea", "X,Y")
+        results = aocones.map_study(**keywords)
     finish_count(results, output)

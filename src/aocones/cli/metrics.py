@@ -26,10 +26,10 @@ def metrics(
 ) -> None:
     """Every mosaic metric of Metricks, bound and unbound, with Fourier spacing as a check."""
     with working() as progress:
-        measured = aocones.measure_study(
-            **locals()
-            | {"window": options.numbers(window, "--window", "X,Y,W,H"), "size": options.numbers(size, "--size", "W,H")}
-        )
+        keywords = dict(locals())
+        keywords["window"] = options.numbers(window, "--window", "X,Y,W,H")
+        keywords["size"] = options.numbers(size, "--size", "W,H")
+        measured = aocones.measure_study(**keywords)
     from aocones.study.metrics.measure import MeasuredMosaic
     from aocones.study.metrics.table import METRICS
 

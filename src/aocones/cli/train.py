@@ -40,7 +40,9 @@ def train(
 ) -> None:
     """Train a model for 'count --model'. Run the same command again to resume."""
     with working() as progress:
-        trained = aocones.train_model(**locals() | {"changes": _by_name(changes or [])})
+        keywords = dict(locals())
+        keywords["changes"] = _by_name(changes or [])
+        trained = aocones.train_model(**keywords)
     if scores := trained.cross_validation:
         from aocones.training.folds import TABLE
 

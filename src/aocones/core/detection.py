@@ -114,7 +114,7 @@ class Areas:
     @property
     def gradable_fraction(self) -> float:
         """The share of the imaged area that is gradable, from 0 to 1."""
-        return self.gradable_px / max(self.imaged_px, 1)
+        return self.coverage.gradable_fraction
 
     @property
     def coverage(self) -> Coverage:
@@ -155,10 +155,10 @@ class Areas:
         """The part that `window` covers."""
         return self._part(window.slices(self.cell), self.cell)
 
-    def shares(self, window: Window) -> tuple[float, float]:
-        """The shares of `window` that are imaged and gradable."""
-        imaged, gradable = (mask[window.slices(self.cell)] for mask in (self.imaged, self.gradable))
-        return np.count_nonzero(imaged) / max(imaged.size, 1), np.count_nonzero(gradable) / max(imaged.size, 1)
+    def gradable_share_of(self, window: Window) -> float:
+        """The share of `window` that is gradable, with any padding counted in the whole."""
+        gradable = self.gradable[window.slices(self.cell)]
+        return np.count_nonzero(gradable) / max(gradable.size, 1)
 
     def coarsened(self, cell: int) -> "Areas":
         """The same areas, sampled every `cell` pixels. That must be a multiple of their own `cell`."""

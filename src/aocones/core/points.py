@@ -9,6 +9,9 @@ from aocones.core.errors import InputError
 from aocones.core.scale import require_positive
 from aocones.core.types import Array, Mask, Shape
 
+UNMARKED_BORDER = 7
+"""In pixels. Graders often skip cones this close to an image's edge."""
+
 
 @dataclass(frozen=True, eq=False)
 class Points:

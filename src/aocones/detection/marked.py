@@ -9,7 +9,7 @@ import numpy as np
 from aocones.core.detection import Areas, Detection
 from aocones.core.errors import InputError
 from aocones.core.image import PixelSource
-from aocones.core.points import Points, cells_under, grid_shape
+from aocones.core.points import UNMARKED_BORDER, Points, cells_under, grid_shape
 from aocones.core.types import Array, Mask, Progress, Shape
 from aocones.detection.peaks import Peaks
 from aocones.detection.quality import judge
@@ -21,9 +21,7 @@ from aocones.mosaic.sizes import sizes_from_spacing
 _MOST_ON_PADDING = 0.1
 """Of the marks. Graders mark up to the very edge of the retina, but with more than this the file is another image's."""
 _BARE_SPACINGS = 3.0
-"""A place is bare when its nearest mark is this many spacings away, and `_SKIPPED_BORDER_PX` more."""
-_SKIPPED_BORDER_PX = 7
-"""Graders often leave out the cones this close to an image's edge."""
+"""A place is bare when its nearest mark is this many spacings away, and `UNMARKED_BORDER` more."""
 _OWN_SPACINGS = 0.5
 """How far the area of the outermost marks reaches beyond them, so that the marked part has its true density."""
 _MOST_CELLS = 4_000_000
@@ -66,7 +64,7 @@ def _unmarked_margins(imaged: Mask, cell: int, cones: Peaks) -> Mask:
     shown, px = imaged[::step, ::step], cell * step
     nearest, distance = nearest_cone((cones.xy + 0.5) / px - 0.5, grid_shape(imaged.shape, step))
     spacing = cones.sizes[nearest].astype(np.float32) / px
-    reach = _BARE_SPACINGS * spacing + _SKIPPED_BORDER_PX / px
+    reach = _BARE_SPACINGS * spacing + UNMARKED_BORDER / px
     if not (bare := shown & (distance > reach)).any():
         return np.zeros_like(imaged)
     # Grown back towards the marks, a bare part ends where the cells of the outermost marks do.

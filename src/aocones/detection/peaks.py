@@ -13,6 +13,7 @@ from aocones.core.neighbours import quick_tree
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
 from aocones.detection.tiles import Tile
+from aocones.mosaic.rasters import without_dead_pixels
 
 FAINTEST = 0.06
 """Peaks between this and the threshold are not cones, but they widen the count's interval."""
@@ -75,8 +76,7 @@ def find_maxima(heat: Array, imaged: Mask, floor: float) -> tuple[Array, Array]:
     # Nine in ten maxima on the edge are cones centred outside, and would add 3% to a small crop's density.
     maxima[[0, -1]] = maxima[:, [0, -1]] = False
     if not imaged.all():
-        # A dead pixel is no edge.
-        maxima &= cv2.erode(cv2.morphologyEx(imaged.view(np.uint8), cv2.MORPH_CLOSE, neighbours), neighbours).view(bool)
+        maxima &= cv2.erode(without_dead_pixels(imaged), neighbours).view(bool)
     rows, columns = np.divmod(np.flatnonzero(maxima), heat.shape[1])
     around = heat[rows + _CROSS[0], columns + _CROSS[1]]
     centre, left, right, above, below = np.log(around + 1e-6)

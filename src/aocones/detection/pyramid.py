@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from aocones.core.image import CELL
-from aocones.core.points import grid_shape, values_at
+from aocones.core.points import cells_under, grid_shape, values_at
 from aocones.core.types import Array, Mask, Progress, Shape, no_progress
 from aocones.detection.peaks import Peaks, strongest
 from aocones.detection.scan import Scan, Scanner
@@ -81,6 +81,5 @@ def _fine_regions(peaks: Peaks, shape: Shape) -> Mask:
 
 def _gather(peaks: Peaks, weights: Array, shape: Shape) -> Array:
     totals = np.zeros(grid_shape(shape, _REGION), np.float32)
-    columns, rows = ((peaks.xy + 0.5) // _REGION).astype(np.intp).T
-    np.add.at(totals, (rows, columns), weights.astype(np.float32))
+    np.add.at(totals, cells_under(totals, peaks.xy, _REGION), weights.astype(np.float32))
     return cv2.GaussianBlur(totals, (_EVIDENCE_KERNEL,) * 2, _REGION_SIGMA / _REGION, borderType=cv2.BORDER_REFLECT)

@@ -52,8 +52,8 @@ class Case:
 
     @property
     def subject(self) -> str:
-        """Its subject in lower case, so that two spellings are one person; empty if it has none."""
-        return self.entry.subject.casefold()
+        """The person whose eye it shows; empty if unknown."""
+        return self.entry.person
 
     @property
     def eye(self) -> tuple[str, ...]:

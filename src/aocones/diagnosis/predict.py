@@ -110,7 +110,7 @@ class Classifier:
         labels = [spelled.get(name.casefold(), name) for name in read_labels(entries, label)]
         if unknown := set(labels) - set(card.classes):
             raise InputError(f"the classifier knows {', '.join(card.classes)}, and not {min(unknown)!r}")
-        if seen := {entry.subject.casefold() for entry in entries} & set(card.subjects):
+        if seen := {entry.person for entry in entries} & set(card.subjects):
             raise InputError(f"the classifier was trained on the subject {min(seen)!r}; score it only on new subjects")
         cases = self._read(entries)
         cohort, rng = Cohort.of(cases, labels, card.classes), np.random.default_rng(0)

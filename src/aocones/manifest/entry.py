@@ -43,3 +43,8 @@ class Entry:
     def subject(self) -> str:
         """The subject as the manifest spells it; empty if it names none."""
         return self.columns.get("subject", "")
+
+    @property
+    def person(self) -> str:
+        """Its subject in lower case, so that two spellings are one person; empty if it has none."""
+        return self.subject.casefold()

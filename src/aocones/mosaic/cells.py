@@ -12,6 +12,7 @@ from aocones.core.neighbours import nearest_distance, quick_tree
 from aocones.core.threads import in_threads
 from aocones.core.types import Array, Mask
 from aocones.core.window import Window
+from aocones.mosaic.rasters import without_dead_pixels
 
 _BLOCK_SPACINGS = 100
 """Qhull takes about 600 bytes a point and slows as it leaves the cache, so it is given blocks this wide."""
@@ -134,8 +135,7 @@ def _shore(areas: Areas, window: Window) -> Array:
     if gradable.all():
         return np.empty((0, 2))
     square = np.ones((3, 3), np.uint8)
-    # A dead pixel hides no cone.
-    solid = cv2.morphologyEx(gradable, cv2.MORPH_CLOSE, square) if areas.cell == 1 else gradable
+    solid = without_dead_pixels(gradable) if areas.cell == 1 else gradable
     places = np.argwhere(cv2.dilate(solid, square) > solid)[:, ::-1] + (columns.start, rows.start)
     shore: Array = (places + 0.5) * areas.cell - 0.5
     return shore

@@ -30,8 +30,7 @@ def find_fovea(whole: Map, peak: Peak, areas: Areas, um_per_px: float | None) ->
         near = density > 0.5 * highest
         centre, source = _centre_of_rings(places[near], density[near], centre), "centre of the density contours"
         least = _LEAST_RING_PER_MM2
-    row, column = np.floor((centre[::-1] + 0.5) / areas.cell).astype(int)
-    imaged = 0 <= row < areas.imaged.shape[0] and 0 <= column < areas.imaged.shape[1] and areas.imaged[row, column]
+    imaged = whole.window.holds(centre[None])[0] and areas.imaged_at(centre[None])[0]
     if imaged and per_mm2 >= least and _falls_all_round(places - centre, density):
         return float(centre[0]), float(centre[1]), source
     return None

@@ -98,7 +98,7 @@ def measure(points: Points | Detection, window: Window | None = None) -> Metrics
 
 def measure_cells(cells: Cells, window: Window, areas: Areas | None, um_per_px: float | None) -> Metrics:
     """As `measure`, for cells that have already been found in `window`."""
-    area = window.width * window.height * (1 if areas is None else areas.shares(window)[1])
+    area = window.width * window.height * (1 if areas is None else areas.gradable_share_of(window))
     figures = _figures(cells, area)
     values, reasons = _convert(figures, Unit.named("um", Scale(um_per_px) if um_per_px else None))
     return Metrics(**values, reasons=reasons, in_px=figures)  # type: ignore[arg-type]

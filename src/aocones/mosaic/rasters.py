@@ -68,3 +68,8 @@ def _sample(plane: Array, xy: Array, offsets: Array, border: int) -> Array:
         some = slice(start, start + _LONGEST_SIDE)
         x[some] = cv2.remap(plane, x[some], y[some], cv2.INTER_LINEAR, borderMode=border)
     return np.asarray(x)
+
+
+def without_dead_pixels(mask: Array) -> Array:
+    """A mask as bytes, with its single holes filled. A dead pixel is no edge, and hides no cone."""
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))

@@ -23,7 +23,7 @@ _BARE_SPACINGS = 1.5
 
 
 @dataclass(frozen=True)
-class Placement:
+class PlacedWindow:
     """Where a sample window was put, and how far that is from the place that was asked for."""
 
     window: Window
@@ -34,7 +34,7 @@ class Placement:
 
 def place_window(
     found: Detection, frame: Frame, meridian: str, eccentricity_um: float, side_um: float
-) -> Placement | None:
+) -> PlacedWindow | None:
     """Place a square window on a meridian. None if it is not on the imaged retina.
 
     It moves only to the nearest place that is free of padding and of retina known to be hidden. It stays if that
@@ -54,15 +54,15 @@ def place_window(
     free = next((index for index in nearest if _is_free(areas, Window.around(centres[index], side))), None)
     if free is not None:
         if np.array_equal(centres[free], centres[len(centres) // 2]):
-            return Placement(asked, 0, "")
+            return PlacedWindow(asked, 0, "")
         if _keeps_what_matters(moved := Window.around(centres[free], side), places[shown & ~hidden], found):
             causes = {"padding": not shown.all() or not hidden.any(), "retina that is hidden": hidden.any()}
             cause = " and ".join(name for name, is_cause in causes.items() if is_cause)
-            return Placement(moved, float(moves_um[free]), f"moved {moves_um[free]:.0f} µm off {cause}")
+            return PlacedWindow(moved, float(moves_um[free]), f"moved {moves_um[free]:.0f} µm off {cause}")
     if shown.mean() < _LEAST_SHOWN_SHARE:
         return None
     is_cut = shown.mean() < 1 - _NEGLIGIBLE_SHARE
-    return Placement(asked.within(whole), 0, f"only {shown.mean():.0%} of the window was imaged" if is_cut else "")
+    return PlacedWindow(asked.within(whole), 0, f"only {shown.mean():.0%} of the window was imaged" if is_cut else "")
 
 
 def _places_in(window: Window) -> Array:

@@ -19,7 +19,7 @@ from aocones.results.writer import ResultsWriter
 
 
 @dataclass(frozen=True)
-class Correction:
+class GraderCorrection:
     """What was done to an image's marks after they were counted."""
 
     review: str
@@ -38,7 +38,7 @@ class ImageResult:
     """Those of the record, unless it was corrected or is outdated."""
     origin: Record
     """The count that its marks began as. A grader's corrections keep theirs when the image is counted again."""
-    correction: Correction | None = None
+    correction: GraderCorrection | None = None
 
 
 def current_result(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> ImageResult | Failure:
@@ -65,7 +65,9 @@ def _from_marks(folder: Path, record: Record, run: Run, writer: ResultsWriter | 
         writer.write_all(draw_image(record.stem, marks.found, pixels, mapped))
         writer.write_all({record.corrected_file: encode_cones(marks.found)} if marks.review else {})
     cones = marks.grading.cones if marks.grading else None
-    correction = Correction(marks.review, marks.grader, (len(cones.added), cones.deleted_count) if cones else None)
+    correction = GraderCorrection(
+        marks.review, marks.grader, (len(cones.added), cones.deleted_count) if cones else None
+    )
     return ImageResult(record, measurements, marks.origin, correction)
 
 

@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import map_coordinates
 
+from aocones.core.points import UNMARKED_BORDER
 from aocones.core.types import Array, Mask
 from aocones.mosaic.sizes import LONE_CONE_SIZE, sizes_from_spacing
 from aocones.simulation.textures import blur, standardise
 from aocones.training.examples import Example
-
-UNMARKED_BORDER = 7
-"""Graders often skip cones this close to the edge."""
 
 
 def marked_example(pixels: Array, xy: Array, imaged: Mask, known: Mask, directional: bool | None) -> Example:

@@ -7,10 +7,11 @@ import numpy as np
 
 from aocones.core.detection import Detection, Status
 from aocones.core.errors import PoorImageError, RegistrationError
-from aocones.core.types import AnyPath, Array, Mask
+from aocones.core.types import AnyPath, Mask
 from aocones.detection.detect import detect
 from aocones.detection.model import Model, as_model
 from aocones.formats.images.reading import ImageLike
+from aocones.mosaic.rasters import without_dead_pixels
 from aocones.registration.register import FEWEST_CONES, Registration, register
 from aocones.visits.change import Change, Patch
 from aocones.visits.clusters import groups_of
@@ -120,16 +121,13 @@ def _overlap(forward: Direction, spacing_px: float) -> tuple[Zones, float]:
     covered, graded = before.covers(places) & after.covers(moved), before.shows(places)
     both = graded & after.shows(moved)
 
-    def solid(flags: Mask) -> Array:
-        """A dead pixel is no edge."""
-        return cv2.morphologyEx(flags.reshape(shape).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-
-    def shrunk(mask: Array) -> Mask:
+    def shrunk(flags: Mask) -> Mask:
+        mask = without_dead_pixels(flags.reshape(shape))
         rim = np.ones((2 * round(RIM * spacing_px / zones.cell) + 1,) * 2, np.uint8)
         return cv2.erode(mask, rim, borderType=cv2.BORDER_CONSTANT, borderValue=0).view(bool)
 
-    zones.grid[shrunk(solid(covered))] = Zone.NOT_COMPARED
-    zones.paint(shrunk(solid(both)), Zone.COMPARED)
+    zones.grid[shrunk(covered)] = Zone.NOT_COMPARED
+    zones.paint(shrunk(both), Zone.COMPARED)
     return zones, float(1 - both.sum() / max(np.sum(graded & covered), 1))
 
 

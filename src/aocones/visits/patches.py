@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from aocones.core.neighbours import quick_tree
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
+from aocones.mosaic.rasters import without_dead_pixels
 from aocones.visits.appearance import Appearance, appearance, keeps_mosaic
 from aocones.visits.clusters import clustered, groups_of, is_too_large_for_chance
 from aocones.visits.shapes import is_band, is_blot
@@ -151,9 +152,7 @@ class Patches:
     @cached_property
     def _depth(self) -> Array:
         """How far inside the target each of its cells lies, in cells."""
-        imaged = np.pad(self._direction.target.found.areas.imaged, 1).view(np.uint8)
-        # A dead pixel is no edge.
-        imaged[1:-1, 1:-1] = cv2.morphologyEx(imaged[1:-1, 1:-1], cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        imaged = np.pad(without_dead_pixels(np.ascontiguousarray(self._direction.target.found.areas.imaged)), 1)
         return cv2.distanceTransform(imaged, cv2.DIST_L2, 3)[1:-1, 1:-1]
 
     @cached_property

@@ -59,7 +59,7 @@ def render_report(folder: Path, study: Study, summary: Sequence[Row], figures: S
         columns={name: style for name, style in _COLUMNS.items() if name in filled},
         if_lost=_IF_LOST,
         statuses=Counter(str(each.region.status) for each in findings),
-        subjects=len({image.record.entry.subject.casefold() for image in study.images} - {""}),
+        subjects=len({image.record.entry.person for image in study.images} - {""}),
         simulated=any(each.columns.get("source") == "simulated" for each in findings),
         figures=figures,
         panels=image_panels(folder, study),

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from torch import nn
 
 from aocones.core.errors import SettingsError
+from aocones.core.points import UNMARKED_BORDER
 from aocones.core.strict import Strict
 from aocones.core.types import Array
 from aocones.detection.card import Card, DensityReading
@@ -25,7 +26,6 @@ from aocones.training.density.vgg import STRIDE, DensityPath, MultiTaskNet
 from aocones.training.export import read_weights, write_model
 from aocones.training.job import Job
 from aocones.training.loop import Stage, constant, warm_then_decay
-from aocones.training.marks import UNMARKED_BORDER
 
 METHODS = ("supervised", "stssl-ip", "stssl-l2r", "mtssp", "mtssl")
 _ABLATIONS = {
