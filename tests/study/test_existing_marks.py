@@ -130,3 +130,53 @@ def test_real_manual_marks_keep_their_count_and_their_whole_area(data, collectio
     summary = aocones.count_study(tmp_path / "study.csv", tmp_path / "out", use_points=True, workers=1).summary
     assert list(summary["count"]) == [len(set(each.points.read_text().splitlines())) for each in entries]
     assert (set(summary["status"]), set(summary["gradable_fraction"])) == ({"ok"}, {1})
+
+
+def test_padding_changes_no_density(even):
+    padded = aocones.Image(np.pad(even.image.pixels.clip(1), 30), um_per_px=UM_PER_PX)
+    found = from_marks(padded, even.points.xy + 30, no_progress)[0]
+    assert found.density_per_mm2 == pytest.approx(per_mm2(len(even.points), 420 * 300), rel=0.001)
+
+
+def test_the_lanes_between_marked_boxes_are_not_empty_retina(even):
+    xy = even.points.xy[(even.points.xy % 150 < 110).all(axis=1)]
+    found = from_marks(even.image.with_scale(UM_PER_PX), xy, no_progress)[0]
+    assert found.density_per_mm2 == pytest.approx(per_mm2(len(even.points), 420 * 300), rel=0.05)
+
+
+def test_a_small_marked_region_is_settled_by_its_grader_and_flagged_by_metrics(manifest, even, tmp_path):
+    study = manifest((even.image.pixels, even.points.xy[aocones.Window.around((200, 150), 120).holds(even.points.xy)]))
+    assert "has no marks" in aocones.count_study(study, tmp_path / "out", use_points=True).summary["message"][0]
+    review = ImageReview(tmp_path / "out", read_records(tmp_path / "out")[0], "Ana")
+    review.edit(Edit(action="accept", answer="hidden"), 0, None)
+    assert aocones.open_results(tmp_path / "out").summary["status"][0] == "ok"
+    measured = (aocones.measure_study(study, tmp_path / "metrics", window=each) for each in (None, (145, 95, 110, 110)))
+    assert [each.table["status"][0] for each in measured] == ["loss_or_blur", "ok"]
+
+
+@pytest.mark.parametrize("modality", ["confocal", "split", "flood"])
+def test_marks_that_are_not_of_their_image_are_disputed(modality):
+    own, other = (simulate(Retina(modality=modality, width=200, height=200), seed=seed) for seed in (1, 2))
+    files = own.points.xy, other.points.xy, own.points.xy[:, ::-1], own.points.xy * (1, -1) + (0, 199)
+    assert [from_marks(own.image, xy, no_progress)[0].status for xy in files] == ["ok", *["disputed"] * 3]
+
+
+def test_new_marks_that_a_graders_edits_overrule_are_named(manifest, even, tmp_path):
+    study = manifest((even.image.pixels, even.points.xy))
+    aocones.count_study(study, tmp_path / "out", use_points=True)
+    ImageReview(tmp_path / "out", read_records(tmp_path / "out")[0], "Ana").edit(Edit(action="accept"), 0, None)
+    assert aocones.count_study(study, tmp_path / "out", use_points=True, axial_length=24).notes == ()
+    notes = aocones.count_study(
+        manifest((even.image.pixels, even.points.xy[9:])), tmp_path / "out", use_points=True
+    ).notes
+    assert notes == ("New marks are not used where a grader has edited the earlier ones: 0.tif.",)
+
+
+def test_reviewing_a_manifest_leaves_the_results_that_are_there(manifest, even, tmp_path):
+    study = manifest((even.image.pixels, even.points.xy))
+    aocones.map_study(study, tmp_path / "out", use_points=True, fovea=(100, 150))
+    assert not aocones.review_study(study, tmp_path / "out", browser=False).close().profiles.empty
+    (tmp_path / "other.csv").write_text("image,points\nother.tif,0_coords.csv")
+    with pytest.raises(aocones.AOConesError, match="holds other results"):
+        aocones.review_study(tmp_path / "other.csv", tmp_path / "out", browser=False)
+    assert (tmp_path / "out/maps/0-density.tif").exists()

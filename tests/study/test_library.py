@@ -123,6 +123,26 @@ def test_stored_detections_can_be_measured_and_compared(visits, tmp_path):
         results.cones("2025.tif")
 
 
+def test_an_images_cones_never_disagree_with_its_row(visits, tmp_path):
+    results = aocones.map_study(visits, tmp_path, um_per_px=0.5, **MAPPING)
+    row = results.summary.query("image == '2026.tif' and region == 'image'").iloc[0]
+    assert len(results.cones(row.name)) == row["count"]
+    edit(tmp_path, 1, {"action": "delete", "cone": 3})
+    with pytest.raises(aocones.AOConesError, match="call open_results again"):
+        results.cones("2026.tif")
+    assert len(aocones.open_results(results).cones("2026.tif")) == row["count"] - 1
+
+
+def test_a_tilde_is_the_home_folder(visits, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(shutil.copytree(visits.parent, tmp_path / "home", dirs_exist_ok=True)))
+    monkeypatch.chdir(tmp_path)
+    summary = aocones.count_study("~/2024.tif", "~/out").summary
+    assert aocones.open_results("~/out").summary["count"][0] == aocones.detect("~/2024.tif").count
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert not summary["message"].str.contains("blur", na=False).any()
+
+
 @pytest.mark.parametrize("folder", ["1/results", "2/results", "2/counted"])
 def test_an_earlier_format_opens_whole_and_unchanged(tmp_path, folder):
     stored = shutil.copytree(Path(__file__).parents[1] / "formats" / folder[0], tmp_path / "stored")
@@ -137,6 +157,7 @@ def test_a_notebook_shows_a_detections_overlay_and_a_studys_table(scene, tmp_pat
     picture = cv2.imdecode(np.frombuffer(found._repr_png_(), np.uint8), cv2.IMREAD_COLOR)
     coloured = (np.ptp(picture, axis=2) > 100).astype(np.uint8)
     assert cv2.connectedComponents(coloured)[0] - 1 == found.count
+    assert f"{found.count} cones" in found._repr_html_()
 
     tifffile.imwrite(tmp_path / "a.tif", scene.image.pixels)
     (tmp_path / "study.csv").write_text("image,subject\na.tif,<b>one</b>")
@@ -173,9 +194,9 @@ def test_a_wrong_keyword_is_named_and_nothing_is_written(visits, tmp_path, funct
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("inputs", [[], np.ones((40, 40)), None, pd.Series([], dtype=str), "nowhere"])
+@pytest.mark.parametrize("inputs", [[], np.ones((40, 40)), None, pd.DataFrame({"image": ["a.tif"]}), "nowhere"])
 def test_inputs_that_are_no_files_are_refused(inputs, tmp_path):
-    with pytest.raises(aocones.AOConesError, match=r"paths of images|no such file"):
+    with pytest.raises(aocones.AOConesError, match=r"paths of images|no such file|must be a file"):
         aocones.count_study(inputs, tmp_path / "out")
 
 

@@ -42,12 +42,15 @@ def complain(text: str) -> None:
     _errors.print(_printable(text, _errors))
 
 
+def tell(notes: Sequence[str], errors: Sequence[str]) -> None:
+    """Prints each note and each error."""
+    for line in (*(NOTE + note for note in notes), *(f"Error: {message}" for message in errors)):
+        complain(line)
+
+
 def finish(outputs: "Outputs") -> None:
     """Prints the notes and the errors, and exits with status 1 if any input failed."""
-    for note in outputs.notes:
-        complain(NOTE + note)
-    for message in outputs.errors:
-        complain(f"Error: {message}")
+    tell(outputs.notes, outputs.errors)
     raise typer.Exit(int(bool(outputs.errors)))
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import aocones
 from aocones.cli import options
-from aocones.cli.console import complain, out, say, working
+from aocones.cli.console import out, say, tell, working
 from aocones.cli.studies import RESUME, finish_study
 
 
@@ -35,8 +35,7 @@ def review(
     with working(RESUME) as progress:
         session = aocones.review_study(**locals())
     with suppress(KeyboardInterrupt):
-        for message in session.errors:
-            complain(f"Error: {message}")
+        tell(session.notes, session.errors)
         say(f"Reviewing as {session.grader} at {session.address}")
         say("Each edit is saved as you make it. Press Ctrl-C to stop and update the tables.")
         out.file.flush()

@@ -1,7 +1,9 @@
 """What detection finds in one image."""
 
+from base64 import b64encode
 from dataclasses import astuple, dataclass
 from enum import StrEnum
+from html import escape
 
 import numpy as np
 
@@ -206,6 +208,16 @@ class Detection:
         from aocones.publish.pictures.overlay import draw_overlay
 
         return draw_overlay(np.zeros(self.areas.imaged.shape) if self.pixels is None else self.pixels, self)
+
+    def _repr_html_(self) -> str:
+        """Where a notebook can show HTML, the overlay has its figures and its key below it."""
+        density = "" if self.density_per_mm2 is None else f", {self.density_per_mm2:,.0f} per mm²"
+        caption = f"{self.count:,} cones{density}: {self.status}" + (f". {self.reason}" if self.reason else "")
+        return (
+            f'<figure><img src="data:image/png;base64,{b64encode(self._repr_png_()).decode()}" style="max-width: 100%">'
+            f"<figcaption>{escape(caption)}<br>Green: cone. Orange: doubtful cone. Purple: ungradable. Yellow: hidden."
+            "</figcaption></figure>"
+        )
 
     @property
     def count(self) -> int:

@@ -45,6 +45,9 @@ class Points:
         xy.flags.writeable = False
         object.__setattr__(self, "xy", xy)
 
+    def __repr__(self) -> str:
+        return f"Points({len(self):,} positions, shape={self.shape}, um_per_px={self.um_per_px})"
+
     def __len__(self) -> int:
         return len(self.xy)
 

@@ -19,12 +19,15 @@ _ABRUPT = 0.06
 """The least step at the edge of padding, as a share of the image's range."""
 _RINGING = 0.05
 """The ripple that JPEG or resampling leaves in padding, as a share of the same range."""
-_FRINGE = 2
+FRINGE = 2
 """Resampling mixes padding into this many pixels of the image."""
 
 
-def find_imaged(image: Image) -> Mask:
-    """A mask of the retina: all but padding, pixels that are not finite, and what the image's own mask leaves out."""
+def find_imaged(image: Image, fringe: int = FRINGE) -> Mask:
+    """A mask of the retina: all but padding, pixels that are not finite, and what the image's own mask leaves out.
+
+    So many pixels beside padding, the `fringe`, are left out with it.
+    """
     pixels = image.pixels
     imaged = np.ones(image.shape, bool) if image.mask is None else image.mask.copy()
     if pixels.dtype.kind == "f":
@@ -43,11 +46,11 @@ def find_imaged(image: Image) -> Mask:
         rank = int(0.9 * (others.size - 1))
         span, padding = float(np.partition(np.abs(others.astype(np.float64) - fill), rank)[rank]), None
         if _may_be_solid(pixels, rim, fill):
-            padding = _find_padding(pixels, imaged, (pixels == fill) & imaged, fill, _ABRUPT * span)
+            padding = _find_padding(pixels, imaged, (pixels == fill) & imaged, fill, _ABRUPT * span, fringe)
         low, high = fill - _RINGING * span, fill + _RINGING * span
         if padding is None and _runs((rim >= low) & (rim <= high), _LENGTH).any():
             near = cv2.medianBlur(((pixels >= low) & (pixels <= high) & imaged).view(np.uint8), 5)
-            padding = _find_padding(pixels, imaged, near.view(bool), fill, 2 * _ABRUPT * span)
+            padding = _find_padding(pixels, imaged, near.view(bool), fill, 2 * _ABRUPT * span, fringe)
         if padding is not None:
             imaged &= ~padding
     return imaged
@@ -73,7 +76,9 @@ def _may_be_solid(pixels: Array, rim: Array, fill: float) -> bool:
     return bool(_runs(rim == fill, min(_THICKNESS, *pixels.shape)).any() or _opened(coarse, 5, 2).any())
 
 
-def _find_padding(pixels: Array, imaged: Mask, filled: Mask, fill: float, least_step: float) -> Mask | None:
+def _find_padding(
+    pixels: Array, imaged: Mask, filled: Mask, fill: float, least_step: float, fringe: int
+) -> Mask | None:
     if np.count_nonzero(filled) < _LENGTH:
         return None
     solid = _solid_part(filled)
@@ -96,7 +101,7 @@ def _find_padding(pixels: Array, imaged: Mask, filled: Mask, fill: float, least_
     # Take in the notches of a ragged edge, which are too narrow to be solid.
     padding = _grow(solid, _THICKNESS)
     padding &= _opened(filled.view(np.uint8), 7, 1).view(bool)
-    padding |= _grow(solid, _FRINGE)
+    padding |= _grow(solid, fringe)
     return padding
 
 
@@ -135,7 +140,7 @@ def _edge_step(region: list[Array], pixels: Array, imaged: Mask, solid: Array, f
     """The typical step from a region's outline to the pixels just outside it."""
     columns, rows = np.concatenate(region)[:, 0].T
     steps = []
-    for down, right in (_FRINGE + 1) * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]):
+    for down, right in (FRINGE + 1) * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]):
         beyond = (rows + down).clip(0, pixels.shape[0] - 1), (columns + right).clip(0, pixels.shape[1] - 1)
         steps.append(pixels[beyond][imaged[beyond] & (solid[beyond] == 0)])
     found = np.abs(np.concatenate(steps).astype(np.float64) - fill)

@@ -14,7 +14,7 @@ from aocones.detection.card import CARD_FILE, NETWORK_FILE, Card
 from aocones.detection.prepare import CHANNELS
 from aocones.detection.runtime import Network
 from aocones.formats.cards import read_card
-from aocones.formats.files import sha256
+from aocones.formats.files import as_path, sha256
 
 BUNDLED = Path(__file__).parent / "bundled"
 
@@ -70,7 +70,7 @@ def as_model(model: Model | AnyPath | None) -> Model:
 
 def model_folder(name: AnyPath) -> Path:
     """The folder of the model `name`. `default` is the bundled model, unless a model folder here has that name."""
-    return BUNDLED if _names_built_in(name, "default") else Path(name)
+    return BUNDLED if _names_built_in(name, "default") else as_path(name)
 
 
 def load_model(folder: AnyPath | None = None, *, device: Device = "cpu") -> Model:
@@ -104,7 +104,7 @@ def load_model_for_run(model: Model | AnyPath | None, device: Device, on_cluster
 
 
 def _names_built_in(name: AnyPath, built_in: str) -> bool:
-    return os.fspath(name) == built_in and not (Path(name) / CARD_FILE).exists()
+    return os.fspath(name) == built_in and not (as_path(name) / CARD_FILE).exists()
 
 
 @cache

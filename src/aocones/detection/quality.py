@@ -60,9 +60,19 @@ def _smooth(cells: Array) -> Array:
     return cv2.GaussianBlur(cells, (0, 0), _SMOOTHING_CELLS, borderType=cv2.BORDER_REFLECT)
 
 
-def judge(areas: Areas, cones: Peaks, um_per_px: float | None) -> tuple[Status, str]:
-    """An image's status, and the reason for any but `ok`."""
-    return _judge("image", areas.coverage, cones, um_per_px, areas.doubt)
+def judge(areas: Areas, cones: Peaks, um_per_px: float | None, is_marked: bool = False) -> tuple[Status, str]:
+    """An image's status, and the reason for any but `ok`. `is_marked` is whether its cones are a laboratory's marks."""
+    coverage = areas.coverage
+    if not (is_marked and coverage.gradable_px):
+        return _judge("image", coverage, cones, um_per_px, areas.doubt)
+    # People often mark only a small part of an image, and that part's figures hold.
+    status, reason = _judge("image", Coverage(coverage.gradable_px, coverage.gradable_px), cones, um_per_px, 0)
+    if status == Status.OK and (unmarked := coverage.unsettled_px / coverage.imaged_px) > 1 - OK_FRACTION:
+        return Status.LOSS_OR_BLUR, (
+            f"{unmarked:.0%} of the image has no marks; if it has no cones either, "
+            "the lower of the two densities is the right one"
+        )
+    return status, reason
 
 
 def judge_part(name: str, coverage: Coverage, cones: Peaks, whole: Detection) -> tuple[Status, str]:

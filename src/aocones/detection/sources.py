@@ -9,7 +9,7 @@ from aocones.core.detection import Areas
 from aocones.core.image import Image, PixelSource
 from aocones.core.types import Progress, Spread, no_progress, one_by_one
 from aocones.detection.blocks import Reader, read_in_blocks
-from aocones.detection.imaged import find_imaged
+from aocones.detection.imaged import FRINGE, find_imaged
 from aocones.detection.layers import merge_layers
 from aocones.detection.peaks import Peaks
 from aocones.formats.images.layers import NO_LAYER, LayeredImage
@@ -46,9 +46,9 @@ def read_source(
     return Reading(peaks, areas, replace(image, owners=np.where(areas.imaged, owners, NO_LAYER)))
 
 
-def read_imaged(image: PixelSource, progress: Progress = no_progress) -> Reading:
-    """Only tells retina from padding, and runs no network. It finds no peaks, and calls all retina gradable."""
-    return read_source(image, _imaged_alone, progress)
+def read_imaged(image: PixelSource, progress: Progress = no_progress, fringe: int = FRINGE) -> Reading:
+    """Only tells retina from padding, as `find_imaged` does. It finds no peaks, and calls all retina gradable."""
+    return read_source(image, partial(_imaged_alone, fringe), progress)
 
 
 def as_one_image(image: PixelSource) -> Image:
@@ -61,6 +61,6 @@ def _read_layer(image: LayeredImage, read: Reader, number: int) -> tuple[Peaks, 
     return read_in_blocks(image.layer(number), read)
 
 
-def _imaged_alone(image: Image) -> tuple[Peaks, Areas]:
-    imaged = find_imaged(image)
+def _imaged_alone(fringe: int, image: Image) -> tuple[Peaks, Areas]:
+    imaged = find_imaged(image, fringe)
     return Peaks.join([]), Areas(imaged, imaged)

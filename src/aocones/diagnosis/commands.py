@@ -18,6 +18,7 @@ from aocones.diagnosis.outputs import is_simulated, score_rows
 from aocones.diagnosis.predict import Classifier, Prediction
 from aocones.diagnosis.train import CohortTrial
 from aocones.diagnosis.validate import Validation
+from aocones.formats.files import as_path
 from aocones.formats.tables.writing import data_frame
 from aocones.manifest.inputs import Inputs, as_paths, list_inputs
 from aocones.manifest.reading import read_manifest
@@ -138,14 +139,14 @@ def train_classifier(
     Raises:
         AOConesError: If a setting is wrong, the cohort is too small or an image fails, or `output` holds a classifier.
     """
-    if (Path(output) / CARD_FILE).exists():
+    if (as_path(output) / CARD_FILE).exists():
         raise SettingsError(f"{output} already holds a classifier; choose another output folder")
-    chosen, entries = _choose(classifier, backbone, preset, trials, seed, device), read_manifest(Path(manifest))
+    chosen, entries = _choose(classifier, backbone, preset, trials, seed, device), read_manifest(as_path(manifest))
     scaling = Scaling(um_per_px, scale_table=scale_table)
     trial = CohortTrial(
         entries, chosen.settings, label, scaling, _path(density_model), _path(weights), device, progress
     )
-    with ResultsWriter(output, Call("diagnose train", [Path(manifest)], (scaling.settings, chosen))) as writer:
+    with ResultsWriter(output, Call("diagnose train", [as_path(manifest)], (scaling.settings, chosen))) as writer:
         validation = trial.train(writer)
     return ClassifierScores(writer.folder, (validation,), is_simulated(entries), notes=writer.notes)
 
@@ -185,13 +186,13 @@ def evaluate_classifier(
     """
     if model and (classifier or backbone):
         raise SettingsError("give `model` or `classifier`, not both")
-    entries, scaling = read_manifest(Path(manifest)), Scaling(um_per_px, scale_table=scale_table)
+    entries, scaling = read_manifest(as_path(manifest)), Scaling(um_per_px, scale_table=scale_table)
     chosen = _choose(classifier or "features", backbone or "mobilenet", preset, trials, seed, device)
     call = Call(
-        "diagnose evaluate", [Path(manifest)], (scaling.settings, _Stored(model=Path(model)) if model else chosen)
+        "diagnose evaluate", [as_path(manifest)], (scaling.settings, _Stored(model=as_path(model)) if model else chosen)
     )
     if model:
-        stored = Classifier(Path(model), scaling, progress)
+        stored = Classifier(as_path(model), scaling, progress)
         with ResultsWriter(output, call) as writer:
             validations = [stored.evaluate(entries, label, writer)]
     else:
@@ -225,9 +226,9 @@ def predict_diagnosis(
         AOConesError: If a setting is wrong, `model` cannot be read, or `output` cannot be written.
     """
     entries, scaling = list_inputs(paths := as_paths(inputs)), Scaling(um_per_px, scale_table=scale_table)
-    stored = Classifier(Path(model), scaling, progress)
+    stored = Classifier(as_path(model), scaling, progress)
     with ResultsWriter(
-        output, Call("diagnose predict", paths, (scaling.settings, _Stored(model=Path(model))))
+        output, Call("diagnose predict", paths, (scaling.settings, _Stored(model=as_path(model))))
     ) as writer:
         images, eyes = stored.predict(entries, writer)
     notes = writer.notes
@@ -260,4 +261,4 @@ def _choose(
 
 
 def _path(given: AnyPath | None) -> Path | None:
-    return None if given is None else Path(given)
+    return None if given is None else as_path(given)

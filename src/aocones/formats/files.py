@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from aocones.core.errors import OutputError
+from aocones.core.types import AnyPath
 
 SCRATCH_NAMES = "." + "[0-9a-f]" * 32 + ".part"
 
@@ -44,3 +45,8 @@ def write_text(path: Path, text: str) -> None:
 def sha256(content: bytes | memoryview) -> str:
     """The SHA-256 hash, as hexadecimal text."""
     return hashlib.sha256(content).hexdigest()
+
+
+def as_path(given: AnyPath) -> Path:
+    """A path as a caller gave it. A leading ~ is the home folder, as it is in a shell."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.types import AnyPath
+from aocones.formats.files import as_path
 from aocones.formats.layout import pictures_written_to
 from aocones.formats.points.reading import marks_beside
 from aocones.formats.suffixes import IMAGE_SUFFIXES, MANIFEST_SUFFIXES
@@ -20,9 +21,11 @@ Inputs = AnyPath | Iterable[AnyPath]
 def as_paths(inputs: Inputs) -> list[Path]:
     """What a caller named. At least one must exist; each that does not is later reported as an input that failed."""
     given = [inputs] if isinstance(inputs, str | os.PathLike) or not isinstance(inputs, Iterable) else list(inputs)
+    if hasattr(inputs, "columns"):
+        raise SettingsError("a manifest must be a file; save the table with to_csv, and give its path")
     if not given or not all(isinstance(each, str | os.PathLike) for each in given):
         raise SettingsError("the inputs must be one or more paths of images, folders or manifests")
-    paths = list(map(Path, given))
+    paths = list(map(as_path, given))
     if not any(path.exists() for path in paths):
         raise SettingsError(f"no such file or folder: {paths[0]}")
     return paths

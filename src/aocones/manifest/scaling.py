@@ -8,7 +8,7 @@ from aocones.core.image import PixelSource
 from aocones.core.scale import Scale, agreed_scale, um_per_degree
 from aocones.core.strict import Strict, checking_settings
 from aocones.core.types import AnyPath
-from aocones.formats.files import sha256
+from aocones.formats.files import as_path, sha256
 from aocones.formats.images.layers import LayeredImage
 from aocones.formats.images.reading import open_image, own_scale
 from aocones.formats.images.stored import Rules
@@ -53,7 +53,7 @@ class Scaling:
                 um_per_px=um_per_px,
                 px_per_degree=px_per_degree,
                 axial_length_mm=axial_length,
-                scale_table=None if scale_table is None else Path(scale_table),
+                scale_table=None if scale_table is None else as_path(scale_table),
                 ignore_metadata_scale=ignore_metadata_scale,
             )
         if px_per_degree is not None and axial_length is None:

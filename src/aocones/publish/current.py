@@ -1,6 +1,6 @@
 """An image's figures as they stand now: with any corrections, and by today's rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aocones.core.errors import InputError
@@ -39,17 +39,19 @@ class ImageResult:
     origin: Record
     """The count that its marks began as. A grader's corrections keep theirs when the image is counted again."""
     correction: GraderCorrection | None = None
+    marks_version: str = ""
+    """The `version_of_marks` that it was measured on."""
 
 
 def current_result(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> ImageResult | Failure:
     """With a `writer`, its pictures and its corrected points are brought up to date as well."""
     try:
-        is_corrected = bool(version_of_marks(folder, record, run.grader))
+        version = version_of_marks(folder, record, run.grader)
         # The pictures may show corrections that no longer stand.
-        if is_corrected or (writer and writer.holds(record.corrected_file)):
+        if version or (writer and writer.holds(record.corrected_file)):
             corrected = _from_marks(folder, record, run, writer)
-            if is_corrected:
-                return corrected
+            if version:
+                return replace(corrected, marks_version=version)
         measurements = _from_earlier_format(folder, record, run, writer) if record.is_outdated else record.measurements
     except InputError as error:
         return Failure.of(record.entry, str(error))

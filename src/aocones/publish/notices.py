@@ -33,6 +33,8 @@ class Notices:
     """Whether any image began from a laboratory's own marks."""
     misread_images: Sequence[str] = ()
     """Those whose files the release that counted them read wrongly."""
+    other_marks: Sequence[str] = ()
+    """Those whose edits began from a model's cones where a points file's were asked for, or from another file's."""
 
     @property
     def sentences(self) -> list[str]:
@@ -41,6 +43,7 @@ class Notices:
             "Images are no longer where they were counted": self.missing_images,
             "Edits are kept but not used for images that were changed or not counted": self.unused_edits,
             "Changes by hand are not used in points files whose images a grader has edited": self.unused_points_files,
+            "New marks are not used where a grader has edited the earlier ones": self.other_marks,
             "Count these images again, since an earlier release misread their pixels or scale": self.misread_images,
         }
         return [f"{kind}: {some_of(names)}." for kind, names in kinds.items() if names]
@@ -73,7 +76,14 @@ def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Se
         Counter(graders),
         any(record.model is None for record in records),
         [record.entry.label for record in records if was_misread(results, record)],
+        [image.record.entry.label for image in images if _began_from_other_marks(image)],
     )
+
+
+def _began_from_other_marks(image: ImageResult) -> bool:
+    """Two models' marks are much alike, so only a change to or from a laboratory's marks is worth saying."""
+    record, origin = image.record, image.origin
+    return not (record.model and origin.model) and record.files.get(record.points_file) not in origin.files.values()
 
 
 def _has_unused_hand_edits(results: Path, record: Record) -> bool:

@@ -116,6 +116,8 @@ def _finding_row(finding: Finding, comparisons: Mapping[str, "Comparison"]) -> R
         row |= _image_columns(finding, image)
     if image and image.correction:
         row |= {"review": image.correction.review, "grader": image.correction.grader}
+    elif not finding.is_band:
+        row["review"] = ""
     if region.eccentricity_mm is not None:
         row |= {"meridian": region.meridian, "eccentricity_mm": region.eccentricity_mm}
     if image and finding.is_whole_image:

@@ -16,7 +16,7 @@ from aocones.core.text import some_of
 from aocones.core.types import AnyPath
 from aocones.core.version import VERSION
 from aocones.detection.card import ModelIdentity
-from aocones.formats.files import SCRATCH_NAMES, sha256, write_bytes
+from aocones.formats.files import SCRATCH_NAMES, as_path, sha256, write_bytes
 from aocones.formats.layout import POINTS, RUN
 from aocones.formats.locks import locked
 from aocones.results.records import Record
@@ -41,7 +41,7 @@ class ResultsWriter:
     """
 
     def __init__(self, folder: AnyPath, call: Call) -> None:
-        self.folder, self._call = Path(folder), call
+        self.folder, self._call = as_path(folder), call
         self.run = read_run_file(self.folder).run
         """The folder's state. Replace it to change what is saved."""
         self.already_finished: int | None = None

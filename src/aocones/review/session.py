@@ -13,9 +13,13 @@ from aocones.core.errors import InputError, SettingsError
 from aocones.core.extras import require_extra
 from aocones.core.text import some_of
 from aocones.core.types import AnyPath, Progress, no_progress
+from aocones.formats.files import as_path
 from aocones.formats.layout import EDITS, is_results_folder
+from aocones.manifest.inputs import list_inputs
 from aocones.results.grading.edits import overruled
+from aocones.results.run import read_records
 from aocones.study.count import count_study
+from aocones.study.outputs import Outputs
 from aocones.study.report import report_study
 from aocones.study.results import Results, open_results
 from aocones.study.settings import Origin
@@ -31,15 +35,17 @@ class ReviewSession:
         address: Of the page. It holds a secret, and works only on this computer.
         folder: The results folder.
         grader: Whose edits are saved.
+        notes: What the grader should know about the marks that were taken in.
         errors: Why each image whose marks could not be taken in is missing from the review.
     """
 
-    def __init__(self, folder: Path, grader: str, port: int, errors: tuple[str, ...] = ()) -> None:
+    def __init__(self, results: Outputs, grader: str, port: int) -> None:
         import uvicorn
 
         from aocones.review.server import ReviewServer
 
-        self.folder, self.grader, self.errors = folder.absolute(), grader, errors
+        self.folder, self.grader = results.folder.absolute(), grader
+        self.notes, self.errors = results.notes, results.errors
         review, listener = ReviewServer(self.folder, grader), _listen(port)
         self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/{review.token}/"
         config = uvicorn.Config(review.app(), log_level="warning", lifespan="off", ws="none", proxy_headers=False)
@@ -130,23 +136,34 @@ def review_study(
         AOConesError: If the extra is missing, there is no counted image, or the port cannot be used.
     """
     require_extra("review", "reviewing")
-    folder, errors = Path(source), tuple[str, ...]()
-    if is_results_folder(folder):
-        if output and Path(output).resolve() != folder.resolve():
-            raise SettingsError("a results folder is reviewed in place; leave out `output`")
-    elif output:
-        imported = count_study(source, output, use_points=True, origin=origin, progress=progress)
-        if not imported.images:
-            raise InputError(f"there is no image to review: {imported.errors[0]}")
-        folder, errors = imported.folder, imported.errors
-    else:
-        raise InputError(
-            f"{folder} is not a results folder; to review existing marks, say where to keep them with `output`"
-        )
-    session = ReviewSession(folder, (grader or "").strip() or getpass.getuser(), port, errors)
+    found = _folder_to_review(as_path(source), as_path(output) if output else None, origin, progress)
+    session = ReviewSession(found, (grader or "").strip() or getpass.getuser(), port)
     if browser:
         webbrowser.open(session.address)
     return session
+
+
+def _folder_to_review(source: Path, output: Path | None, origin: Origin | None, progress: Progress) -> Outputs:
+    """The results folder, which is made from the marks of `source` unless one is there already."""
+    if is_results_folder(source):
+        if output and output.resolve() != source.resolve():
+            raise SettingsError("a results folder is reviewed in place; leave out `output`")
+        return Outputs(source)
+    if not output:
+        raise InputError(
+            f"{source} is not a results folder; to review existing marks, say where to keep them with `output`"
+        )
+    if not (is_results_folder(output) and (records := read_records(output))):
+        imported = count_study(source, output, use_points=True, origin=origin, progress=progress)
+        if not imported.images:
+            raise InputError(f"there is no image to review: {imported.errors[0]}")
+        return imported
+    # Counting again would remove its maps and comparisons, and any scale that was given for it.
+    listed = {entry.image.resolve() for entry in list_inputs([source])}
+    if any(record.model or record.entry.image.resolve() not in listed for record in records):
+        raise SettingsError(f"{output} holds other results than the marks of {source}; choose another `output`")
+    note = f"{output} is reviewed as it stands. To take in marks that are new or changed, count with `use_points`."
+    return Outputs(output, notes=(note,))
 
 
 def _listen(port: int) -> socket.socket:

@@ -1,12 +1,12 @@
 """Comparing the visits of a study."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from aocones.core.errors import SettingsError
 from aocones.core.strict import checking_settings
 from aocones.core.types import AnyPath, Device, Progress, no_progress
 from aocones.detection.model import Model
+from aocones.formats.files import as_path
 from aocones.formats.layout import is_results_folder
 from aocones.manifest.inputs import Inputs, as_paths
 from aocones.manifest.scaling import Scaling
@@ -65,7 +65,7 @@ def compare_study(
         comparison = CompareSettings(repeatability=repeatability)
     paths = as_paths(inputs)
     if len(paths) == 1 and is_results_folder(paths[0]):
-        if output and Path(output).resolve() != paths[0].resolve():
+        if output and as_path(output).resolve() != paths[0].resolve():
             raise SettingsError("a results folder is compared in place; leave out `output`")
         if use_points:
             raise SettingsError("a results folder is compared with the cones that it holds; leave out `use_points`")

@@ -1,10 +1,10 @@
 """Exporting a results folder's points to other tools."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from aocones.core.errors import SettingsError
 from aocones.core.types import AnyPath, no_progress
+from aocones.formats.files import as_path
 from aocones.formats.layout import EDITS
 from aocones.publish.export import TOOLS, Exported, export_points
 from aocones.publish.outputs import write_tables
@@ -15,7 +15,7 @@ from aocones.results.writer import Call, ResultsWriter
 from aocones.study.outputs import Outputs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Export(Outputs):
     """What `export_study` wrote.
 
@@ -45,7 +45,7 @@ def export_study(folder: AnyPath, *, to: ExportTool | None = None) -> Export:
     """
     if to not in (None, *TOOLS):
         raise SettingsError(f"`to` must be {' or '.join(TOOLS)}, not {to!r}")
-    folder, tools, notes = Path(folder), (to,) if to else TOOLS, list[str]()
+    folder, tools, notes = as_path(folder), (to,) if to else TOOLS, list[str]()
     is_corrected = any(is_edited_by_hand(folder, each) for each in read_records(folder)) or (folder / EDITS).is_dir()
     with ResultsWriter(folder, Call("export")) as writer:
         outcomes = read_outcomes(folder)

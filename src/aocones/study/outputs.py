@@ -12,7 +12,7 @@ _ROWS_SHOWN = 30
 """In a notebook. Of a longer table, the first and the last show."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Outputs:
     """What every command's function returns, beside its own results.
 
@@ -25,6 +25,13 @@ class Outputs:
     folder: Path
     notes: tuple[str, ...] = field(default=(), kw_only=True)
     errors: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def __fspath__(self) -> str:
+        """It stands for its folder wherever a path is asked for."""
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(folder={str(self.folder)!r}, notes={len(self.notes)}, errors={len(self.errors)})"
 
     def html_with(self, table: "DataFrame") -> str:
         """What a notebook shows: the notes, and the columns of `table` that hold anything."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aocones.core.errors import SettingsError
 from aocones.core.types import AnyPath, Progress, no_progress
+from aocones.formats.files import as_path
 from aocones.publish.findings import require_group
 from aocones.publish.outputs import publish
 from aocones.results.grading.edits import Edits
@@ -44,19 +45,19 @@ def report_study(
     """
     if grader and any_grader:
         raise SettingsError("give `grader` or `any_grader`, not both")
-    folder = Path(folder)
+    folder = as_path(folder)
     records = read_records(folder)
     if grader and not any(Edits(folder, each).has_log_by(grader) for each in records):
         raise SettingsError(f"{folder} holds no edits by {grader!r}")
     require_group(controls, (each.entry.columns for each in records))
-    if images is not None and not Path(images).is_dir():
+    if images is not None and not as_path(images).is_dir():
         raise SettingsError(f"`images`: there is no folder {images}")
 
     def choose(run: Run) -> Run:
         run = run if controls is None else replace(run, controls=controls or None)
         return replace(run, grader=grader or None) if any_grader or grader is not None else run
 
-    return publish_again(folder, choose, progress, None if images is None else Path(images))
+    return publish_again(folder, choose, progress, None if images is None else as_path(images))
 
 
 def publish_again(

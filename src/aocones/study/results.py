@@ -1,5 +1,6 @@
 """A results folder, as scripts and notebooks use it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,9 +11,11 @@ from aocones.core.detection import Detection
 from aocones.core.errors import InputError
 from aocones.core.text import some_of
 from aocones.core.types import AnyPath, Progress, no_progress
+from aocones.formats.files import as_path
 from aocones.formats.tables.writing import data_frame
+from aocones.publish.findings import Finding
 from aocones.publish.study import Study, gather_study
-from aocones.results.marks import current_marks
+from aocones.results.marks import current_marks, version_of_marks
 from aocones.results.pixels import read_overview
 from aocones.results.records import Record
 from aocones.results.run import read_outcomes, read_run
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
 class Results(Outputs):
     """The tables and cones of a results folder, with graders' corrections wherever there are any.
 
-    The tables are those of the moment at which it was made. Use `open_results` again to see later edits.
+    They are those of the moment at which it was made. Use `open_results` again to see later edits.
 
     Attributes:
         folder: The results folder.
@@ -66,60 +69,59 @@ class Results(Outputs):
         """One image's cones, areas and status, corrected where a grader has edited them.
 
         Args:
-            image: Its name in the `image` column, or its place in `images`.
+            image: Its name in the `image` column, or the number of a row of `summary`.
 
         Returns:
             What `detect` gives, which `measure` and `compare_visits` take. Its `pixels` are None if the image's file
             is gone or has changed.
 
         Raises:
-            AOConesError: If no counted image, or more than one, has that name.
+            AOConesError: If not exactly one counted image has that name, or it was edited after this object was made.
         """
-        record = self._record(image)
-        found = current_marks(self.folder, record, self.study.run.grader).found
+        record, found = self._marks(image)
         return replace(found, pixels=read_overview(self.folder, record))
 
     def cones(self, image: str | int) -> "DataFrame":
         """One image's cones as a table, corrected where a grader has edited them.
 
         Args:
-            image: Its name in the `image` column, or its place in `images`.
+            image: Its name in the `image` column, or the number of a row of `summary`.
 
         Returns:
             A row for each cone, with `x`, `y`, `score` and `size_px`.
 
         Raises:
-            AOConesError: If no counted image, or more than one, has that name.
+            AOConesError: If not exactly one counted image has that name, or it was edited after this object was made.
         """
         from pandas import DataFrame
 
-        found = current_marks(self.folder, self._record(image), self.study.run.grader).found
+        found = self._marks(image)[1]
         x, y = found.points.xy.T
         return DataFrame({"x": x, "y": y, "score": found.scores, "size_px": found.sizes})
 
-    def __repr__(self) -> str:
-        return f"Results(folder={str(self.folder)!r}, images={len(self.images)}, errors={len(self.errors)})"
-
     def _repr_html_(self) -> str:
-        return self.html_with(self.summary)
+        return self.html_with(self.changes if self.study.pairs else self.summary)
 
     @cached_property
-    def _records_by_name(self) -> dict[str | int, list[Record]]:
-        found: dict[str | int, list[Record]] = {}
-        for place, each in enumerate(images := self.study.images):
-            for name in (each.record.entry.label, place, place - len(images)):
-                found.setdefault(name, []).append(each.record)
-        return found
+    def _rows_by_name(self) -> dict[str, list[Finding]]:
+        rows: dict[str, list[Finding]] = defaultdict(list)
+        for finding in self.study.summary:
+            rows[finding.label] += [] if finding.window else [finding]
+        return dict(rows)
 
-    def _record(self, image: str | int) -> Record:
-        records = self._records_by_name.get(image, [])
-        if len(records) > 1:
-            raise InputError(f"{self.folder} holds {len(records)} images named {image!r}; give its place in images")
-        if not records:
-            failure = next((each for each in self.study.summary if each.label == image), None)
-            why = failure.region.message if failure else f"it holds {some_of(self.images) or 'none'}"
+    def _marks(self, image: str | int) -> tuple[Record, Detection]:
+        """The image's record, and the cones that its rows were measured on."""
+        summary = self.study.summary
+        rows = self._rows_by_name.get(image, []) if isinstance(image, str) else summary[image:][:1]
+        if len(rows) > 1:
+            raise InputError(f"{self.folder} holds {len(rows)} images named {image!r}; give its row's number instead")
+        if not rows or (result := rows[0].image) is None:
+            why = rows[0].region.message if rows else f"it holds {some_of(self.images) or 'none'}"
             raise InputError(f"{self.folder} holds no counted image {image!r}: {why}")
-        return records[0]
+        record, grader = result.record, self.study.run.grader
+        if version_of_marks(self.folder, record, grader) != result.marks_version:
+            raise InputError(f"the cones of {record.entry.label} have changed since; call open_results again")
+        return record, current_marks(self.folder, record, grader).found
 
 
 def open_results(folder: AnyPath, *, progress: Progress = no_progress) -> Results:
@@ -137,5 +139,5 @@ def open_results(folder: AnyPath, *, progress: Progress = no_progress) -> Result
     Raises:
         AOConesError: If it is not a results folder, is damaged, or is from a newer aocones.
     """
-    folder = Path(folder)
+    folder = as_path(folder)
     return Results.of(folder, gather_study(folder, read_outcomes(folder), read_run(folder), None, progress))

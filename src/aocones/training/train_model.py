@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from pydantic import Field, PositiveInt
 
@@ -12,6 +11,7 @@ from aocones.core.types import AnyPath, Device, Method, Preset, Progress, no_pro
 from aocones.detection.card import Card
 from aocones.detection.model import load_model, model_folder
 from aocones.evaluation.agreement import Agreement
+from aocones.formats.files import as_path
 from aocones.manifest.inputs import Inputs, as_paths
 from aocones.study.outputs import Outputs
 from aocones.study.settings import Origin
@@ -95,7 +95,7 @@ def train_model(
 
     earlier = model_folder(start) if start else None
     name = method or (load_model(earlier).card.method if earlier else "default")
-    job = Job(name, Path(output), earlier, Hardware(device, devices), progress)
+    job = Job(name, as_path(output), earlier, Hardware(device, devices), progress)
     settings = choose_settings(
         job, preset, {"seed": seed, **({} if steps is None else {"steps": steps}), **(changes or {})}
     )

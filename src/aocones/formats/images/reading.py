@@ -15,6 +15,7 @@ from aocones.core.grid import StoredGrid
 from aocones.core.image import Image, PixelSource, is_huge
 from aocones.core.scale import Scale, agreed_scale
 from aocones.core.types import Array
+from aocones.formats.files import as_path
 from aocones.formats.images.banded import BandedImage
 from aocones.formats.images.bitmaps import open_bitmap
 from aocones.formats.images.planes import Plane
@@ -46,7 +47,7 @@ def read_image(path: str | os.PathLike[str], *, page: int | None = None, channel
     Raises:
         AOConesError: If the file is missing, damaged or too large, or holds several pictures and none was chosen.
     """
-    return open_image(Path(path), Plane(page, channel)).whole()
+    return open_image(as_path(path), Plane(page, channel)).whole()
 
 
 def open_image(path: Path, plane: Plane = Plane(), rules: Rules = Rules.ALL_TAGS) -> PixelSource:  # noqa: B008
@@ -96,7 +97,7 @@ def _rows(path: Path, stored: StoredPicture, grid: StoredGrid, channel: int | No
 def as_image(source: ImageLike, um_per_px: float | None = None) -> PixelSource:
     """Open whatever a caller gave as an image. A scale that is given must agree with any that the image has."""
     if isinstance(source, str | os.PathLike):
-        source = open_image(Path(source))
+        source = open_image(as_path(source))
     image = source if isinstance(source, PixelSource) else from_samples(source, None)
     if um_per_px is None:
         return image

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from aocones.core.types import Array
 from aocones.formats.tables.text import NUMBER
@@ -49,9 +49,12 @@ def _cell(value: Cell) -> Cell:
 def data_frame(rows: Sequence[Mapping[str, Cell]]) -> "DataFrame":
     """The rows as pandas would read them from their CSV file: an empty cell is NaN, and a status is plain text."""
     # pandas takes longer to load than a crop takes to count.
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
-    def plain(value: Cell) -> Cell:
-        return math.nan if value in (None, "") else str(value) if isinstance(value, str) else value
+    def column(name: str) -> "Series[Any]":
+        cells = [row.get(name) for row in rows]
+        plain = [math.nan if cell in (None, "") else str(cell) if isinstance(cell, str) else cell for cell in cells]
+        # A column of text that is empty throughout would become one of numbers.
+        return Series(plain, dtype=object) if "" in cells and not any(cells) else Series(plain)
 
-    return DataFrame({column: [plain(row.get(column)) for row in rows] for column in columns_of(rows)})
+    return DataFrame({name: column(name) for name in columns_of(rows)})

@@ -26,7 +26,7 @@ def graded_status(
     if rejection := rejection_in(done):
         return Status.UNGRADABLE, f"the grader marked it ungradable: {rejection.reason}"
     accepted = review_of(done) == "accepted"
-    status, reason = judge(areas.now, cones.counted(), um_per_px)
+    status, reason = judge(areas.now, cones.counted(), um_per_px, is_marked=start.accepted)
     if start.status == Status.DISPUTED and not accepted:
         status, reason = start.status, start.reason
     elif status == Status.LOSS_OR_BLUR and accepted:

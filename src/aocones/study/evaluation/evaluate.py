@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import DirectoryPath, NonNegativeInt
@@ -14,6 +13,7 @@ from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.card import ModelIdentity
 from aocones.detection.model import Model, as_model
 from aocones.evaluation.matching import BORDER
+from aocones.formats.files import as_path
 from aocones.formats.layout import EDITS
 from aocones.formats.tables.writing import data_frame
 from aocones.manifest.inputs import Inputs, as_paths
@@ -97,7 +97,7 @@ def evaluate_study(
     paths, named = as_paths(inputs), [model] if isinstance(model, Model | str | PathLike) else list(model or ())
     models = list(map(as_model, named)) or ([] if detections else [as_model(None)])
     with checking_settings():
-        saved, identities = Path(detections) if detections else None, [each.card.identity for each in models]
+        saved, identities = as_path(detections) if detections else None, [each.card.identity for each in models]
         settings = _Settings(origin=origin, border=border, detections=saved, models=identities)
     between_graders = len(paths) == 1 and (paths[0] / EDITS).is_dir() and not (named or detections)
     trials = compare_graders(paths[0], border) if between_graders else []

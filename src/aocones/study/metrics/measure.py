@@ -13,7 +13,9 @@ from aocones.core.strict import Strict
 from aocones.core.types import Array
 from aocones.core.window import Window
 from aocones.detection.detect import detect_in
+from aocones.detection.marked import cones_from_marks, unmarked_margins
 from aocones.detection.model import load_model
+from aocones.detection.quality import OK_FRACTION
 from aocones.detection.sources import read_imaged
 from aocones.formats.points.reading import read_points, read_points_on
 from aocones.manifest.entry import Entry
@@ -83,6 +85,8 @@ class _Mosaic:
     image: PixelSource | None = None
     counted: MarkedImage | None = None
     """Set for an image in a results folder."""
+    marked: Areas | None = None
+    """For a points file beside its image: the part that its marks cover, as the gradable area."""
 
 
 def measure_source(source: PointSource, scaling: Scaling, settings: MetricsSettings) -> MeasuredMosaic | Failure:
@@ -116,7 +120,13 @@ def _from_files(entry: Entry, scaling: Scaling, settings: MetricsSettings) -> _M
         return _Mosaic(found.points.xy, Window.of(image.shape), scale, provenance, found.areas, image)
     xy, reading = read_points_on(entry.points, image, settings.origin), read_imaged(image)
     areas = None if reading.areas.imaged.all() else reading.areas
-    return _Mosaic(xy, Window.of(image.shape), scale, Provenance(entry.points.name), areas, reading.image)
+    imaged, cell = reading.areas.imaged, reading.areas.cell
+    marked = (
+        Areas(imaged, imaged & ~unmarked_margins(imaged, cell, cones_from_marks(xy)), cell=cell) if len(xy) else None
+    )
+    return _Mosaic(
+        xy, Window.of(image.shape), scale, Provenance(entry.points.name), areas, reading.image, marked=marked
+    )
 
 
 def _from_points_alone(entry: Entry, scale: Scale | None, settings: MetricsSettings) -> _Mosaic:
@@ -144,4 +154,10 @@ def _measure(entry: Entry, mosaic: _Mosaic, settings: MetricsSettings) -> Measur
         spectrum = mosaic.counted.spectrum(window)
     else:
         spectrum = measure_spectrum(mosaic.image, mosaic.areas, window) if mosaic.image else None
-    return MeasuredMosaic(entry.label, entry.columns, mosaic.provenance, window, unit, metrics, spectrum)
+    provenance = mosaic.provenance
+    if mosaic.marked and (share := mosaic.marked.coverage_of(window).gradable_fraction) < OK_FRACTION:
+        message = (
+            f"{1 - share:.0%} of the retina has no marks, and counts as empty; if it was not marked, give a `window`"
+        )
+        provenance = replace(provenance, status=Status.LOSS_OR_BLUR, message=message)
+    return MeasuredMosaic(entry.label, entry.columns, provenance, window, unit, metrics, spectrum)
