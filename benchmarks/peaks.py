@@ -102,9 +102,29 @@ def simulated_foveas():
     report("Simulated foveas, their centres blurred", centres)
 
 
-def squeezed_into_fovea(pixels, spacing):
-    """A real mosaic of this spacing, shrunk about its middle to 5.3 px there and to 8.5 px at 150 px from it."""
-    middle = ndimage.center_of_mass(pixels > 0)
+def noisy_foveas():
+    """An instrument adds its noise after the blur, where it can pass for the detail that was lost."""
+    rng, sharp, whole, centres = np.random.default_rng(2), [], [], []
+    for seed in range(20, 40):
+        retina = Retina(fovea=True, spacing_px=rng.uniform(4.5, 7), spacing_growth=rng.uniform(1.4, 1.9))
+        pixels = simulate(retina, seed=seed).image.pixels
+        noise, sigmas = rng.normal(0, rng.uniform(0.05, 0.2) * pixels.std(), pixels.shape), rng.uniform(1, 3, 3)
+        sharp.append(peak := peak_of(pixels + noise))
+        if peak:
+            whole += [(each := peak_of(blurred(pixels, sigma) + noise)) and each / peak for sigma in (0.8, 1.2, 1.6)]
+            centres += [
+                (each := peak_of(blurred(pixels, sigma, (200, 200), radius) + noise)) and each / peak
+                for sigma, radius in zip(sigmas, (15, 35, 80), strict=True)
+            ]
+    withheld = sharp.count(None)
+    print(f"| Other simulated foveas, with noise | {len(sharp)} | {len(sharp) - withheld} given | {withheld} | | |")
+    report("The same, blurred by σ 0.8 to 1.6 px before the noise", whole)
+    report("The same, their centres blurred before the noise", centres)
+
+
+def squeezed_into_fovea(pixels, spacing, shift=(0, 0)):
+    """A real mosaic of this spacing, shrunk to 5.3 px at its middle plus `shift`, and to 8.5 px at 150 px from it."""
+    middle = np.add(ndimage.center_of_mass(pixels > 0), shift)
     offsets = np.indices((300, 300)) - 149.5
     distance = np.hypot(*offsets)
     growth = (8.5 / 5.3 - 1) / 150
@@ -113,12 +133,12 @@ def squeezed_into_fovea(pixels, spacing):
     return np.rint(ndimage.map_coordinates(1.0 * pixels, places, order=3).clip(0))
 
 
-def squeezed_foveas(name, paths):
+def squeezed_foveas(name, paths, shift=(0, 0)):
     sharp, whole, centres = [], [], []
     for path in sorted(paths):
         pixels = aocones.read_image(path).pixels
         found = aocones.detect(pixels)
-        fovea = squeezed_into_fovea(pixels, np.median(found.sizes))
+        fovea = squeezed_into_fovea(pixels, np.median(found.sizes), shift)
         sharp.append((peak := peak_of(fovea)) and 1)
         if peak:
             whole += [(each := peak_of(blurred(fovea, sigma))) and each / peak for sigma in (0.8, 1, 1.3, 1.6)]
@@ -143,7 +163,9 @@ def no_fovea(data):
 if __name__ == "__main__":
     print("| Images | Number | Within 4% | Withheld | Wrong | Furthest off |\n|---|---|---|---|---|---|")
     real_fovea(Path(sys.argv[1]))
-    squeezed_foveas("Two Schmidt eyes", Path(sys.argv[1]).glob("schmidt2018/*.tif"))
-    squeezed_foveas("The third Schmidt eye", Path(sys.argv[1]).glob("schmidt2018/with-rods/*.tif"))
+    for place, shift in (("", (0, 0)), (" at a second place", (90, -90))):
+        squeezed_foveas(f"Two Schmidt eyes{place}", Path(sys.argv[1]).glob("schmidt2018/*.tif"), shift)
+        squeezed_foveas(f"The third Schmidt eye{place}", Path(sys.argv[1]).glob("schmidt2018/with-rods/*.tif"), shift)
     simulated_foveas()
+    noisy_foveas()
     no_fovea(Path(sys.argv[1]))

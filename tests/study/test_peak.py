@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import tifffile
+from peaks import squeezed_into_fovea
 from scipy import ndimage
 
 import aocones
 from aocones.mosaic.cells import find_cells
+from aocones.mosaic.sharpness import detail_shortfall, smoothness
 from aocones.results.measurements.peak import survey
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
@@ -60,6 +62,37 @@ def test_a_blurred_fovea_has_its_centre_and_no_wrong_peak(fovea, sigma, radius):
     result = surveyed(blurred(fovea[0], sigma, (160, 160), radius))
     assert_right_or_withheld(result, fovea[1])
     assert result.centre[:2] == pytest.approx((160, 160), abs=15)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_small_blurred_patch_at_the_centre_withholds_the_peak(fovea, noise):
+    grain = np.random.default_rng(0).normal(0, noise * fovea[0].std(), fovea[0].shape)
+    assert "less fine detail" in surveyed(blurred(fovea[0], 1.4, (160, 160), 15) + grain).why_no_peak
+
+
+@pytest.mark.parametrize(("gain", "glare"), [(0.4, 0), (1, 1)])
+def test_shadow_or_glare_at_the_centre_is_not_taken_for_blur(fovea, gain, glare):
+    pixels, patch = fovea[0], np.exp(-((distances((320, 320), (160, 160)) / 40) ** 2))
+    lit = pixels * (1 + (gain - 1) * patch) + glare * pixels.mean() * patch
+    assert surveyed(lit).peak.density == pytest.approx(fovea[1], rel=0.04)
+
+
+def test_sharpness_does_not_depend_on_gain_offset_or_padding(fovea):
+    pixels, places = fovea[0][80:240, 80:240], np.array([[80.0, 80], [25, 80]])
+    imaged = np.indices(pixels.shape)[1] > 20
+    shortfall, smooth = detail_shortfall(pixels, imaged, places, 5), smoothness(pixels, imaged, 5)
+    other = np.where(imaged, 1e-20 * (pixels - 9e4), np.nan)
+    assert detail_shortfall(other, imaged, places, 5) == pytest.approx(shortfall)
+    assert smoothness(other, imaged, 5) == pytest.approx(smooth)
+    assert shortfall.max() < 2
+    assert smoothness(blurred(pixels, 0.8), imaged, 5) > 5 * smooth
+    assert smoothness(pixels, imaged, 2.5) == 0
+
+
+def test_a_real_mosaic_that_blur_thins_without_lowering_its_scores_has_no_wrong_peak(data):
+    pixels = aocones.read_image(sorted(data.glob("schmidt2018/*.tif"))[18]).pixels
+    squeezed = squeezed_into_fovea(pixels, np.median(aocones.detect(pixels).sizes))
+    assert_right_or_withheld(surveyed(blurred(squeezed, 1)), surveyed(squeezed).peak.density)
 
 
 def test_a_fovea_under_padding_has_no_peak(fovea):

@@ -18,6 +18,7 @@ from aocones.detection.model import Model, load_model
 from aocones.mosaic.cells import find_cells
 from aocones.mosaic.faint import mean_score_near
 from aocones.mosaic.maps import NEAREST_CELLS, Mapper
+from aocones.mosaic.sharpness import detail_shortfall, smoothness
 from aocones.mosaic.summit import Summit
 
 _LEAST_SCORE = 0.65
@@ -28,6 +29,8 @@ _DEEPEST_DIP = 0.25
 """Of a patch's mean score below the summit's. Sharp images dip by up to 0.16, and the real fovea by 0.19."""
 _WIDEST_GAP = 1.25
 """In spacings, from a place to its nearest cone. Sharp simulated foveas reach 1.0, and one lost cone 1.15."""
+_MOST_SHORTFALL = 3
+"""Of fine detail. Sharp images reach 1.5, the real fovea 2.1; most patches that cost 4% of the peak exceed 4."""
 _SHARPENING = 0.17
 """The SD of the blur that is undone, in spacings: about the least that costs cones."""
 _NOISE_POWER = 0.01
@@ -40,6 +43,10 @@ _MOST_SHIFT = 0.02
 """Of the peak density. Sharpening recovers about half of what blur took, so this stands for an error of 4%."""
 _LARGE_SHIFT = 0.045
 """So large a shift needs no more than some gain in score. Set on two Schmidt eyes, squeezed into foveas."""
+_SMOOTH = 1800
+"""The `smoothness` that 98% of sharp images stay under. Sharpening a smoother one raises no noise to mislead it."""
+_MOST_SMOOTH_SHIFT = 0.03
+"""Either way, whatever the scores. Smooth images that are 4% off shift by 2.8% or more; the real fovea often by 2%."""
 
 
 def doubt_about_peak(summit: Summit, found: Detection, image: PixelSource | None, device: Device) -> str:
@@ -56,9 +63,7 @@ def doubt_about_peak(summit: Summit, found: Detection, image: PixelSource | None
         return ""
     if areas.imaged_at(summit.unmapped).any() or _are_unclear(imaged, summit, found):
         return "the cones round the densest place are too unclear to give a peak"
-    if image is not None and _is_blurred(summit, found, image, load_model(device=device)):
-        return "the foveal centre is blurred: its cones read more clearly, and differently, once it is sharpened"
-    return ""
+    return "" if image is None else _doubt_about_blur(summit, found, image, device)
 
 
 def _are_unclear(around: Array, summit: Summit, found: Detection) -> bool:
@@ -88,11 +93,8 @@ def _gaps(places: Array, summit: Summit, found: Detection) -> Array:
     return np.asarray(quick_tree(found.points.xy).query(inner)[0])
 
 
-def _is_blurred(summit: Summit, found: Detection, image: PixelSource, bundled: Model) -> bool:
-    """Whether the summit reads more clearly when sharpened, and its peak then differs.
-
-    Sharpening a sharp image adds only noise, which lowers the scores. The bundled model makes both readings.
-    """
+def _doubt_about_blur(summit: Summit, found: Detection, image: PixelSource, device: Device) -> str:
+    """A patch of blur shows against the retina round it. Blur over all of it shows only once it is undone."""
     margin = 2 * summit.reach
     window = Window(*summit.top.min(axis=0) - margin, *summit.top.max(axis=0) + margin)
     rows, columns = window.within(Window.of(found.points.shape)).slices()
@@ -100,13 +102,31 @@ def _is_blurred(summit: Summit, found: Detection, image: PixelSource, bundled: M
     origin = np.array([columns.start, rows.start])
     grid = np.indices(pixels.shape)[::-1].reshape(2, -1).T + origin
     imaged = found.areas.imaged_at(grid).reshape(pixels.shape) & np.isfinite(pixels)
+    core = summit.core[found.areas.imaged_at(summit.core)] - origin
+    if np.any(detail_shortfall(pixels, imaged, core, summit.spacing) > _MOST_SHORTFALL):
+        return "the foveal centre is blurred: part of it has much less fine detail than the retina round it"
+    if _changes_when_sharpened(pixels, imaged, summit.top - origin, summit, load_model(device=device)):
+        return "the foveal centre is blurred: its cones read differently once it is sharpened"
+    return ""
+
+
+def _changes_when_sharpened(pixels: Array, imaged: Mask, top: Array, summit: Summit, bundled: Model) -> bool:
+    """Whether sharpening moves the peak, and not just by raising noise. The bundled model makes both readings.
+
+    Raised noise lowers the scores, so a shift counts where they rise, or if the image is too smooth to hold noise.
+    """
     sharpened = _sharpen(np.where(imaged, pixels, pixels[imaged].mean()), _SHARPENING * summit.spacing)
     (density, score), (new_density, new_score) = (
-        _mean_reading(np.where(imaged, each, np.nan), summit.top - origin, bundled) for each in (pixels, sharpened)
+        _mean_reading(np.where(imaged, each, np.nan), top, bundled) for each in (pixels, sharpened)
     )
+    any_shift, clearer_shift = (
+        abs(each.max() - density.max()) / summit.peak.density
+        for each in (new_density, np.where(new_score > score, new_density, density))
+    )
+    if any_shift > _MOST_SMOOTH_SHIFT and smoothness(pixels, imaged, summit.spacing) > _SMOOTH:
+        return True
     gain = np.max(new_score - score)
-    shift = abs(np.where(new_score > score, new_density, density).max() - density.max()) / summit.peak.density
-    return bool(gain > _MUCH_CLEARER_BY or shift > (_MOST_SHIFT if gain > _CLEARER_BY else _LARGE_SHIFT))
+    return bool(gain > _MUCH_CLEARER_BY or clearer_shift > (_MOST_SHIFT if gain > _CLEARER_BY else _LARGE_SHIFT))
 
 
 def _mean_reading(pixels: Array, places: Array, model: Model) -> Array:

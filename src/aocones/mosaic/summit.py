@@ -13,6 +13,8 @@ _LEVEL = 0.9
 """Of the peak. A patch that hides a higher peak has a rim at least this dense."""
 _CREST_LEVEL = 0.97
 """Of the peak. Where the map is cut off at this height, it may go on rising."""
+_CORE_REACH = 0.75
+"""Of the reach: a place's own cones, less the outer ring or two. Set on simulated foveas with a blurred patch."""
 _LEAST_WIDENING = 1.02
 """Half of the growth in spacing that goes with the fall in density that a foveal centre must show."""
 
@@ -36,6 +38,13 @@ class Summit:
     def around(self) -> Array:
         """The x, y of the places whose cones bear on the density at the top."""
         places: Array = self._whole.nodes[self._is_around]
+        return places
+
+    @property
+    def core(self) -> Array:
+        """The x, y of the places whose cones bear most on the density at the crest."""
+        around = self.around
+        places: Array = around[quick_tree(self.crest).query(around)[0] < _CORE_REACH * self.reach]
         return places
 
     @property
