@@ -146,3 +146,10 @@ def test_real_images_with_no_fovea_have_no_peak(data, real):
     patterns = "chen2016/aoslo/*confocal*0070*", "chen2016/canon/*063063*", "schmidt2018/*04Aug2017x105743*"
     images = [aocones.read_image(next(data.glob(pattern))).pixels for pattern in patterns]
     assert [surveyed(pixels).peak for pixels in (*images, real[0][:, :300])] == [None] * 4
+
+
+def test_a_peak_whose_image_is_gone_is_withheld(fovea):
+    found = aocones.detect(fovea[0])
+    cells = find_cells(found.points.xy, aocones.Window.of(found.points.shape), found.areas)
+    assert survey(found, cells, aocones.Image(fovea[0])).peak
+    assert "cannot be checked for blur" in survey(found, cells, None).why_no_peak

@@ -50,7 +50,7 @@ _MOST_SMOOTH_SHIFT = 0.03
 
 
 def doubt_about_peak(summit: Summit, found: Detection, image: PixelSource | None, device: Device) -> str:
-    """The reason not to trust it; empty if there is none. With no `image`, only the marks and areas are checked."""
+    """The reason not to trust it; empty if there is none. `image` is None if its file is gone or has changed."""
     areas, around = found.areas, summit.around
     imaged = around[areas.imaged_at(around)]
     if not areas.gradable_at(imaged).all():
@@ -63,7 +63,9 @@ def doubt_about_peak(summit: Summit, found: Detection, image: PixelSource | None
         return ""
     if areas.imaged_at(summit.unmapped).any() or _are_unclear(imaged, summit, found):
         return "the cones round the densest place are too unclear to give a peak"
-    return "" if image is None else _doubt_about_blur(summit, found, image, device)
+    if image is None:
+        return "the image is missing or has changed, so the foveal centre cannot be checked for blur"
+    return _doubt_about_blur(summit, found, image, device)
 
 
 def _are_unclear(around: Array, summit: Summit, found: Detection) -> bool:
