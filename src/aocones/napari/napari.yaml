@@ -7,11 +7,17 @@ contributions:
       python_name: aocones.napari.reader:get_reader
     - id: aocones.detect_cones
       title: Detect cones
-      python_name: aocones.napari.widget:DetectCones
+      python_name: aocones.napari.widgets:DetectCones
+    - id: aocones.browse_results
+      title: Browse results
+      python_name: aocones.napari.widgets:BrowseResults
   readers:
+    # A pattern sees only a file's name, so it cannot ask for the folders "points" and "records".
     - command: aocones.get_reader
       accepts_directories: true
       filename_patterns: ["*.json", "*.csv"]
   widgets:
     - command: aocones.detect_cones
       display_name: Detect cones
+    - command: aocones.browse_results
+      display_name: Browse results
