@@ -31,6 +31,8 @@ _MOST_IMAGES = 4
 """Of a folder that is opened whole. Each has three layers, and napari is slow to add or remove each."""
 _GAP = 0.15
 """Between images that lie side by side, as a share of the largest height."""
+_HEADROOM = 0.04
+"""Above the images, as a share of their height, so that the first captions fit in a small window."""
 _FILES_OF_AN_IMAGE = {(POINTS, ".csv"), (CORRECTED, ".csv"), (RECORDS, ".json")}
 
 
@@ -185,13 +187,15 @@ def _captions(opened: Mapping[int, OpenedImage], total: int) -> LayerData:
     """
     first = next(iter(opened.values())).layers[-1].settings
     captions = [text for number, image in opened.items() for text in (f"{number} of {total:,}: {image.status}", "")]
+    corners = np.concatenate([image.corners for image in opened.values()])
+    headroom = corners.min(axis=0) - (_HEADROOM * np.ptp(corners[:, 0]), 0)
     settings = {
         "name": f"Showing {len(opened)} of {total:,} images",
         "units": first.get("units"),
         "size": 0,
         "face_color": "transparent",
         "border_color": "transparent",
-        "text": {"string": captions, "anchor": "upper_left", "color": "white", "size": 10},
+        "text": {"string": [*captions, ""], "anchor": "upper_left", "color": "white", "size": 10},
         "metadata": {FOLDER_KEY: first["metadata"][FOLDER_KEY]},
     }
-    return LayerData(np.concatenate([image.corners for image in opened.values()]), settings, "points")
+    return LayerData(np.vstack([corners, headroom]), settings, "points")
