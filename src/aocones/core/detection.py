@@ -84,6 +84,7 @@ class Areas:
         doubt: The mean probability, over the gradable area, that cones could not be counted.
         cell: How many pixels wide each value of the masks is: 1, but more in the largest montages.
         hidden: A mask of the ungradable retina where a grader has said that the cones are hidden, if any has.
+        fault: An artefact of the whole image that makes its figures doubtful, as a sentence; empty if there is none.
     """
 
     imaged: Mask
@@ -91,6 +92,7 @@ class Areas:
     doubt: float = 0
     cell: int = 1
     hidden: Mask | None = None
+    fault: str = ""
 
     @property
     def unsettled(self) -> Mask:
@@ -169,7 +171,7 @@ class Areas:
 
     def _part(self, part: tuple[slice, slice], cell: int) -> "Areas":
         hidden = None if self.hidden is None else self.hidden[part]
-        return Areas(self.imaged[part], self.gradable[part], self.doubt, cell, hidden)
+        return Areas(self.imaged[part], self.gradable[part], self.doubt, cell, hidden, self.fault)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,6 +31,8 @@ class _BlockRow:
     gradable: Mask
     doubt: float
     """Summed over its gradable cells."""
+    fault: str
+    """That of any block which an artefact made ungradable."""
 
 
 Reader = Callable[[Image], tuple[Peaks, Areas]]
@@ -57,11 +59,12 @@ def read_in_blocks(
     bands.sort(key=lambda band: band.rows.start)
     imaged, gradable = np.vstack([band.imaged for band in bands]), np.vstack([band.gradable for band in bands])
     doubt = sum(band.doubt for band in bands) / max(int(gradable.sum()), 1)
-    return Peaks.join([band.peaks for band in bands]), Areas(imaged, gradable, doubt, CELL)
+    fault = "" if gradable.any() else max(band.fault for band in bands)
+    return Peaks.join([band.peaks for band in bands]), Areas(imaged, gradable, doubt, CELL, fault=fault)
 
 
 def _read_row(source: PixelSource, read: Reader, blocks: list[Tile]) -> _BlockRow:
-    pixels, found, doubt = source.crop(blocks[0].window[0]), [], 0.0
+    pixels, found, doubt, fault = source.crop(blocks[0].window[0]), [], 0.0, ""
     rows = in_cells(blocks[0].core, CELL)[0]
     imaged, gradable = np.zeros((2, rows.stop - rows.start, grid_shape(source.shape, CELL)[1]), bool)
     for block in blocks:
@@ -69,6 +72,9 @@ def _read_row(source: PixelSource, read: Reader, blocks: list[Tile]) -> _BlockRo
         # One value throughout, or none, is the canvas: no edge of retina shows it to be padding.
         if np.fmin.reduce(image.pixels, axis=None) < np.fmax.reduce(image.pixels, axis=None):
             peaks, areas = read(image)
+            if areas.fault:
+                # One block's artefact leaves the others' figures as they are.
+                peaks, areas, fault = Peaks.join([]), Areas(areas.imaged, np.zeros_like(areas.imaged)), areas.fault
             found.append(peaks.owned_by(block))
             columns, own, coarse = (
                 in_cells(block.core, CELL)[1],
@@ -77,4 +83,4 @@ def _read_row(source: PixelSource, read: Reader, blocks: list[Tile]) -> _BlockRo
             )
             imaged[:, columns], gradable[:, columns] = coarse.imaged[own], coarse.gradable[own]
             doubt += areas.doubt * int(gradable[:, columns].sum())
-    return _BlockRow(rows, Peaks.join(found), imaged, gradable, doubt)
+    return _BlockRow(rows, Peaks.join(found), imaged, gradable, doubt, fault)

@@ -3,10 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from aocones.core.detection import Areas, Detection
 from aocones.core.image import Image, PixelSource
 from aocones.core.points import Points
-from aocones.core.types import AnyPath, Progress, Spread, no_progress, one_by_one
+from aocones.core.types import AnyPath, Array, Mask, Progress, Spread, no_progress, one_by_one
+from aocones.detection.artefacts.screening import screen
 from aocones.detection.baselines.recount import checked_against, recount
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
@@ -60,10 +63,18 @@ def detect_in(
 
 def find_candidates(model: Model, image: Image, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
     """Every peak in the gradable area, whatever its score, and the image's areas."""
-    imaged = find_imaged(image)
-    scan = scan_pyramid(Scanner(image.pixels, imaged, model), progress)
-    areas = find_areas(imaged, scan.ungradable)
+    screened = screen(image.pixels, find_imaged(image), partial(_clarity, model))
+    if not screened.is_countable:
+        return Peaks.join([]), Areas(screened.imaged, np.zeros_like(screened.imaged), fault=screened.fault)
+    scan = scan_pyramid(Scanner(screened.pixels, screened.imaged, model), progress)
+    areas = replace(find_areas(screened.imaged, scan.ungradable), fault=screened.fault)
     return scan.peaks[areas.gradable_at(scan.peaks.xy)], areas
+
+
+def _clarity(model: Model, pixels: Array, imaged: Mask) -> float:
+    scan = scan_pyramid(Scanner(pixels, imaged, model))
+    cones = scan.peaks[find_areas(imaged, scan.ungradable).gradable_at(scan.peaks.xy)]
+    return float(np.sum((cones.scores * cones.sizes)[cones.scores > model.card.threshold] ** 2) / imaged.sum())
 
 
 def _detect_whole(model: Model, image: Image, progress: Progress) -> Detection:

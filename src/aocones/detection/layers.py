@@ -14,7 +14,7 @@ from aocones.detection.peaks import Peaks
 
 def merge_layers(readings: Iterable[tuple[Peaks, Areas]]) -> tuple[Peaks, Areas, Array]:
     """Join the layers' peaks and areas, and give each cell's layer: the gradable one in which it lies deepest."""
-    layers, doubts = [], []
+    layers, doubts, fault = [], [], ""
     best: Array = np.zeros(0)
     owners: Array = np.zeros(0)
     for number, (peaks, full) in enumerate(readings):
@@ -29,7 +29,9 @@ def merge_layers(readings: Iterable[tuple[Peaks, Areas]]) -> tuple[Peaks, Areas,
         np.maximum(best[box], merit, out=best[box])
         layers.append(peaks)
         doubts.append(areas.doubt)
+        fault = fault or areas.fault
     gradable = best > 1
     peaks = Peaks.join([each[values_at(owners, each.xy, CELL) == number] for number, each in enumerate(layers)])
     used = np.bincount(owners[gradable], minlength=len(layers))
-    return peaks, Areas(best > 0, gradable, float(used @ doubts / max(used.sum(), 1)), CELL), owners
+    doubt = float(used @ doubts / max(used.sum(), 1))
+    return peaks, Areas(best > 0, gradable, doubt, CELL, fault="" if gradable.any() else fault), owners

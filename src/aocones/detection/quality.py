@@ -64,7 +64,7 @@ def judge(areas: Areas, cones: Peaks, um_per_px: float | None, is_marked: bool =
     """An image's status, and the reason for any but `ok`. `is_marked` is whether its cones are a laboratory's marks."""
     coverage = areas.coverage
     if not (is_marked and coverage.gradable_px):
-        return _judge("image", coverage, cones, um_per_px, areas.doubt)
+        return _with_fault(areas.fault, *_judge("image", coverage, cones, um_per_px, areas.doubt))
     # People often mark only a small part of an image, and that part's figures hold.
     status, reason = _judge("image", Coverage(coverage.gradable_px, coverage.gradable_px), cones, um_per_px, 0)
     if status == Status.OK and (unmarked := coverage.unsettled_px / coverage.imaged_px) > 1 - OK_FRACTION:
@@ -84,7 +84,14 @@ def judge_part(name: str, coverage: Coverage, cones: Peaks, whole: Detection) ->
     # Doubt is kept for the whole image only. It may lie in any part that clear cones do not fill.
     covered_px = np.sqrt(3) / 2 * np.sum(cones.sizes[cones.scores > _CLEAR_SCORE] ** 2)
     doubt = 0 if covered_px >= _FULL_COVER * coverage.gradable_px else whole.areas.doubt
-    return _judge(name, coverage, cones, whole.points.um_per_px, doubt)
+    return _with_fault(whole.areas.fault, *_judge(name, coverage, cones, whole.points.um_per_px, doubt))
+
+
+def _with_fault(fault: str, status: Status, reason: str) -> tuple[Status, str]:
+    """An artefact is the likelier cause of whatever else is wrong, so it is named first."""
+    if not fault:
+        return status, reason
+    return Status.LOSS_OR_BLUR if status == Status.OK else status, "; ".join(filter(None, (fault, reason)))
 
 
 def allow_for_faint(interval: tuple[int, int], cones: Peaks) -> tuple[int, int]:

@@ -14,6 +14,7 @@ __all__ = [
     "metrics",
     "norms",
     "rasters",
+    "sharpness",
     "sizes",
     "summit",
     "units",

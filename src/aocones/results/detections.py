@@ -50,7 +50,7 @@ def read_areas(folder: Path, record: Record) -> Areas:
     """The areas as they were counted."""
     if not record.area_cell:
         everywhere = np.broadcast_to(True, record.shape)
-        return Areas(everywhere, everywhere, record.doubt)
+        return Areas(everywhere, everywhere, record.doubt, fault=record.fault)
     if (picture := read_picture(path := folder / AREAS / f"{record.stem}.png")) is None:
         raise InputError(f"{path} is missing or was changed; count the image again")
-    return Areas(picture > 0, picture == _GRADABLE, record.doubt, record.area_cell)
+    return Areas(picture > 0, picture == _GRADABLE, record.doubt, record.area_cell, fault=record.fault)

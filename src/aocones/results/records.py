@@ -41,6 +41,8 @@ class Record(Strict):
     model: ModelIdentity | None
     """None if its cones are a laboratory's own marks, from the entry's points file."""
     measurements: Measurements
+    fault: str = ""
+    """Any artefact that makes the figures of the whole image doubtful."""
     is_outdated: bool = False
     """Whether an earlier format stored it, so that its status and any map must be worked out again."""
     fingerprint: str = ""

@@ -52,6 +52,7 @@ def analyse(
         reason=found.reason,
         count_interval=found.count_interval,
         doubt=found.areas.doubt,
+        fault=found.areas.fault,
         area_cell=area_cell,
         model=identity,
         measurements=measurements,

@@ -188,6 +188,8 @@ class Change:
         for visit in (self.before, self.after):
             if visit.found.status == Status.DISPUTED:
                 return visit.found.reason
+            if visit.found.areas.fault and not visit.found.accepted:
+                return visit.found.areas.fault
         if self._shows_loss:
             return ""
         if self.unsettled_share > _UNSETTLED_SHARE or any(

@@ -32,7 +32,7 @@ def survey(found: Detection, cells: Cells, image: PixelSource | None, device: De
     if (peak := mapper.peak(whole)) is None:
         return Survey(whole, None, None, "too few clear cones for a local density")
     centre = find_fovea(whole, peak, found.areas, found.points.um_per_px)
-    if found.status in (Status.IMPLAUSIBLE_SCALE, Status.DISPUTED):
+    if found.status in (Status.IMPLAUSIBLE_SCALE, Status.DISPUTED) or (found.areas.fault and not found.accepted):
         return Survey(whole, centre, None, found.reason)
     if centre is None or not (summit := Summit(whole, peak)).has_closer_cones(cells):
         return Survey(whole, centre, None, "the densest place that could be counted is not a foveal centre")

@@ -1,0 +1,94 @@
+"""An artefact leaves the count within 5%, or the status is not `ok`. An image with none is left alone."""
+
+import artefacts
+import numpy as np
+import pytest
+import tifffile
+from fields import to_bytes
+from hypothesis import given
+from hypothesis import strategies as st
+
+import aocones
+from aocones.detection.artefacts.screening import screen
+from aocones.detection.imaged import find_imaged
+from aocones.manifest import cunefare
+from aocones.simulation.retina import Retina
+from aocones.simulation.scene import simulate
+
+
+@pytest.fixture(scope="module")
+def clean(scene):
+    return to_bytes(scene.image.pixels.clip(max=np.quantile(scene.image.pixels, 0.999)))
+
+
+def is_left_alone(pixels):
+    screened = screen(pixels, imaged := find_imaged(aocones.Image(pixels)), lambda pixels, imaged: 0)
+    return screened.pixels is pixels and screened.imaged is imaged and not screened.fault
+
+
+@pytest.mark.parametrize("name", artefacts.ARTEFACTS)
+def test_real_confocal_crops_are_right_or_not_ok(data, name):
+    rng = np.random.default_rng(1)
+    for entry in cunefare.CONFOCAL.entries(data / "cunefare2017", "Training")[1::8]:
+        pixels = aocones.read_image(entry.image).pixels
+        found = aocones.detect(artefacts.ARTEFACTS[name](pixels, rng))
+        assert found.status != "ok" or found.count == pytest.approx(aocones.detect(pixels).count, rel=0.05)
+
+
+def test_real_images_of_every_instrument_are_left_alone(data):
+    paths = [
+        path
+        for name in ("chen2016", "nih2021", "shrew", "schmidt2018", "fovea")
+        for path in (data / name).rglob("*.tif")
+    ]
+    assert len(paths) > 60
+    assert [path.name for path in paths if not is_left_alone(aocones.read_image(path).pixels)] == []
+
+
+@given(st.sampled_from([3, 3.5, 4, 10]), st.sampled_from([0, 0.5]), st.sampled_from([0, 0.8]), st.integers(0, 99))
+def test_the_finest_cones_and_dark_lesions_are_no_artefact(spacing, patchy_loss, diffuse_loss, seed):
+    retina = Retina(width=150, height=150, spacing_px=spacing, patchy_loss=patchy_loss, diffuse_loss=diffuse_loss)
+    assert is_left_alone(simulate(retina, seed=seed).image.pixels)
+
+
+def test_hot_pixels_in_a_lesion_are_not_cones():
+    scene = simulate(Retina(width=260, height=260, patchy_loss=0.5), seed=4)
+    hot = np.random.default_rng(0).random((260, 260)) < 0.003
+    found = aocones.detect(np.where(hot, scene.image.pixels.max(), scene.image.pixels))
+    assert found.count == pytest.approx(aocones.detect(scene.image).count, rel=0.01)
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+@pytest.mark.parametrize("period", [2, 5, 11])
+def test_stripes_are_levelled_even_beside_padding(scene, clean, turn, period):
+    lines = 0.7 * clean.std() * np.cos(2 * np.pi * np.arange(len(turn(clean))) / period)[:, None]
+    found = aocones.detect(np.pad(turn(turn(clean) + lines), 30, constant_values=np.nan))
+    assert (found.count, found.status) == (pytest.approx(len(scene.points), rel=0.03), "ok")
+
+
+def test_a_scale_bar_is_neither_cones_nor_retina(clean):
+    dim = np.tile(clean // 3, (2, 1))
+    barred = dim.copy()
+    barred[280:286, 20:90] = 255
+    found, plain = (aocones.detect(pixels, um_per_px=0.5) for pixels in (barred, dim))
+    assert (found.status, found.areas.imaged[280:286, 20:90].any()) == ("ok", False)
+    assert found.density_per_mm2 == pytest.approx(plain.density_per_mm2, rel=0.01)
+
+
+@pytest.mark.parametrize("is_huge", [False, True])
+def test_a_negative_has_no_figures_and_says_why(clean, monkeypatch, is_huge):
+    monkeypatch.setattr("aocones.core.image.LARGEST_WHOLE", 1000 if is_huge else 10**6)
+    found = aocones.detect(255 - clean, um_per_px=0.5)
+    assert (found.status, found.count, found.density_per_mm2) == ("ungradable", 0, None)
+    assert "negative" in found.reason
+
+
+def test_too_few_greys_reach_every_row_and_never_pass_for_loss(clean, tmp_path):
+    for name, pixels in (("a", clean), ("b", clean // 32)):
+        tifffile.imwrite(tmp_path / f"{name}.tif", pixels)
+    images, places = [tmp_path / "a.tif", tmp_path / "b.tif"], {"fovea": (30, 75), "eccentricities": "0.05mm"}
+    mapped = aocones.map_study(images, tmp_path / "out", um_per_px=0.5, eye="OD", window_um=50, **places)
+    rows = mapped.summary.dropna(subset="count")
+    assert list(rows["status"]) == ["ok", "ok", "loss_or_blur", "loss_or_blur"]
+    assert rows["message"][2:].str.contains("too few grey levels").all()
+    assert list(aocones.compare_study(mapped).changes["verdict"]) == ["cannot_tell"]
