@@ -2,7 +2,7 @@
 
 python benchmarks/robustness.py DATA
 
-DATA holds cunefare2017/ and chen2016/. While developing a model, pass --subjects with training subjects that
+DATA is the folder of real data. While developing a model, pass --subjects with training subjects that
 it has not seen: the validation sets only score finished candidates.
 """
 
@@ -10,8 +10,10 @@ import argparse
 import logging
 from pathlib import Path
 
+import artefacts
 import fields
 import numpy as np
+import steadiness
 from fields import Field
 from scipy.spatial import KDTree
 
@@ -147,6 +149,14 @@ class Bench:
             f"the count falls by {fewer / removed:.0%} of the cones removed",
         )
 
+    def with_artefacts(self, name, cases):
+        clean = [self.detect(case.pixels).count for case in cases]
+        for label, spoil in artefacts.ARTEFACTS.items():
+            found = [self.detect(spoil(case.pixels, self.rng)) for case in cases]
+            errors = [each.count / count - 1 for each, count in zip(found, clean, strict=True) if each.status == "ok"]
+            wrong = sum(abs(error) > 0.05 for error in errors)
+            row(f"{name} {label}", f"{len(errors)} of {len(cases)} `ok`; {wrong} of those over 5% off the clean count")
+
     def empty(self):
         for kind in fields.EMPTY_KINDS:
             found = [self.detect(fields.empty(self.rng, kind)) for _ in range(300)]
@@ -203,6 +213,11 @@ def main():
     bench.empty()
     bench.simulated()
     bench.other_instruments(options.data / "chen2016")
+    for collection in cunefare.COLLECTIONS:
+        cases = load(collection, options.data / "cunefare2017", options.subjects)
+        Bench(bench.model).with_artefacts(collection.name.title(), cases)
+    for case in steadiness.CASES:
+        row(*case(bench.model, options.data))
 
 
 if __name__ == "__main__":
