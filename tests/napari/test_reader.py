@@ -119,7 +119,7 @@ def test_a_graders_edits_show_before_any_report(count, opened, partly_blurred):
     added = (counted[40] + counted[KDTree(counted).query(counted[40], 2)[1][1]]) / 2
     delete, add = {"action": "delete", "cone": 7}, {"action": "add", "at": tuple(added[::-1])}
     grade(folder, delete, add, {"action": "accept", "answer": "hidden"})
-    _, areas, cones = opened(folder / "points/a.csv")
+    _, areas, cones = opened(folder / "records/a.json")
     assert KDTree(cones.data).query([added, counted[7]])[0].round(1).astype(bool).tolist() == [False, True]
     assert areas.data[70, 200] == HIDDEN
     assert (cones.name, cones.metadata["marked_by"]) == ("a.tif cones (ok)", "grader Ana")
@@ -135,8 +135,7 @@ def test_an_image_with_no_cones(count, opened, scene):
 def test_it_takes_only_what_is_its_own(count, reader, opened, scene, tmp_path):
     folder = count({"a.tif": scene.image.pixels, "b.c.tif": scene.image.pixels[:100]})
     assert len(opened(folder / "run.json")) == 7
-    for name in ("points/b.c.csv", "records/b.c.json"):
-        assert [layer.metadata["image"] for layer in opened(folder / name)] == ["b.c.tif"] * 3
+    assert [layer.metadata["image"] for layer in opened(folder / "records/b.c.json")] == ["b.c.tif"] * 3
     shutil.copytree(folder / "points", tmp_path / "points")
     (tmp_path / "run.json").write_text("{}")
     shutil.copy(folder / "points/a.csv", folder / "points/mine.csv")

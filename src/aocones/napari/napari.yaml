@@ -12,10 +12,10 @@ contributions:
       title: Browse results
       python_name: aocones.napari.widgets:BrowseResults
   readers:
-    # A pattern sees only a file's name, so it cannot ask for the folders "points" and "records".
+    # A pattern sees only a file's name. With "*.csv", napari would ask which reader to use for every table.
     - command: aocones.get_reader
       accepts_directories: true
-      filename_patterns: ["*.json", "*.csv"]
+      filename_patterns: ["*.json"]
   widgets:
     - command: aocones.detect_cones
       display_name: Detect cones

@@ -15,7 +15,7 @@ from aocones.core.errors import InputError
 from aocones.core.image import LARGEST_WHOLE
 from aocones.core.text import some_of
 from aocones.core.types import AnyPath
-from aocones.formats.layout import CORRECTED, POINTS, RECORDS, RUN, is_results_folder
+from aocones.formats.layout import POINTS, RECORDS, RUN, is_results_folder
 from aocones.napari.layers import LayerData, Placement, detection_layers
 from aocones.napari.pyramids import image_pyramid
 from aocones.publish.pictures.overlay import grey_levels
@@ -33,7 +33,6 @@ _GAP = 0.15
 """Between images that lie side by side, as a share of the largest height."""
 _HEADROOM = 0.04
 """Above the images, as a share of their height, so that the first captions fit in a small window."""
-_FILES_OF_AN_IMAGE = {(POINTS, ".csv"), (CORRECTED, ".csv"), (RECORDS, ".json")}
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class OpenedImage:
 
 
 def get_reader(path: AnyPath | Sequence[AnyPath]) -> Callable[[AnyPath], list[LayerData]] | None:
-    """`read_layers` for a results folder, its run.json, or the points or the record of one image; otherwise None."""
+    """`read_layers` for a results folder, its run.json, or the record of one image; otherwise None."""
     return read_layers if isinstance(path, str | PathLike) and _locate(path) else None
 
 
@@ -64,7 +63,7 @@ def read_layers(path: AnyPath) -> list[LayerData]:
         AOConesError: If the folder is damaged or from a newer aocones, or none of its images can be shown.
     """
     if (place := _locate(path)) is None:
-        raise InputError(f"{path} is not a results folder, or the points or the record of one of its images")
+        raise InputError(f"{path} is not a results folder, or the record of one of its images")
     folder, stem = place
     grader = read_run(folder).grader
     outcomes = read_outcomes(folder) if stem is None else [read_record(folder, stem)]
@@ -130,7 +129,7 @@ def _locate(given: AnyPath) -> tuple[Path, str | None] | None:
         folder, stem = path, None
     elif path.name == RUN and is_results_folder(path.parent):
         folder, stem = path.parent, None
-    elif (path.parent.name, path.suffix) in _FILES_OF_AN_IMAGE:
+    elif (path.parent.name, path.suffix) == (RECORDS, ".json"):
         folder, stem = path.parent.parent, path.stem
     else:
         return None
