@@ -18,7 +18,7 @@ for tool, *arguments in (
     ("ruff", "format", "--check"),
     ("mypy",),
     ("lint-imports",),
-    ("pytest", *sys.argv[1:]),
+    ("pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile", *sys.argv[1:]),
 ):
     print("$", tool, *arguments, flush=True)
     if status := subprocess.call([TOOLS / tool, *arguments], cwd=ROOT):
