@@ -15,6 +15,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """Each process of a parallel run trains on its share of the cores. Threads that wait for each other would stall."""
+    if hardware := sys.modules.get("aocones.training.hardware"):
+        share = max(1, hardware.core_count() // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
+        hardware.core_count = lambda: share
+        hardware.torch.set_num_threads(share)
+
+
 @pytest.fixture(scope="session")
 def data():
     if "AOCONES_DATA" not in os.environ:
