@@ -6,7 +6,7 @@ import typer
 import aocones
 from aocones.cli import options
 from aocones.cli.console import say, working
-from aocones.core.types import Device, Method, Preset
+from aocones.core.choices import Device, Method, Preset
 
 
 def train(

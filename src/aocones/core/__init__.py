@@ -5,6 +5,7 @@ writes a file.
 """
 
 __all__ = [
+    "choices",
     "detection",
     "errors",
     "extras",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from os import PathLike
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,6 @@ Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 Shape: TypeAlias = tuple[int, int]
 """Height, width."""
-Device: TypeAlias = Literal["cpu", "cuda"]
-Preset: TypeAlias = Literal["smoke", "cpu", "paper"]
-"""How long a training is: seconds, minutes, or as in the paper."""
-Method: TypeAlias = Literal["default", "supervised", "stssl-ip", "stssl-l2r", "mtssp", "mtssl", "code"]
-"""A way of training a model that counts."""
 AnyPath: TypeAlias = str | PathLike[str]
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from aocones.core.choices import Device
 from aocones.core.errors import ModelError
-from aocones.core.types import AnyPath, Array, Device
+from aocones.core.types import AnyPath, Array
 from aocones.core.version import VERSION
 from aocones.detection.card import CARD_FILE, NETWORK_FILE, Card
 from aocones.detection.prepare import CHANNELS

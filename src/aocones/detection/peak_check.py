@@ -8,10 +8,11 @@ sharp and blurred, unless one says otherwise.
 import numpy as np
 from scipy import fft
 
+from aocones.core.choices import Device
 from aocones.core.detection import Detection
 from aocones.core.image import PixelSource
 from aocones.core.neighbours import quick_tree
-from aocones.core.types import Array, Device, Mask
+from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 from aocones.detection.detect import detect
 from aocones.detection.model import Model, load_model

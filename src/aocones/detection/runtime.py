@@ -7,9 +7,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
+from aocones.core.choices import Device
 from aocones.core.errors import AOConesError, SettingsError
 from aocones.core.threads import thread_count
-from aocones.core.types import Array, Device
+from aocones.core.types import Array
 
 # On Windows, events go through the system's tracing, which has a switch of its own.
 onnxruntime.disable_telemetry_events()

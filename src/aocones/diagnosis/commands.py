@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from pydantic import PositiveInt
 
+from aocones.core.choices import Device, Preset
 from aocones.core.errors import SettingsError
 from aocones.core.strict import Strict, checking_settings
-from aocones.core.types import AnyPath, Device, Preset, Progress, no_progress
+from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.diagnosis import card
 from aocones.diagnosis.card import CARD_FILE, ClassifierSettings, Kind
 from aocones.diagnosis.outputs import is_simulated, score_rows

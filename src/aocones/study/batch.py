@@ -10,6 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+# Loaded from deep in the imports below, it takes 0.1 s longer, as Python keeps freeing and regrowing its stack.
+import scipy.spatial  # noqa: F401
+
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.threads import core_count
 from aocones.core.types import AnyPath, Progress, Spread, no_progress, one_by_one

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from aocones.core.choices import Device
 from aocones.core.errors import SettingsError
 from aocones.core.strict import checking_settings
-from aocones.core.types import AnyPath, Device, Progress, no_progress
+from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.model import Model
 from aocones.formats.files import as_path
 from aocones.formats.layout import is_results_folder

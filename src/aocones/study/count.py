@@ -1,6 +1,7 @@
 """Counting the images of a study."""
 
-from aocones.core.types import AnyPath, Device, Progress, no_progress
+from aocones.core.choices import Device
+from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.model import Model
 from aocones.manifest.inputs import Inputs, as_paths
 from aocones.manifest.scaling import Scaling

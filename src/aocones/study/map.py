@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from aocones.core.choices import Device
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.strict import checking_settings
-from aocones.core.types import AnyPath, Device, Progress, no_progress
+from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.model import Model
 from aocones.manifest.inputs import Inputs, as_paths
 from aocones.manifest.locations import Distance, parse_distance, parse_eye

@@ -7,9 +7,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from aocones.core.choices import Device
 from aocones.core.errors import SettingsError
 from aocones.core.strict import Strict, checking_settings
-from aocones.core.types import AnyPath, Device
+from aocones.core.types import AnyPath
 from aocones.detection.model import Model, load_model_for_run
 from aocones.formats.images.planes import Plane
 from aocones.manifest.entry import Entry

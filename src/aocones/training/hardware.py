@@ -7,9 +7,9 @@ from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.strategies.ddp import DDPStrategy
 
+from aocones.core.choices import Device
 from aocones.core.errors import SettingsError
 from aocones.core.threads import core_count
-from aocones.core.types import Device
 
 
 class Hardware:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from pydantic import Field, PositiveInt
 
+from aocones.core.choices import Device, Method, Preset
 from aocones.core.extras import require_extra
 from aocones.core.strict import Strict, checking_settings
-from aocones.core.types import AnyPath, Device, Method, Preset, Progress, no_progress
+from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.card import Card
 from aocones.detection.model import load_model, model_folder
 from aocones.evaluation.agreement import Agreement

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from aocones.core.choices import Device
 from aocones.core.detection import Detection, Status
 from aocones.core.image import PixelSource
-from aocones.core.types import Device
 from aocones.core.window import Window
 from aocones.detection.peak_check import doubt_about_peak
 from aocones.mosaic.cells import Cells

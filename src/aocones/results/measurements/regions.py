@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 
+from aocones.core.choices import Device
 from aocones.core.detection import Areas, Detection
 from aocones.core.image import PixelSource, is_huge
 from aocones.core.scale import Scale
-from aocones.core.types import Device
 from aocones.core.window import Window
 from aocones.detection.card import ModelIdentity
 from aocones.detection.interval import count_interval
