@@ -92,3 +92,11 @@ def test_too_few_greys_reach_every_row_and_never_pass_for_loss(clean, tmp_path):
     assert list(rows["status"]) == ["ok", "ok", "loss_or_blur", "loss_or_blur"]
     assert rows["message"][2:].str.contains("too few grey levels").all()
     assert list(aocones.compare_study(mapped).changes["verdict"]) == ["cannot_tell"]
+
+
+def test_saturated_cones_beside_a_long_scale_bar_are_still_counted():
+    pixels = simulate(Retina(width=500, height=400, spacing_px=14), seed=1).image.pixels
+    bright = to_bytes(pixels.clip(max=np.quantile(pixels, 0.97)))
+    barred = bright.copy()
+    barred[380:384, 100:400] = 255
+    assert aocones.detect(barred).count == pytest.approx(aocones.detect(bright).count, rel=0.02)

@@ -78,7 +78,9 @@ def unmarked_margins(imaged: Mask, cell: int, cones: Peaks) -> Mask:
     shown, px = imaged[::step, ::step], cell * step
     nearest, distance = nearest_cone((cones.xy + 0.5) / px - 0.5, grid_shape(imaged.shape, step))
     spacing = cones.sizes[nearest].astype(np.float32) / px
-    bare, from_edge = shown & (distance > _BARE_SPACINGS * spacing), _depth(np.pad(shown, 1))[1:-1, 1:-1]
+    # In the largest montages one cell holds several cones, of which only one is found.
+    bare = shown & (distance > np.maximum(_BARE_SPACINGS * spacing, 1))
+    from_edge = _depth(np.pad(shown, 1))[1:-1, 1:-1]
     parts = np.asarray(cv2.connectedComponents(bare.view(np.uint8))[1], np.int32)
     is_inward = np.maximum(from_edge, distance) > _INWARD_SPACINGS * spacing + UNMARKED_BORDER / px
     margins = np.isin(parts, np.intersect1d(parts[bare & (from_edge < 2)], parts[bare & is_inward]))

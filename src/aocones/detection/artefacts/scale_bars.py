@@ -15,10 +15,14 @@ _LABEL_REACH = 0.5
 """How far from the bar its label may lie, as a share of the bar's length."""
 _LEAST_LABEL_REACH_PX = 20
 """The height of the smallest legible letters, with a gap."""
+_DARKER_THAN = 0.6
+"""Of the image's range. What is drawn has pixels this dark right beside it, and a saturated cone has bright flanks."""
+_LEAST_ABRUPT = 0.3
+"""The share of the pixels round a bar or a letter that must be so dark."""
 
 
 def find_scale_bars(pixels: Array, imaged: Mask) -> Mask | None:
-    """The pixels of any level bar of the image's highest value, and those of that value near it; or None."""
+    """The pixels of any level bar of the image's highest value, and of any letters near it; or None."""
     white = pixels == (pixels if imaged.all() else pixels[imaged]).max()
     if np.count_nonzero(white) < _SMALLEST.size:
         return None
@@ -35,4 +39,10 @@ def find_scale_bars(pixels: Array, imaged: Mask) -> Mask | None:
     if not near.any():
         return None
     # Smoothed letters have a fringe that is not quite white.
-    return np.asarray(cv2.dilate((white & near).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) & imaged)
+    drawn = np.asarray(cv2.dilate((white & near).view(np.uint8), np.ones((3, 3), np.uint8)), np.uint8) & imaged
+    count, parts = cv2.connectedComponents(drawn)
+    fringe, parts = drawn.view(bool) & ~white, np.asarray(parts, np.int32)
+    black, highest = (float(extreme(pixels[imaged])) for extreme in (np.min, np.max))
+    darker = np.bincount(parts[fringe], pixels[fringe] < black + _DARKER_THAN * (highest - black), count)
+    is_abrupt = darker > _LEAST_ABRUPT * np.bincount(parts[fringe], minlength=count)
+    return np.asarray(is_abrupt[parts]) if is_abrupt.any() else None
