@@ -36,6 +36,9 @@ def run(inputs):
     ):
         row(name, *(shown(*command(*arguments(size))) if size in sizes else "" for size in SIZES))
 
+    opening = "import aocones, sys; results = aocones.open_results(sys.argv[1]); results.summary, results.cones(0)"
+    row("`open_results`", *(shown(*python("-c", opening, counted[size])[:2]) for size in SIZES))
+
     heading("Command", "Time")
     cohort, classes = inputs.results / "cohort", inputs.results / "classes.csv"
     cases = (f"cohort/simulated-confocal-{seed}.tif,{seed},{seed % 2}\n" for seed in range(20))
