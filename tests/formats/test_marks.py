@@ -141,7 +141,13 @@ def test_marks_that_conemapper_deleted_are_left_out(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["x,y,unit\n5,10,µm\n20,4,µm", "# units: microns\nx,y\n5,10\n20,4", "Coordinates in um\nx,y\n5,10\n20,4"]
+    "text",
+    [
+        "x,y,unit\n5,10,µm\n20,4,µm",
+        "# units: microns\nx,y\n5,10\n20,4",
+        "Coordinates in um\nx,y\n5,10\n20,4",
+        "unit,x,y\num,5,10\num,20,4",
+    ],
 )
 def test_a_unit_in_a_column_or_a_note_is_used(tmp_path, text):
     (tmp_path / "a.csv").write_text(text, "utf-8")

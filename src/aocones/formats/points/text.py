@@ -131,8 +131,9 @@ def _stated_units(rows: list[TextRow], header: TextRow | None) -> set[str]:
     """The units named in a column of units, or in a note above the points such as "# units: microns"."""
     notes = takewhile(lambda row: row is not header and not (row.is_number(0) and row.is_number(1)), rows)
     units = {found[1] for row in notes if (found := _UNIT_NOTE.search(plain_name(" ".join(row.cells))))}
-    if header and (column := next((at for at, name in enumerate(header.names) if name in ("unit", "units")), None)):
-        units |= {plain_name(row.text(column)) for row in rows if row.line > header.line} - {""}
+    if header:
+        columns = [at for at, name in enumerate(header.names) if name in ("unit", "units")]
+        units |= {plain_name(row.text(at)) for at in columns for row in rows if row.line > header.line} - {""}
     return {_UNITS.get(unit, unit) for unit in units}
 
 
