@@ -54,8 +54,7 @@ class Prediction:
     @property
     def who(self) -> dict[str, str]:
         """The subject, eye, visit and date, as far as the manifest gives them."""
-        columns = self.cases[0].entry.columns
-        return {name: columns[name] for name in ("subject", "eye", "visit", "date") if name in columns}
+        return self.cases[0].entry.who
 
     def row(self) -> Row:
         """Its row of `predictions.csv` or `eyes.csv`."""

@@ -45,6 +45,11 @@ class Entry:
         return self.columns.get("subject", "")
 
     @property
+    def who(self) -> dict[str, str]:
+        """The subject, eye, visit and date, as far as the manifest gives them."""
+        return {name: self.columns[name] for name in ("subject", "eye", "visit", "date") if name in self.columns}
+
+    @property
     def person(self) -> str:
         """Its subject in lower case, so that two spellings are one person; empty if it has none."""
         return self.subject.casefold()

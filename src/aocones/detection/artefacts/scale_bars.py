@@ -23,7 +23,8 @@ _LEAST_ABRUPT = 0.3
 
 def find_scale_bars(pixels: Array, imaged: Mask) -> Mask | None:
     """The pixels of any level bar of the image's highest value, and of any letters near it; or None."""
-    white = pixels == (pixels if imaged.all() else pixels[imaged]).max()
+    retina = pixels if imaged.all() else pixels[imaged]
+    white = pixels == (highest := retina.max())
     if np.count_nonzero(white) < _SMALLEST.size:
         return None
     solid = cv2.morphologyEx(
@@ -42,7 +43,7 @@ def find_scale_bars(pixels: Array, imaged: Mask) -> Mask | None:
     drawn = np.asarray(cv2.dilate((white & near).view(np.uint8), np.ones((3, 3), np.uint8)), np.uint8) & imaged
     count, parts = cv2.connectedComponents(drawn)
     fringe, parts = drawn.view(bool) & ~white, np.asarray(parts, np.int32)
-    black, highest = (float(extreme(pixels[imaged])) for extreme in (np.min, np.max))
-    darker = np.bincount(parts[fringe], pixels[fringe] < black + _DARKER_THAN * (highest - black), count)
+    black = float(retina.min())
+    darker = np.bincount(parts[fringe], pixels[fringe] < black + _DARKER_THAN * (float(highest) - black), count)
     is_abrupt = darker > _LEAST_ABRUPT * np.bincount(parts[fringe], minlength=count)
     return np.asarray(is_abrupt[parts]) if is_abrupt.any() else None

@@ -87,10 +87,8 @@ def _timings(first: Moment, later: Sequence[tuple[Moment, Change]]) -> list[tupl
 
 
 def _between(before: Record | None, after: Record, verdict: str, message: str) -> Comparison:
-    columns = after.entry.columns
-    about = {name: columns[name] for name in ("subject", "eye", "visit", "date") if name in columns}
     return Comparison(
-        before.entry.label if before else None, after.entry.label, after.stem, about, str(verdict), message
+        before.entry.label if before else None, after.entry.label, after.stem, after.entry.who, str(verdict), message
     )
 
 
