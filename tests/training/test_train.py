@@ -18,21 +18,29 @@ from aocones.training.calibrate import calibrate
 from aocones.training.data import Item
 from aocones.training.detector import objective
 from aocones.training.detector.batches import Batches, ExamplePool
+from aocones.training.detector.first_unet import FirstConeNet, Predictor
+from aocones.training.detector.networks import network_for
 from aocones.training.detector.synthetic import simulated_example
-from aocones.training.detector.unet import ConeNet, Predictor
+from aocones.training.detector.unet import ConeNet
 from aocones.training.hardware import Hardware
 from aocones.training.loop import Stage, Trainer, warm_then_decay
 
 
 def assert_onnx_equals_torch(folder):
-    network = ConeNet()
+    """The first release's network runs in floats. Today's rounds every value to 8 bits."""
+    network = network_for(folder / "weights.safetensors")
     network.load_state_dict(load_file(folder / "weights.safetensors"))
     for shape in ((16, 16), (48, 304), (208, 96)):
         channels = prepare(simulate(Retina()).image.pixels[: shape[0], : shape[1]], np.ones(shape, bool))[0]
         with torch.no_grad():
             expected = Predictor(network)(torch.from_numpy(channels)[None])
         for ours, theirs in zip(aocones.load_model(folder).network(channels), expected, strict=True):
-            np.testing.assert_allclose(ours, theirs[0, 0], rtol=1e-3, atol=1e-4)
+            if isinstance(network, FirstConeNet):
+                np.testing.assert_allclose(ours, theirs[0, 0], rtol=1e-3, atol=1e-4)
+            else:
+                errors = np.abs(ours - theirs[0, 0].numpy()) / max(1, theirs.max().item())
+                assert errors.mean() < 0.01
+                assert errors.max() < 0.1
 
 
 def test_the_bundled_onnx_equals_its_torch_weights():

@@ -14,6 +14,8 @@ from aocones.core.errors import ModelError, SettingsError
 from aocones.formats.files import write_bytes
 
 FORMAT_VERSION = "1"
+CHECKPOINTS = "checkpoints"
+"""The subfolder of a model folder that holds its checkpoints."""
 
 
 @dataclass
@@ -24,6 +26,11 @@ class StageProgress:
     curve: list[dict[str, float]] = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict)
     """The weights with the least error so far, in a stage that checks."""
+
+
+def checkpoint_path(folder: Path, stage: str) -> Path:
+    """Where a model folder keeps the checkpoint of a stage."""
+    return folder / CHECKPOINTS / f"{stage}.safetensors"
 
 
 def save_checkpoint(

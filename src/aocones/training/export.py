@@ -19,7 +19,7 @@ from aocones.detection.model import load_model
 from aocones.detection.prepare import CHANNELS
 from aocones.formats.files import sha256, write_bytes, write_text
 
-_OPSET = 18
+OPSET = 18
 """Runs on onnxruntime 1.23, the last release for Intel Macs."""
 _LARGEST_KERNEL = 100_000
 
@@ -36,7 +36,7 @@ def to_onnx(predictor: nn.Module, stride: int, outputs: Sequence[str] = ("heat",
             input_names=["image"],
             output_names=list(outputs),
             dynamic_shapes=(sides,),
-            opset_version=_OPSET,
+            opset_version=OPSET,
             verbose=False,
         )
     assert program is not None

@@ -23,12 +23,10 @@ from aocones.formats.files import write_bytes
 from aocones.formats.locks import locked
 from aocones.formats.tables.writing import encode_table
 from aocones.publish.pictures.training import CHECK, draw_curves
-from aocones.training.checkpoint import StageProgress, restore_checkpoint, save_checkpoint
+from aocones.training.checkpoint import CHECKPOINTS, StageProgress, checkpoint_path, restore_checkpoint, save_checkpoint
 from aocones.training.hardware import Hardware
 
 TensorBatch = tuple[Tensor, ...]
-_CHECKPOINTS = "checkpoints"
-"""The subfolder of a model folder that holds its checkpoints."""
 _CHECKPOINT_SECONDS = 60
 """The time between checkpoints."""
 _STEPS_WORTH_WORKERS = 500
@@ -84,10 +82,10 @@ class Trainer:
         self, folder: Path | None, run: str, hardware: Hardware, progress: Progress, locks: ExitStack | None = None
     ) -> None:
         self._folder, self._run = folder, f"{run}×{hardware.devices}"
-        if folder and (folder / CARD_FILE).exists() and not (folder / _CHECKPOINTS).exists():
+        if folder and (folder / CARD_FILE).exists() and not (folder / CHECKPOINTS).exists():
             raise SettingsError(f"{folder} already holds a model; choose another output folder")
         if folder and locks and hardware.leads:
-            locks.enter_context(locked(folder / _CHECKPOINTS))
+            locks.enter_context(locked(folder / CHECKPOINTS))
         hardware.launch()
         self._hardware, self._fabric = hardware, hardware.fabric
         self._progress = progress if hardware.leads else no_progress
@@ -95,7 +93,7 @@ class Trainer:
 
     def fit(self, stage: Stage) -> None:
         """Train in place, resuming from the stage's checkpoint if there is one."""
-        checkpoint = self._folder and self._folder / _CHECKPOINTS / f"{stage.name}.safetensors"
+        checkpoint = self._folder and checkpoint_path(self._folder, stage.name)
         network, *optimizers = self._fabric.setup(stage.network, *stage.optimizers)
         full_rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in stage.optimizers]
         reached = (

@@ -44,8 +44,12 @@ def _view(rng: np.random.Generator, example: Example, side: int, zoom: float, an
     interpolation = rng.choice((cv2.INTER_CUBIC, cv2.INTER_LINEAR, cv2.INTER_NEAREST), p=(0.6, 0.36, 0.04))
     # 0 off the image, 1 on it, 2 where its marks are complete.
     coverage = warp(example.known.astype(np.uint8) + example.imaged, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
-    if rng.random() < 0.05:
+    if (draw := rng.random()) < 0.05:
         coverage *= patches(rng, (side, side), side, rng.uniform(0.1, 0.5)) < 0
+    elif draw < 0.3:
+        # An image whose sides are no multiple of the stride lies in the middle of a blank margin.
+        top, left = rng.integers(0, 9, 2)
+        coverage[:top] = coverage[side - top :] = coverage[:, :left] = coverage[:, side - left :] = 0
     return replace(
         example,
         pixels=sign * warp(example.pixels, int(interpolation)),

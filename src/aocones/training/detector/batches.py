@@ -17,7 +17,7 @@ from aocones.training.examples import Example
 
 _SIDES = {96: 0.4, 128: 0.4, 192: 0.2}
 """Crop sides and how often each is used: small crops give variety, large ones the context of a real image."""
-_EMPTY_SHARE = 0.11
+_EMPTY_SHARE = 0.09
 
 
 @dataclass(frozen=True)

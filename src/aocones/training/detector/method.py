@@ -1,8 +1,8 @@
 """The default detector.
 
-Stage one trains without some subjects. They then set the threshold and the interval, and the network labels
-the unmarked images. Stage two trains on from there with everything, and keeps that calibration. A short
-finish then shows mostly the marked images as they are, which the heavy augmentation before it seldom does.
+Stage one trains on the marked and the simulated images. Its network labels the unmarked ones, and stage two trains
+on from there with those too. A short finish shows mostly the marked images as they are, which the heavy augmentation
+before it seldom does. Some subjects are left out throughout, and set the finished network's constants.
 """
 
 import math
@@ -17,20 +17,23 @@ from aocones.core.types import Progress, no_progress
 from aocones.detection.card import Card
 from aocones.detection.model import Model
 from aocones.detection.runtime import Network
-from aocones.training.calibrate import calibrate, choose_left_out
+from aocones.training.calibrate import calibrate, split_marked
+from aocones.training.checkpoint import checkpoint_path
 from aocones.training.data import Item, manual_examples, model_labelled_examples
 from aocones.training.detector import objective
 from aocones.training.detector.batches import Batches, ExamplePool
+from aocones.training.detector.lookalikes import rod_example, unresolved_example, with_rods
+from aocones.training.detector.networks import export, network_for
 from aocones.training.detector.synthetic import bare_example, simulated_example
-from aocones.training.detector.unet import STRIDE, ConeNet, Predictor
 from aocones.training.examples import Example
-from aocones.training.export import draft_card, measure_reach, to_onnx, write_model
+from aocones.training.export import write_model
 from aocones.training.job import Job
 from aocones.training.loop import Stage, warm_then_decay
 from aocones.training.provenance import describe_data
 
 _UNCALIBRATED_THRESHOLD = 0.28
-_BARE_EVERY = 20
+_ROOM_FOR_RODS = 9
+"""In pixels. Between finer cones, a rod would be under 2 px wide."""
 _FIRST_STAGE_SHARE = 0.5
 _FINISH_SHARE = 0.05
 """The length of the finish, as a share of the steps. It comes on top of them."""
@@ -56,39 +59,30 @@ PRESETS = {
 def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
     """Train a detector from random weights, or resume, and write the model folder."""
     trainer, folder = job.trainer(items, settings), job.folder
-    simulated = _simulate(settings, job.progress if job.hardware.leads else no_progress)
-    network = ConeNet()
-    reach = measure_reach(Predictor(network), STRIDE)
+    network = network_for(checkpoint_path(folder, "stage-1"))
+    learnt, left_out = split_marked(items)
+    pools = _pools(manual_examples(learnt), settings, job.progress if job.hardware.leads else no_progress)
 
     def fit(name: str, pools: list[ExamplePool], steps: int, rate: float, seed: int) -> None:
         batches = Batches(pools, settings.pixels_per_batch // job.hardware.devices, seed)
         optimizers = objective.optimizers(network, rate)
         trainer.fit(Stage(name, network, optimizers, batches, objective.loss, steps, warm_then_decay, workers="always"))
 
-    def export() -> tuple[bytes, Card]:
-        onnx = to_onnx(Predictor(network), STRIDE)
-        return onnx, draft_card(folder.resolve().name, "default", onnx, STRIDE, reach, _UNCALIBRATED_THRESHOLD)
-
-    left_out = choose_left_out(items)
     first_steps = max(1, round(_FIRST_STAGE_SHARE * settings.steps))
-    manual = manual_examples([item for item in items if item.subject not in left_out])
-    fit("stage-1", _pools(manual, simulated, []), first_steps, settings.learning_rate, 2 * settings.seed)
+    fit("stage-1", pools, first_steps, settings.learning_rate, 2 * settings.seed)
 
-    onnx, card = export()
-    runner = Network(onnx)
-    calibrated = calibrate(Model(card, runner), [item for item in items if item.subject in left_out])
-    manual = manual_examples(items)
-    pools = _pools(manual, simulated, model_labelled_examples(items, Model(calibrated, runner)))
+    onnx, card = export(network, folder.resolve().name, _UNCALIBRATED_THRESHOLD)
+    unmarked = [item for item in items if item.subject not in {each.subject for each in left_out}]
+    pools.append(ExamplePool(model_labelled_examples(unmarked, Model(card, Network(onnx))), 0.16, 0.1, 0.25))
     fit("stage-2", pools, settings.steps - first_steps, 0.6 * settings.learning_rate, 2 * settings.seed + 1)
     split, bright = pools[:2]
-    pools += [replace(split, share=0.35, plain=True), replace(bright, share=1.2, plain=True)]
+    pools += [replace(split, share=0.35, plain=True), replace(bright, share=1.0, plain=True)]
     fit("finish", pools, math.ceil(_FINISH_SHARE * settings.steps), 0.2 * settings.learning_rate, 2 * settings.seed)
 
-    onnx, card = export()
-    card = calibrated.model_copy(
+    onnx, card = export(network, folder.resolve().name, _UNCALIBRATED_THRESHOLD)
+    card = calibrate(Model(card, Network(onnx)), left_out).model_copy(
         update={
-            "onnx_sha256": card.onnx_sha256,
-            "training_data": describe_data(items, "model-labelled", len(simulated)),
+            "training_data": describe_data(unmarked, "model-labelled", settings.simulated_images),
             "settings": settings.model_dump(),
         }
     )
@@ -98,19 +92,29 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
     return card
 
 
-def _simulate(settings: DetectorSettings, progress: Progress) -> list[Example]:
-    rng, examples = np.random.default_rng(settings.seed), []
-    for done in range(1, settings.simulated_images + 1):
-        examples.append(simulated_example(rng) if done % _BARE_EVERY else bare_example(rng))
-        progress("Simulating", done, settings.simulated_images)
-    return examples
-
-
-def _pools(manual: list[Example], simulated: list[Example], model_labelled: list[Example]) -> list[ExamplePool]:
+def _pools(manual: list[Example], settings: DetectorSettings, progress: Progress) -> list[ExamplePool]:
     """Split images get the larger share because their cones are the harder ones to learn."""
+    rng, count = np.random.default_rng(settings.seed), settings.simulated_images
+    bright = [example for example in manual if not example.directional]
+    roomy = [example for example in bright if example.intact and example.size > _ROOM_FOR_RODS]
+    scenes, rods, unresolved = list[Example](), list[Example](), list[Example]()
+    for done in range(1, count + 1):
+        match done % 20:
+            case 0:
+                scenes.append(bare_example(rng))
+            case 4 | 14:
+                rods.append(rod_example(rng))
+            case 9:
+                rods.append(with_rods(rng, roomy[rng.integers(len(roomy))]) if roomy else rod_example(rng))
+            case 7 | 17:
+                unresolved.append(unresolved_example(rng))
+            case _:
+                scenes.append(simulated_example(rng))
+        progress("Simulating", done, count)
     return [
-        ExamplePool([example for example in manual if example.directional], 0.42, 0.2, 0.25, favour_dense=True),
-        ExamplePool([example for example in manual if not example.directional], 0.24, 0.2, 0.4),
-        ExamplePool(simulated, 0.36),
-        ExamplePool(model_labelled, 0.12, 0.05, 0.25),
+        ExamplePool([example for example in manual if example.directional], 0.42, 0.2, 0.4, favour_dense=True),
+        ExamplePool(bright, 0.24, 0.2, 0.4),
+        ExamplePool(scenes, 0.38),
+        ExamplePool(rods, 0.07, gap_share=0.1),
+        ExamplePool(unresolved, 0.06),
     ]

@@ -6,8 +6,11 @@ from torch.nn import functional
 from torch.optim import Optimizer
 
 from aocones.core.image import CELL
-from aocones.training.detector.unet import STRIDE, TYPICAL_SIZE, MatrixConv
+from aocones.training.detector.unet import STRIDE, TYPICAL_SIZE
 from aocones.training.loop import TensorBatch
+
+_WEIGHT_DECAY = 0.1
+"""With less, a long run doubles each layer's gain, and values gather at their bounds."""
 
 
 def loss(network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
@@ -36,8 +39,16 @@ def unreadable(heat: Tensor, target: Tensor, weight: Tensor) -> Tensor:
 
     Teaching it to foresee this makes "ungradable" mean "I could not count here", whatever the cause.
     """
-    products = torch.stack([torch.ones_like(heat), heat, target, heat * heat, target * target, heat * target], 1)
-    sums = functional.avg_pool2d(functional.avg_pool2d(products * weight[:, None], 2 * CELL), 7, 1, 3)
+    weighted_heat, weighted_target = weight * heat, weight * target
+    products = (
+        weight,
+        weighted_heat,
+        weighted_target,
+        weighted_heat * heat,
+        weighted_target * target,
+        weighted_heat * target,
+    )
+    sums = functional.avg_pool2d(torch.stack([functional.avg_pool2d(each, 2 * CELL) for each in products], 1), 7, 1, 3)
     ours, true, ours_squared, true_squared, both = (sums[:, 1:] / (sums[:, :1] + 1e-4)).unbind(1)
     spreads = (ours_squared - ours**2).clamp(min=2e-3) * (true_squared - true**2).clamp(min=2e-3)
     correlation = (both - ours * true) / spreads.sqrt()
@@ -48,9 +59,9 @@ def unreadable(heat: Tensor, target: Tensor, weight: Tensor) -> Tensor:
 
 def optimizers(network: nn.Module, rate: float) -> list[Optimizer]:
     """Muon for the kernels and AdamW for the rest."""
-    kernels = [module.weight for module in network.modules() if isinstance(module, MatrixConv)]
+    kernels = [value for name, value in network.named_parameters() if value.ndim == 2 and "_head." not in name]
     others = [value for value in network.parameters() if all(value is not kernel for kernel in kernels)]
     return [
-        torch.optim.Muon(kernels, lr=rate, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, lr=rate, weight_decay=0),
+        torch.optim.Muon(kernels, lr=rate, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, lr=rate, weight_decay=0, fused=True),
     ]

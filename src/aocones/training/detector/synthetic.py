@@ -26,10 +26,10 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 def simulated_example(rng: np.random.Generator, side: int = 208) -> Example:
     """A simulated field of a random modality and spacing, healthy or diseased."""
-    modality = (Modality.SPLIT, Modality.CONFOCAL, Modality.FLOOD)[rng.choice(3, p=(0.4, 0.46, 0.14))]
+    modality = (Modality.SPLIT, Modality.CONFOCAL, Modality.FLOOD)[rng.choice(3, p=(0.47, 0.41, 0.12))]
     diffuse = patchy = 0.0
     enlargement, spacing = 1.0, log_uniform(rng, 5, 20)
-    condition = rng.choice(("healthy", "thinned", "patchy", "sparse"), p=(0.5, 0.11, 0.14, 0.25))
+    condition = rng.choice(("healthy", "thinned", "patchy", "sparse"), p=(0.42, 0.11, 0.22, 0.25))
     if condition == "healthy":
         diffuse = log_uniform(rng, *_GAP_SHARES) * (rng.random() < 0.6)
     elif condition == "thinned":

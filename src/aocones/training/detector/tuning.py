@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aocones.detection.card import Card
+from aocones.detection.card import WEIGHTS_FILE, Card
 from aocones.detection.model import Model, load_model
 from aocones.detection.runtime import Network
 from aocones.evaluation.agreement import agreement
@@ -13,9 +13,9 @@ from aocones.training.data import Item, manual_examples
 from aocones.training.detector import objective
 from aocones.training.detector.batches import Batches, ExamplePool
 from aocones.training.detector.method import DetectorSettings
+from aocones.training.detector.networks import export, network_for
 from aocones.training.detector.synthetic import simulated_example
-from aocones.training.detector.unet import STRIDE, ConeNet, Predictor
-from aocones.training.export import draft_card, read_weights, to_onnx, write_model
+from aocones.training.export import read_weights, write_model
 from aocones.training.job import Job
 from aocones.training.loop import Stage, warm_then_decay
 from aocones.training.provenance import describe_data
@@ -32,7 +32,7 @@ LEAST_GAIN = 0.003
 def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
     """Fine-tune `job.start` and write the model. Subjects left out stay out, so the scores are of what is stored."""
     assert job.start is not None
-    network, earlier = ConeNet(), load_model(job.start)
+    network, earlier = network_for(job.start / WEIGHTS_FILE), load_model(job.start)
     read_weights(job.start, network, ["default"])
     learnt, left_out = split_marked(items)
     trainer, own = job.trainer(learnt + left_out, settings), manual_examples(learnt)
@@ -50,8 +50,7 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
         Stage("tuning", network, optimizers, batches, objective.loss, settings.steps, warm_then_decay, workers="always")
     )
 
-    onnx = to_onnx(Predictor(network), STRIDE)
-    card = draft_card(job.folder.resolve().name, "default", onnx, STRIDE, earlier.card.reach, earlier.card.threshold)
+    onnx, card = export(network, job.folder.resolve().name, earlier.card.threshold)
     card = calibrate(Model(card, Network(onnx)), left_out)
     before = agreement([match_item(item, earlier) for item in left_out]).headline if left_out else {}
     update = {

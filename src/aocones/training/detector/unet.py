@@ -1,121 +1,102 @@
 """The default detector's network."""
 
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import TypeVar, cast
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from aocones.detection.prepare import CHANNELS
+from aocones.training.detector.layers import BOUND, InTorch, Operations, SharedConv, Values
+from aocones.training.detector.symmetry import CORNERS, OBLIQUES, SIDES, SINGLE, Channels
 
-WIDTHS = (16, 32, 64, 96)
-STRIDE = 2 ** len(WIDTHS)
+_SIXTEEN: Channels = (SIDES, CORNERS, CORNERS) + (SINGLE,) * 4
+_THIRTY_TWO: Channels = (OBLIQUES, OBLIQUES, *_SIXTEEN)
+"""This mixture learns faster than any one kind of group."""
+LEVELS = _SIXTEEN, _THIRTY_TWO, _THIRTY_TWO * 2, _THIRTY_TWO * 3
+"""The channels at a half of the image's resolution, a quarter, and so on."""
+STRIDE = 2 ** len(LEVELS)
 TYPICAL_SIZE = 10.0
+_SURVEY_SIDE = 7
+"""In pixels of the coarsest level."""
+_Module = TypeVar("_Module", bound=nn.Module)
 
 
-class MatrixConv(nn.Module):
-    """A convolution that holds its kernel as a matrix, the form that the Muon optimiser takes."""
-
-    def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 1) -> None:
-        super().__init__()
-        self.kernel, self.stride = kernel, stride
-        fan_in = kernel * kernel * inputs
-        self.weight = nn.Parameter(torch.randn(outputs, fan_in) * gain * (2 / fan_in) ** 0.5)
-        self.bias = nn.Parameter(torch.zeros(outputs))
-
-    def forward(self, x: Tensor) -> Tensor:
-        kernel = self.weight.view(len(self.weight), self.kernel, self.kernel, -1).permute(0, 3, 1, 2)
-        return functional.conv2d(x, kernel, self.bias, self.stride, (self.kernel - 1) // 2)
+def _listed(modules: Iterable[_Module]) -> Sequence[_Module]:
+    """A `ModuleList` whose items keep their type."""
+    return cast(Sequence[_Module], nn.ModuleList(modules))
 
 
 class Residual(nn.Module):
     """`depth` convolutions whose result is added to their input."""
 
-    def __init__(self, width: int, depth: int) -> None:
+    def __init__(self, channels: Channels, depth: int) -> None:
         super().__init__()
-        self.convs = nn.ModuleList(MatrixConv(width, width, gain=0.5) for _ in range(depth))
+        self.convs = _listed(SharedConv(channels, channels, gain=0.5) for _ in range(depth))
 
-    def forward(self, x: Tensor) -> Tensor:
-        branch: Tensor = self.convs[0](x)
-        for conv in self.convs[1:]:
-            branch = conv(branch.relu_())
-        return (branch + x).relu_()
-
-
-class ContextGate(nn.Module):
-    """Averages evidence over a wide area, and with it turns the finer levels' channels up or down.
-
-    Which way the detector is split, and whether blobs are a mosaic or only noise, cannot be seen in one cone.
-    """
-
-    def __init__(self, width: int, gated_widths: tuple[int, ...]) -> None:
-        super().__init__()
-        self.judge = MatrixConv(width, width, 1)
-        self.shift = MatrixConv(width, width, 1, gain=0.3)
-        self.gates = nn.ModuleList(MatrixConv(width, gated, 1, gain=0.3) for gated in gated_widths)
-
-    def forward(self, levels: list[Tensor]) -> list[Tensor]:
-        average = functional.avg_pool2d(levels[-1], 7, stride=1, padding=3, count_include_pad=False)
-        verdict = self.judge(average).relu_()
-        halves = [gate(verdict).sigmoid() for gate in self.gates]
-        # A product with 2 would make onnxruntime leave its fast memory layout for the rest of the level.
-        gated = [
-            level * functional.interpolate(half + half, scale_factor=factor)
-            for level, half, factor in zip(levels[1:-1], halves, (4.0, 2.0), strict=True)
-        ]
-        return [levels[0], *gated, (levels[-1] + self.shift(verdict)).relu_()]
+    def lay_out(self, operations: Operations[Values], x: Values) -> Values:
+        """Its result for `x`."""
+        branch = x
+        for layer in self.convs[:-1]:
+            branch = operations.activate(layer, branch)
+        return operations.add(x, operations.convolve(self.convs[-1], branch))
 
 
 class ConeNet(nn.Module):
     """A U-Net that works from half resolution down, where convolutions are cheap.
 
-    It has no normalisation layers, so a pixel's result depends on neither the batch nor the tile.
+    It has no normalisation layers, so a pixel's result depends on neither the batch nor the tile. It halves the
+    resolution with kernels of even width, since those lie on the pixels alike whichever way an image is flipped.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.down = nn.ModuleList(
-            [MatrixConv(CHANNELS, WIDTHS[0], 4, 2, gain=0.7)]
-            + [MatrixConv(finer, coarser, 3, 2) for finer, coarser in pairwise(WIDTHS)]
+        coarsest = LEVELS[-1]
+        self.down = _listed(
+            [SharedConv((SINGLE,) * CHANNELS, LEVELS[0], 4, 2, gain=0.7)]
+            + [SharedConv(finer, coarser, 4, 2) for finer, coarser in pairwise(LEVELS)]
         )
-        self.encode = nn.ModuleList(map(Residual, WIDTHS, (1, 2, 2, 2)))
-        self.survey = ContextGate(WIDTHS[-1], WIDTHS[1:-1])
-        self.narrow = nn.ModuleList(MatrixConv(coarser, finer, 1, gain=0.5) for finer, coarser in pairwise(WIDTHS))
-        self.decode = nn.ModuleList(map(Residual, WIDTHS[:-1], (2, 2, 1)))
-        self.heat_head = nn.Conv2d(WIDTHS[0], 4, 1)
-        self.cell_head = nn.Conv2d(WIDTHS[1], 2, 1)
-        self.direction_head = nn.Conv2d(WIDTHS[-1], 2, 1)
+        self.encode = _listed(map(Residual, LEVELS, (1, 2, 2, 2)))
+        self.judge = SharedConv(coarsest, coarsest, 1)
+        self.shift = SharedConv(coarsest, coarsest, 1, gain=0.3)
+        self.gates = _listed(SharedConv(coarsest, gated, 1, gain=0.3, bias=1) for gated in LEVELS[1:-1])
+        self.narrow = _listed(SharedConv(coarser, finer, 1, gain=0.5) for finer, coarser in pairwise(LEVELS))
+        self.decode = _listed(map(Residual, LEVELS[:-1], (2, 2, 1)))
+        self.heat_head = SharedConv(LEVELS[0], (CORNERS,), 1, gain=0.4, bias=-2)
+        self.cell_head = SharedConv(LEVELS[1], (SINGLE, SINGLE), 1, gain=0.3)
+        self.direction_head = SharedConv(coarsest, (SIDES,), 1, gain=0.2)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The logit of a cone centre; per 4 px, log size and the logit of ungradable; per 16, split direction.
 
-        Nothing reads the direction. Learning it teaches the context gate what to look for.
+        Nothing reads the direction. Learning it teaches the survey what to look for.
         """
+        levels = self.lay_out(InTorch(), x.clamp(-BOUND, BOUND))
+        heat = functional.pixel_shuffle(self.heat_head(levels[0]), 2)
+        cells, sides = self.cell_head(levels[1]), self.direction_head(levels[-1])
+        return heat, cells[:, :1], cells[:, 1:], sides[:, ::2] - sides[:, 1::2]
+
+    def lay_out(self, operations: Operations[Values], x: Values) -> list[Values]:
+        """The finished levels, which the heads read."""
         levels = []
         for down, encode in zip(self.down, self.encode, strict=True):
-            x = encode(down(x).relu_())
+            x = encode.lay_out(operations, operations.activate(down, x))
             levels.append(x)
-        levels = self.survey(levels)
+        levels = self._survey(operations, levels)
         for level in reversed(range(len(self.decode))):
-            context = functional.interpolate(self.narrow[level](levels[level + 1]), scale_factor=2.0)
-            levels[level] = self.decode[level](levels[level] + context)
-        cells = self.cell_head(levels[1])
-        return _interleave(self.heat_head(levels[0])), cells[:, :1], cells[:, 1:], self.direction_head(levels[-1])
+            context = operations.enlarge(operations.convolve(self.narrow[level], levels[level + 1]), 2)
+            levels[level] = self.decode[level].lay_out(operations, operations.add(levels[level], context))
+        return levels
 
+    def _survey(self, operations: Operations[Values], levels: list[Values]) -> list[Values]:
+        """Average evidence over a wide area, and with it turn the finer levels' channels down.
 
-def _interleave(phases: Tensor) -> Tensor:
-    """`pixel_shuffle` of four channels, in a form that onnxruntime runs faster."""
-    rows = torch.unflatten(phases.permute(0, 2, 3, 1), 3, (2, 2)).transpose(2, 3)
-    return rows.reshape(-1, 1, 2 * phases.shape[2], 2 * phases.shape[3])
-
-
-class Predictor(nn.Module):
-    """`ConeNet` with outputs in the units that detection reads."""
-
-    def __init__(self, network: ConeNet) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        heat, log_size, ungradable, _ = self.network(image)
-        return heat.sigmoid(), TYPICAL_SIZE * log_size.clamp(-1.5, 1.5).exp(), ungradable.sigmoid()
+        Which way the detector is split, and whether blobs are a mosaic or only noise, cannot be seen in one cone.
+        """
+        verdict = operations.activate(self.judge, operations.average(levels[-1], _SURVEY_SIDE))
+        gated = [
+            operations.gate(level, operations.convolve(gate, verdict), factor)
+            for level, gate, factor in zip(levels[1:-1], self.gates, (4, 2), strict=True)
+        ]
+        return [levels[0], *gated, operations.add(levels[-1], operations.convolve(self.shift, verdict))]
