@@ -41,15 +41,23 @@ def prepare(pixels: Array, imaged: Mask, zoom: Fraction = Fraction(1), stride: i
 
 
 def resize(pixels: Array, imaged: Mask, zoom: Fraction) -> tuple[Array, Mask]:
-    """The pixels at `zoom`, and where they are imaged: a new pixel is only if all that it is made from are."""
+    """The pixels at `zoom`, and where they are imaged. That area keeps its size, so no cone at its edge is lost."""
     if zoom == 1:
         return pixels, imaged
-    # NaN spreads to every new pixel that an unimaged one has a part in.
-    values = np.where(imaged, pixels, np.nan).astype(np.float32, copy=False)
-    values = np.pad(values, [(0, -length % zoom.denominator) for length in values.shape], mode="edge")
-    height, width = (int(length * zoom) for length in values.shape)
-    resized = cv2.resize(values, (width, height), interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
-    return resized, np.isfinite(resized)
+
+    def resized(plane: Array, interpolation: int) -> Array:
+        whole = np.pad(plane, [(0, -length % zoom.denominator) for length in plane.shape], mode="edge")
+        height, width = (int(length * zoom) for length in whole.shape)
+        return cv2.resize(whole, (width, height), interpolation=interpolation)
+
+    smoothly = cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
+    if imaged.all():
+        values = resized(pixels.astype(np.float32, copy=False), smoothly)
+        return values, np.ones(values.shape, bool)
+    values, weights = np.where(imaged, pixels, 0).astype(np.float32, copy=False), imaged.astype(np.float32)
+    # The retina runs on a little way into the padding, which would otherwise darken its edge.
+    nearby = cv2.blur(values, (5, 5)) / (cv2.blur(weights, (5, 5)) + 1e-6)
+    return resized(np.where(imaged, values, nearby), smoothly), resized(weights, cv2.INTER_AREA) > 0.5
 
 
 def _in_unit_range(pixels: Array, imaged: Mask) -> Array:
