@@ -9,9 +9,10 @@ import browser
 import commands
 import peers
 import steps
+import stitchers
 from inputs import Inputs
 
-PARTS = {"peers": peers, "api": api, "commands": commands, "browser": browser, "steps": steps}
+PARTS = {"peers": peers, "api": api, "commands": commands, "browser": browser, "steps": steps, "stitchers": stitchers}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python benchmarks/speed", description=__doc__)

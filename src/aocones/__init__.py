@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from aocones.study.report import report_study
     from aocones.study.results import Results, open_results
     from aocones.study.simulate import Simulation, simulate_study
+    from aocones.study.stitch.stitch import Stitching, stitch_study
     from aocones.training.train_model import Training, train_model
     from aocones.visits.change import Change
     from aocones.visits.compare import compare_visits
@@ -60,6 +61,7 @@ __all__ = [
     "Scale",
     "Simulation",
     "Status",
+    "Stitching",
     "Training",
     "Window",
     "compare_study",
@@ -80,6 +82,7 @@ __all__ = [
     "report_study",
     "review_study",
     "simulate_study",
+    "stitch_study",
     "train_classifier",
     "train_model",
 ]
@@ -102,6 +105,7 @@ _HOMES = {
     "Scale": "core.scale",
     "Simulation": "study.simulate",
     "Status": "core.detection",
+    "Stitching": "study.stitch.stitch",
     "Training": "training.train_model",
     "Window": "core.window",
     "compare_study": "study.compare",
@@ -122,6 +126,7 @@ _HOMES = {
     "report_study": "study.report",
     "review_study": "review.session",
     "simulate_study": "study.simulate",
+    "stitch_study": "study.stitch.stitch",
     "train_classifier": "diagnosis.commands",
     "train_model": "training.train_model",
 }

@@ -7,7 +7,20 @@ from typing import Annotated
 import typer
 
 from aocones import __version__
-from aocones.cli import compare, count, demo, diagnose, evaluate, export, metrics, report, review, simulate, train
+from aocones.cli import (
+    compare,
+    count,
+    demo,
+    diagnose,
+    evaluate,
+    export,
+    metrics,
+    report,
+    review,
+    simulate,
+    stitch,
+    train,
+)
 from aocones.cli.console import complain
 from aocones.cli.map import map_
 from aocones.cli.stopping import stopping_on_signals
@@ -15,7 +28,17 @@ from aocones.core.errors import AOConesError, ModelError, SettingsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(demo.demo, count.count, map_, metrics.metrics, compare.compare, review.review, report.report, export.export),
+    *(
+        demo.demo,
+        stitch.stitch,
+        count.count,
+        map_,
+        metrics.metrics,
+        compare.compare,
+        review.review,
+        report.report,
+        export.export,
+    ),
     *(evaluate.evaluate, train.train, simulate.simulate),
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -10,7 +10,7 @@ from aocones.cli.studies import RESUME, finish_count
 
 
 def map_(
-    inputs: Annotated[list[Path], Argument(help="Montages, folders of them, or manifests.")],
+    inputs: Annotated[list[Path], Argument(help="Montages, folders of them, stitched folders, or manifests.")],
     output: options.Output,
     layers: Annotated[bool, Option("--layers", help="The inputs are the same-size layers of one montage.")] = False,
     eye: Annotated[str | None, Option(metavar="OD|OS", help="Needed to tell nasal from temporal.")] = None,

@@ -28,6 +28,8 @@ def simulate(
     defocus: Annotated[float, Option(help="Blur SD as a share of the spacing; 0.4 hides the cones.")] = 0,
     noise: Annotated[float, Option(help="SD as a share of the mosaic's.")] = 0.08,
     split_angle: Annotated[float, Option(help="Degrees clockwise; at 0, cones are bright on the right.")] = 0,
+    tile_px: Annotated[int | None, Option(help="Also cut the image into tiles of this side, to stitch.")] = None,
+    tile_overlap: Annotated[float, Option(help="The share of a tile's side that its neighbour covers.")] = 0.3,
 ) -> None:
     """Write simulated images with their true cone positions."""
     with working() as progress:

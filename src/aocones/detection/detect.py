@@ -55,10 +55,10 @@ def detect_in(
     grader = model if model.grades else model.bundled
     reading = read_source(image, partial(find_candidates, grader), progress, spread)
     grader.release_memory()
-    found = _conclude(reading, grader)
+    found = conclude(reading, grader)
     if not model.grades:
         found = checked_against(found, read_source(image, partial(_recount_block, model), progress, spread).peaks)
-    return replace(found, pixels=reading.image.overview()), reading.image
+    return found, reading.image
 
 
 def find_candidates(model: Model, image: Image, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
@@ -80,8 +80,8 @@ def _clarity(model: Model, pixels: Array, imaged: Mask) -> float:
 def _detect_whole(model: Model, image: Image, progress: Progress) -> Detection:
     """A model that cannot grade counts within the area that the bundled one can."""
     grader = model if model.grades else model.bundled
-    found = _conclude(Reading(*find_candidates(grader, image, progress), image), grader)
-    return replace(found if model.grades else recount(image, found, model, progress), pixels=image.pixels)
+    found = conclude(Reading(*find_candidates(grader, image, progress), image), grader)
+    return found if model.grades else recount(image, found, model, progress)
 
 
 def _recount_block(model: Model, block: Image) -> tuple[Peaks, Areas]:
@@ -89,7 +89,7 @@ def _recount_block(model: Model, block: Image) -> tuple[Peaks, Areas]:
     return Peaks.of(found), found.areas
 
 
-def _conclude(reading: Reading, model: Model) -> Detection:
+def conclude(reading: Reading, model: Model) -> Detection:
     """The cones among the candidates, from the top row down, and the verdict on them."""
     threshold, interval, areas, image = model.card.threshold, model.card.interval, reading.areas, reading.image
     peaks = reading.peaks if areas.cell == 1 else reading.peaks[areas.gradable_at(reading.peaks.xy)]
@@ -104,4 +104,5 @@ def _conclude(reading: Reading, model: Model) -> Detection:
         areas=areas,
         status=status,
         reason=reason,
+        pixels=image.overview(),
     )

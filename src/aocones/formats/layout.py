@@ -15,6 +15,15 @@ TABLES = (SUMMARY, WORKBOOK, PROFILES, CHANGES, REPORT)
 """The files that hold the figures of all the images."""
 RECORDS, POINTS, AREAS, PREVIEWS = "records", "points", "areas", "previews"
 OVERLAYS, MAPS, EDITS, CORRECTED, EARLIER = "overlays", "maps", "edits", "corrected", "earlier"
+TILES, OVERLAPS, LAYOUT, MONTAGES, TILE_COUNTS = (
+    "tiles.csv",
+    "overlaps.csv",
+    "layout.png",
+    "montages.json",
+    "tile-counts",
+)
+TILES_AS_WRITTEN = f"{TILE_COUNTS}/{TILES}"
+"""A copy of the table, which shows what a user has changed in it."""
 _PICTURE_FOLDERS = (
     *(OVERLAYS, AREAS, PREVIEWS, MAPS, "density", "changes", "figures", "metricks"),
     *(f"{EDITS}/*/{AREAS}", f"{EARLIER}/*/*"),

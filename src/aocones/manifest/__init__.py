@@ -3,4 +3,16 @@
 Everyday spellings give the same entries as clean ones. What is ambiguous is refused, with the cause.
 """
 
-__all__ = ["cunefare", "entry", "inputs", "locations", "reading", "scaling", "timeline"]
+__all__ = [
+    "cunefare",
+    "entry",
+    "inputs",
+    "locations",
+    "modalities",
+    "montages",
+    "positions",
+    "reading",
+    "scaling",
+    "tiles",
+    "timeline",
+]

@@ -12,6 +12,13 @@ from aocones.formats.layout import pictures_written_to
 from aocones.formats.points.reading import marks_beside
 from aocones.formats.suffixes import IMAGE_SUFFIXES, MANIFEST_SUFFIXES
 from aocones.manifest.entry import Entry
+from aocones.manifest.montages import (
+    as_in_manifest,
+    automontage_entries,
+    read_stitched,
+    stitched_entries,
+    with_stitched_facts,
+)
 from aocones.manifest.reading import read_manifest
 
 Inputs = AnyPath | Iterable[AnyPath]
@@ -31,15 +38,21 @@ def as_paths(inputs: Inputs) -> list[Path]:
     return paths
 
 
-def list_inputs(paths: Iterable[Path]) -> list[Entry]:
-    """An entry for each image in some files, folders and manifests. An image named twice by path is listed once."""
+def list_inputs(paths: Iterable[Path], as_montages: bool = False) -> list[Entry]:
+    """An entry for each image in some files, folders and manifests. An image named twice by path is listed once.
+
+    A stitched folder gives its montages. With `as_montages`, so does a folder that AOAutomontaging wrote.
+    """
     entries: list[Entry] = []
     seen: set[Path] = set()
     for path in paths:
         if path.suffix.lower() in MANIFEST_SUFFIXES and not path.is_dir():
-            entries += map(_with_layers, read_manifest(path))
+            entries += [entry for row in read_manifest(path) for entry in _listed_by(row)]
             continue
         images = list(_images_under(path)) if path.is_dir() else [path]
+        if as_montages and path.is_dir() and (layered := automontage_entries(images)):
+            entries += layered
+            continue
         if not images:
             raise SettingsError(f"{path} holds no TIFF, PNG, BMP or JPEG images")
         for image in images:
@@ -47,20 +60,30 @@ def list_inputs(paths: Iterable[Path]) -> list[Entry]:
                 seen.add(resolved)
                 label = image.relative_to(path).as_posix() if image != path else image.name
                 below = f"{path.resolve().name}/{label}" if image != path else ""
-                entries.append(Entry(image, label, marks_beside(image), path_in_input=below))
+                entries.append(with_stitched_facts(Entry(image, label, marks_beside(image), path_in_input=below)))
     return _with_distinct_labels(entries)
 
 
-def as_layers(paths: Sequence[Path]) -> Entry:
-    """All the images, as one montage named after their folder."""
+def as_layers(paths: Sequence[Path]) -> list[Entry]:
+    """All the images, as one montage named after their folder; or as several, if AOAutomontaging mixed them."""
     layers = tuple(entry.image for entry in list_inputs(paths))
     folder = paths[0] if paths[0].is_dir() else layers[0].parent
-    return Entry(folder.resolve(), folder.resolve().name, layers=layers)
+    return _in_layers(layers) or [Entry(folder.resolve(), folder.resolve().name, layers=layers)]
 
 
-def _with_layers(entry: Entry) -> Entry:
-    """A manifest's row that names a folder is a montage in layers."""
-    return replace(entry, layers=tuple(_images_under(entry.image))) if entry.image.is_dir() else entry
+def _in_layers(files: Sequence[Path]) -> list[Entry]:
+    """AOAutomontaging's montages among the files; none if all the files are the layers of one."""
+    montages = automontage_entries(files)
+    return [] if montages and len(montages[0].layers) == len(files) else montages
+
+
+def _listed_by(row: Entry) -> list[Entry]:
+    """A manifest's row that names a folder stands for the montages that were stitched there, or for one in layers."""
+    if not row.image.is_dir():
+        return [with_stitched_facts(row)]
+    files, eye = tuple(_images_under(row.image)), read_stitched(row.image)
+    montages = stitched_entries(row.image, eye) if eye else _in_layers(files)
+    return [as_in_manifest(montage, row) for montage in montages] or [replace(row, layers=files)]
 
 
 def _images_under(top: Path) -> Iterator[Path]:
@@ -70,6 +93,10 @@ def _images_under(top: Path) -> Iterator[Path]:
         folder = Path(place)
         visited.add(folder.resolve())
         ours |= pictures_written_to(folder)
+        if eye := read_stitched(folder):
+            subfolders.clear()
+            yield from (entry.image for entry in stitched_entries(folder, eye))
+            continue
         subfolders[:] = sorted(
             name for name in subfolders if not name.startswith(".") and (folder / name).resolve() not in visited
         )

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from itertools import product
 
-import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -11,6 +10,7 @@ from aocones.core.errors import RegistrationError
 from aocones.core.neighbours import one_to_one
 from aocones.core.types import Array
 from aocones.registration.patterns import RADIUS, Patterns
+from aocones.registration.search import Matches, agreed_similarity, best_matches
 from aocones.registration.view import View
 from aocones.registration.warp import Warp
 
@@ -19,8 +19,6 @@ _TURNS = [scale * np.exp(1j * np.radians(angle)) for scale, angle in product((0.
 _CONES_IN_A_PATTERN = 47
 _ANCHORS = 120
 """How many cones' patterns are sought over the whole of the other image."""
-_BLOCK = 4000
-"""How many cones they are compared with at a time, which bounds the memory."""
 _GUIDE_EVERY = 6
 """One cone in this many is a guide, whose pattern is sought near where it is expected."""
 _GUIDE_CANDIDATES = 50
@@ -94,7 +92,9 @@ class _Aligner:
             raise _no_match()
         with_pixels = all(visit.pixels is not None and visit.found.areas.cell == 1 for visit in (before, after))
         self._patterns = [
-            Patterns(visit.xy, visit.pixels if with_pixels else None, visit.found.points.shape, self._unit * own)
+            Patterns.of_cones(
+                visit.xy, visit.pixels if with_pixels else None, visit.found.points.shape, self._unit * own
+            )
             for visit, own in ((before, 1), (after, zoom))
         ]
 
@@ -104,28 +104,14 @@ class _Aligner:
         own = int(len(self._after.xy) < len(self._before.xy))
         sources, targets = self._trees[own].data, self._trees[1 - own].data
         anchors = np.random.default_rng(0).permutation(sources)[:_ANCHORS]
-        wanted = np.concatenate([self._patterns[own].around(anchors, turn) for turn in _TURNS])
-        best, matches = np.full(len(anchors), -1.0), np.zeros((len(anchors), 2))
-        for start in range(0, len(targets), _BLOCK):
-            block = targets[start : start + _BLOCK]
-            likeness = (
-                (wanted @ self._patterns[1 - own].around(block).T).reshape(len(_TURNS), len(anchors), -1).max(axis=0)
-            )
-            better = likeness.max(axis=1) > best
-            best[better], matches[better] = likeness.max(axis=1)[better], block[likeness.argmax(axis=1)[better]]
-        # Many anchors that take one cone would agree on a map to a point.
-        order = np.argsort(-best)
-        distinct = order[np.unique(matches[order], axis=0, return_index=True)[1]]
-        first, second = (anchors[distinct], matches[distinct])[:: -1 if own else 1]
-        slack = self._zoom * max(self._unit, 0.008 * np.ptp(first, axis=0).max())
-        matrix, agreeing = (
-            cv2.estimateAffinePartial2D(first, second, ransacReprojThreshold=slack, maxIters=4000, confidence=0.9999)
-            if len(first) > 2
-            else (None, None)
-        )
-        if matrix is None or agreeing is None or not 0.8 < Warp.affine(matrix).magnification / self._zoom < 1.25:
+        matches = best_matches(self._patterns[own], anchors, self._patterns[1 - own], targets, _TURNS)
+        if own:
+            matches = Matches(matches.targets, matches.sources, matches.likeness)
+        agreed = agreed_similarity(matches, self._zoom * max(self._unit, 0.008 * np.ptp(matches.sources, axis=0).max()))
+        if agreed is None or not 0.8 < Warp.affine(agreed[0]).magnification / self._zoom < 1.25:
             raise _no_match()
-        return self._fit(first[agreeing[:, 0] > 0], second[agreeing[:, 0] > 0], matrix, 3 * _SMOOTHING)
+        matrix, agreeing = agreed
+        return self._fit(agreeing.sources, agreeing.targets, matrix, 3 * _SMOOTHING)
 
     def guide(self, warp: Warp) -> Warp:
         """Match many more patterns, each near where it is expected, to follow distortion of more than a spacing."""

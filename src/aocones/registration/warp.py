@@ -1,4 +1,4 @@
-"""A smooth map from one visit's pixels to another's."""
+"""A smooth map from one image's pixels to another's, or to a montage's."""
 
 from dataclasses import dataclass
 
@@ -25,11 +25,7 @@ class Warp:
     @classmethod
     def fit(cls, source: Array, target: Array, guess: Array, shape: Shape, smoothing: float) -> "Warp":
         """Fit a warp to pairs of x, y, smoothed over `smoothing` pixels. Few or collinear pairs stay near `guess`."""
-        middle, errors = source.mean(axis=0), target - _apply(guess, source)
-        offsets = source - middle
-        change = np.linalg.solve(offsets.T @ offsets + 10 * smoothing**2 * np.eye(2), offsets.T @ errors).T
-        matrix = guess + np.column_stack([change, errors.mean(axis=0) - change @ middle])
-
+        matrix = cls.fit_affine(source, target, guess, smoothing)
         step, left = smoothing / 2, target - _apply(matrix, source)
         sums = np.zeros((*(int(side / step) + 2 for side in shape), 3), np.float32)
         columns, rows = np.rint(source / step).astype(np.intp).clip(0, np.array(sums.shape[1::-1]) - 1).T
@@ -37,6 +33,14 @@ class Warp:
         # The wide average takes over across a lesion, where no pair says how the retina moved.
         mixed = cv2.GaussianBlur(sums, (0, 0), 2) + 0.02 * cv2.GaussianBlur(sums, (0, 0), 8)
         return cls(matrix, np.moveaxis(mixed[..., :2] / (mixed[..., 2:] + 1e-5), -1, 0), step)
+
+    @staticmethod
+    def fit_affine(source: Array, target: Array, guess: Array, least_extent: float) -> Array:
+        """The matrix that fits pairs of x, y. It stays near `guess` in a direction that they barely extend in."""
+        middle, errors = source.mean(axis=0), target - _apply(guess, source)
+        offsets = source - middle
+        change = np.linalg.solve(offsets.T @ offsets + 10 * least_extent**2 * np.eye(2), offsets.T @ errors).T
+        return np.asarray(guess + np.column_stack([change, errors.mean(axis=0) - change @ middle]))
 
     @property
     def rotation_degrees(self) -> float:
@@ -68,6 +72,8 @@ class Warp:
         return source
 
     def _displacement_at(self, xy: Array) -> Array:
+        if self.displacement.size == 2:
+            return self.displacement.reshape(1, 2)
         places = xy.T[::-1] / self.step
         return np.column_stack([map_coordinates(plane, places, order=1, mode="nearest") for plane in self.displacement])
 

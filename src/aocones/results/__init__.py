@@ -17,5 +17,6 @@ __all__ = [
     "relocating",
     "run",
     "settings",
+    "tile_counts",
     "writer",
 ]

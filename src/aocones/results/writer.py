@@ -140,6 +140,10 @@ class ResultsWriter:
         """Whether a file of this name is ours."""
         return name in self._hashes
 
+    def is_unchanged(self, name: str) -> bool:
+        """Whether a file of ours is still as it was written."""
+        return self.holds(name) and self._claim(name, self._hashes[name])
+
     def holds_any(self, subfolder: str) -> bool:
         """Whether any file in this subfolder is ours."""
         return any(name.startswith(f"{subfolder}/") for name in self._hashes)

@@ -17,4 +17,5 @@ __all__ = [
     "results",
     "settings",
     "simulate",
+    "stitch",
 ]

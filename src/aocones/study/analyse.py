@@ -7,7 +7,7 @@ from aocones.core.errors import InputError, naming
 from aocones.core.image import PixelSource
 from aocones.core.types import Progress, Spread
 from aocones.core.version import VERSION
-from aocones.detection.detect import detect_in
+from aocones.detection.detect import conclude, detect_in
 from aocones.detection.marked import from_marks
 from aocones.formats.points.reading import read_points_on
 from aocones.manifest.entry import Entry
@@ -19,6 +19,7 @@ from aocones.results.measurements.regions import MarkedImage
 from aocones.results.pixels import encode_reduced, pixels_hash
 from aocones.results.records import Record
 from aocones.results.settings import MapSettings
+from aocones.results.tile_counts import stitched_reading
 from aocones.study.settings import CountSettings
 
 
@@ -35,7 +36,14 @@ def analyse(
 ) -> Analysis:
     """Finds, measures and draws the cones of one image. `spread` can send the parts of a huge one elsewhere."""
     (image, scale), model = settings.scaling.open(entry), settings.model
-    found, image = detect_in(image, model, progress, spread) if model else _marks_of(entry, image, settings, progress)
+    with naming(entry.image):
+        from_tiles = model and stitched_reading(entry.image, image, model)
+    if model and from_tiles:
+        found = conclude(from_tiles, model)
+    else:
+        found, image = (
+            detect_in(image, model, progress, spread) if model else _marks_of(entry, image, settings, progress)
+        )
     assert found.pixels is not None
     identity = model.card.identity if model else None
     marked = MarkedImage(found, scale, image, identity, device=model.device if model else "cpu")

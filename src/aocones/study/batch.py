@@ -26,9 +26,11 @@ from aocones.publish.findings import require_group
 from aocones.publish.outputs import publish
 from aocones.publish.study import Study
 from aocones.results.earlier import EarlierResults
+from aocones.results.grading.carrying import carry_edits
 from aocones.results.records import UNFINISHED, Failure, Record, encode_record, read_record, with_way_to_image
 from aocones.results.run import FORMAT_VERSION, PendingImage
 from aocones.results.settings import CompareSettings, MapSettings
+from aocones.results.tile_counts import cones_file_of
 from aocones.results.writer import Call, ResultsWriter
 from aocones.study.analyse import Analysis, analyse
 from aocones.study.executors import Runner, WorkerDiedError, open_runner
@@ -73,12 +75,13 @@ def run_batch(
         raise SettingsError(
             "no marks found; give a manifest with a points column, or put a points file beside each image"
         )
-    workers = min(running.workers or (_usual_workers(entries) if running.device == "cpu" else 1), len(entries))
+    workers = min(running.workers or (usual_workers(entries) if running.device == "cpu" else 1), len(entries))
     identity = settings.model.card.identity if settings.model else None
     call = Call(batch.command, inputs, (settings.scaling.settings, settings.marks), identity)
     with open_runner(workers, running.scheduler) as runner, ResultsWriter(output, call) as writer:
+        uncarried = carry_edits(entries, writer.folder)
         study = _count(batch, entries, writer, runner, progress)
-    notes = writer.notes
+    notes = (*writer.notes, *uncarried)
     if has_points and settings.model and (batch.mapping or batch.comparison):
         notes += (
             "The cones were detected anew. To start from the marks in the images' points files, add `use_points`.",
@@ -86,7 +89,7 @@ def run_batch(
     return Results.of(writer.folder, study, notes)
 
 
-def _usual_workers(entries: Sequence[Entry]) -> int:
+def usual_workers(entries: Sequence[Entry]) -> int:
     """One per core, if there is work enough to repay starting them."""
     work = sum(_BYTES_AN_IMAGE + entry.image.stat().st_size for entry in entries if entry.image.is_file())
     return max(1, min(core_count(), len(entries) // 2, work // _BYTES_A_WORKER))
@@ -189,7 +192,7 @@ def _fingerprint(entry: Entry, batch: Batch) -> str:
     cones_from = settings.model.card.identity if settings.model else settings.marks
     about = VERSION, FORMAT_VERSION, entry.absolute(), cones_from, settings.scaling.identity, batch.mapping
     digest = hashlib.sha256(ascii(about).encode())
-    for path in (*entry.files, *([entry.points] if entry.points and not settings.model else [])):
+    for path in filter(None, (*entry.files, cones_file_of(entry.image) if settings.model else entry.points)):
         with suppress(OSError), path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -1,6 +1,7 @@
 """Comparing the visits of a study."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from aocones.core.choices import Device
 from aocones.core.errors import SettingsError
@@ -9,7 +10,9 @@ from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.model import Model
 from aocones.formats.files import as_path
 from aocones.formats.layout import is_results_folder
-from aocones.manifest.inputs import Inputs, as_paths
+from aocones.manifest.entry import Entry
+from aocones.manifest.inputs import Inputs, as_paths, list_inputs
+from aocones.manifest.montages import read_stitched
 from aocones.manifest.scaling import Scaling
 from aocones.manifest.timeline import is_pair, timelines
 from aocones.publish.changes.comparisons import NOT_REGISTERED
@@ -46,8 +49,8 @@ def compare_study(
     """Register each eye's visits, pair their cones and say whether any were lost, as `aocones compare` does.
 
     Args:
-        inputs: Two images, the earlier first; a manifest with subjects and dates; or a results folder, which is
-            compared in place, with its corrections and without counting again.
+        inputs: Two images, or several stitched folders, the earliest first; a manifest with subjects and dates; or a
+            results folder, which is compared in place, with its corrections and without counting again.
         output: The results folder to write. Leave it out when the input is one.
         repeatability: Your own 95% limit, in percent, for a field of 300 cones. It is used where it is wider than a
             pair's own.
@@ -78,6 +81,8 @@ def compare_study(
     # One image may be given twice, as a check.
     lists = [[path] for path in paths] if len(set(paths)) == 1 else [paths]
     entries = [entry for each in lists for entry in list_entries(each, page, channel)]
+    if len(paths) > 1 and all(map(read_stitched, paths)):
+        entries = [entry for visit, path in enumerate(paths, 1) for entry in _as_visit(path, visit, paths[0])]
     if not is_pair(columns := [entry.columns for entry in entries]):
         timelines(columns)
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
@@ -85,6 +90,15 @@ def compare_study(
     return _with_failed_pairs(
         run_batch(Batch("compare", settings, comparison=comparison), paths, entries, output, progress)
     )
+
+
+def _as_visit(folder: Path, visit: int, first: Path) -> list[Entry]:
+    """The montages of a stitched folder. With no subject or visit of their own, they are in the order given."""
+    assumed = {"subject": first.resolve().name, "visit": str(visit)}
+    return [
+        replace(entry, label=entry.path_in_input, columns={**assumed, **entry.columns})
+        for entry in list_inputs([folder])
+    ]
 
 
 def _with_failed_pairs(results: Results) -> Results:

@@ -44,7 +44,8 @@ def map_study(
     """Count montages, and add density and spacing maps, profiles and sample windows, as `aocones map` does.
 
     Args:
-        inputs: Montages, folders of them or manifests: one path, or several.
+        inputs: Montages, folders of them, manifests, or folders that `stitch_study` or AOAutomontaging wrote: one
+            path, or several.
         output: The results folder to write.
         layers: The inputs are the same-size layers of one montage.
         eye: "OD" or "OS", which tells nasal from temporal. A manifest's eye comes first.
@@ -69,7 +70,7 @@ def map_study(
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
     paths = as_paths(inputs)
-    entries = list_entries(paths, page, channel, layers)
+    entries = list_entries(paths, page, channel, layers, as_montages=True)
     return run_batch(Batch("map", settings, controls, mapping), paths, entries, output, progress)
 
 

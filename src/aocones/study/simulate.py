@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
-from aocones.core.scale import require_positive
+from aocones.core.errors import SettingsError
+from aocones.core.image import Image
+from aocones.core.scale import UM_PER_DEGREE, require_positive
 from aocones.core.strict import Strict, checking_settings
 from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.formats.images.reading import encode_tiff
@@ -15,9 +18,10 @@ from aocones.formats.tables.writing import Row, encode_table
 from aocones.results.writer import Call, ResultsWriter
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
+from aocones.simulation.tiles import Tiling, cut_tiles
 from aocones.study.outputs import Outputs
 
-_MANIFEST = "manifest.csv"
+_MANIFEST, _TILES = "manifest.csv", "tiles"
 
 
 class _Series(Strict):
@@ -61,6 +65,8 @@ def simulate_study(
     defocus: float = 0,
     noise: float = 0.08,
     split_angle: float = 0,
+    tile_px: int | None = None,
+    tile_overlap: float = 0.3,
     progress: Progress = no_progress,
 ) -> Simulation:
     """Write simulated images with their true cone positions, as `aocones simulate` does.
@@ -85,6 +91,9 @@ def simulate_study(
         defocus: The SD of the blur as a share of the spacing; 0.4 hides the cones.
         noise: Its SD as a share of the mosaic's.
         split_angle: In degrees clockwise; at 0, cones are bright on the right.
+        tile_px: Also cut the image into tiles of this side, each with a turn, shear, tone and blur of its own. They
+            are in the subfolder `tiles`, whose `manifest.csv` has their nominal and their true positions.
+        tile_overlap: The share of a tile's side that its neighbour is meant to cover.
         progress: Called with what is being done, the units finished and their total.
 
     Returns:
@@ -97,6 +106,9 @@ def simulate_study(
     with checking_settings():
         retina = Retina.model_validate({name: keywords[name] for name in Retina.model_fields})
         series = _Series(images=images, seed=seed, um_per_px=um_per_px)
+        tiling = None if tile_px is None else Tiling(tile_px=tile_px, tile_overlap=tile_overlap)
+    if tiling and (images > 1 or 1.3 * tiling.tile_px > min(retina.shape)):
+        raise SettingsError("`tile_px` needs one image, whose `width` and `height` are at least 1.3 times as large")
     require_positive(series.um_per_px, "`um_per_px`")
     rows, counts = list[Row](), []
     with ResultsWriter(output, Call("simulate", settings=(retina, series))) as writer:
@@ -110,5 +122,22 @@ def simulate_study(
                 {**files, "subject": name, "um_per_px": um_per_px, "source": "simulated", "true_count": counts[-1]}
             )
             progress("Simulating", done, images)
+            if tiling:
+                _write_tiles(writer, scene.image, modality, tiling, own_seed)
         writer.write(_MANIFEST, encode_table(rows))
     return Simulation(writer.folder, writer.folder / _MANIFEST, tuple(counts), notes=writer.notes)
+
+
+def _write_tiles(writer: ResultsWriter, eye: Image, modality: str, tiling: Tiling, seed: int) -> None:
+    """Their nominal positions are in degrees from the middle of the eye, with superior as +y."""
+    rows, middle = list[Row](), (np.array(eye.shape[::-1]) - 1) / 2
+    for video, tile in enumerate(cut_tiles([eye.pixels], tiling, seed), 1):
+        name = f"simulated_{modality}_{video:04}.tif"
+        writer.write(f"{_TILES}/{name}", encode_tiff(Image(tile.pixels[0], um_per_px=eye.um_per_px)))
+        (x, y), (true_x, true_y) = (
+            ((tile.aim - middle) * (1, -1) * (eye.um_per_px or 1) / UM_PER_DEGREE).tolist(),
+            tile.centre.tolist(),
+        )
+        rows.append({"image": name, "x_deg": x, "y_deg": y, "true_x": true_x, "true_y": true_y, "source": "simulated"})
+    writer.write(f"{_TILES}/{_MANIFEST}", encode_table(rows))
+    writer.drop_unwritten(_TILES, quietly=True)

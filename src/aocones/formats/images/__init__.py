@@ -4,4 +4,4 @@ Pixels keep their bit depth, and come upright and square. A huge TIFF stays on d
 its files.
 """
 
-__all__ = ["layers", "planes", "reading", "samples", "stored"]
+__all__ = ["banded", "layers", "planes", "pyramids", "reading", "samples", "stored"]

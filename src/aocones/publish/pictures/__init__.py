@@ -11,6 +11,7 @@ __all__ = [
     "eccentricity",
     "figures",
     "image",
+    "layout",
     "maps",
     "overlay",
     "training",

@@ -11,6 +11,7 @@ from aocones.mosaic.norms import CREDIT
 from aocones.publish.current import ImageResult
 from aocones.publish.study import Study
 from aocones.results.marks import BY_HAND
+from aocones.results.measurements.figures import NOMINAL
 from aocones.results.settings import MapSettings
 
 
@@ -107,7 +108,8 @@ def _maps(study: Study, settings: MapSettings) -> list[str]:
             f"{len(maps):,}."
         )
     if sources := sorted({each.fovea.source for each in maps if each.fovea}):
-        named = ("given" if source == "given" else f"taken as the {source}" for source in sources)
+        phrases = {"given": "given", NOMINAL: "taken from the tiles' nominal positions"}
+        named = (phrases.get(source, f"taken as the {source}") for source in sources)
         sentences.append(f"The foveal centre was {' or '.join(named)}.")
     if study.profile:
         sentences.append("Profiles are counts over the gradable area of 45° wedges on the four meridians.")

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from aocones.core.detection import Coverage, Status
 from aocones.mosaic.maps import Peak
 
+NOMINAL = "nominal positions"
+"""The source of a foveal centre that is only where the instrument's fixation target stood."""
+
 
 @dataclass(frozen=True)
 class ConeCount:

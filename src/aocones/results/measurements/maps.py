@@ -15,7 +15,7 @@ from aocones.mosaic.cells import Cells
 from aocones.mosaic.maps import Map
 from aocones.mosaic.meridians import MERIDIANS, Frame, profiles
 from aocones.mosaic.windows import place_window
-from aocones.results.measurements.figures import Fovea, MapFigures, Region, SampleWindow
+from aocones.results.measurements.figures import NOMINAL, Fovea, MapFigures, Region, SampleWindow
 from aocones.results.measurements.peak import survey
 from aocones.results.measurements.regions import MarkedImage, measure_band, measure_window
 from aocones.results.settings import MapSettings
@@ -39,6 +39,7 @@ def measure_map(marked: MarkedImage, cells: Cells, entry: Entry, settings: MapSe
     with naming(entry.image):
         eye = parse_eye(entry.columns.get("eye", "")) or settings.eye
         fovea = _given_fovea(entry, settings) or (Fovea(*surveyed.centre) if surveyed.centre else None)
+        fovea = fovea or _nominal_fovea(entry)
     figures = MapFigures(surveyed.peak, surveyed.why_no_peak, fovea)
     if not (fovea and eye and scale):
         needs = {"the foveal centre, which was not found (`fovea`)": fovea, "the eye (`eye`)": eye, "a scale": scale}
@@ -54,7 +55,11 @@ def measure_map(marked: MarkedImage, cells: Cells, entry: Entry, settings: MapSe
         for meridian in (MERIDIANS if distance.value else ("",))
     ]
     bands = tuple(measure_band(found, band) for band in profiles(found, frame))
-    figures = replace(figures, windows=tuple(window for window, _ in samples), bands=bands)
+    windows = tuple(window for window, _ in samples)
+    if fovea.source == NOMINAL:
+        windows = tuple(replace(each, region=_as_nominal(each.region)) for each in windows)
+        bands = tuple(map(_as_nominal, bands))
+    figures = replace(figures, windows=windows, bands=bands)
     return Mapped(figures, surveyed.whole, frame, tuple(outline for _, outline in samples if outline))
 
 
@@ -65,6 +70,17 @@ def _given_fovea(entry: Entry, settings: MapSettings) -> Fovea | None:
     if not (cells.is_number(0) and cells.is_number(1)):
         raise InputError("fovea_x and fovea_y must both be numbers, in pixels")
     return Fovea(cells.number(0), cells.number(1), "given")
+
+
+def _nominal_fovea(entry: Entry) -> Fovea | None:
+    """Where the positions of a stitched montage's tiles put the centre of fixation."""
+    cells = TextRow(0, [entry.columns.get(name, "") for name in ("nominal_fovea_x", "nominal_fovea_y")], "")
+    return Fovea(cells.number(0), cells.number(1), NOMINAL) if cells.is_number(0) and cells.is_number(1) else None
+
+
+def _as_nominal(region: Region) -> Region:
+    note = "its eccentricity rests on the tiles' nominal positions, and can be off by a degree or more"
+    return replace(region, message="; ".join(filter(None, (region.message, note))))
 
 
 def _sample(
