@@ -48,6 +48,7 @@ def test_other_videos_reference_frames_and_folders_are_other_tiles():
         '0069,,"-1.5, 2",1.75',
         "Eye;OD\n\nVideo Number;Shorthand Location;Grid;Scale\n69;s2t1,5;;1,75",
         "Title\nEye\tos\n0069\t2S1.5N\t\t1.75°",
+        "Video,X (deg),Y (deg),FOV\n69,-1.5,2,1.75",
         "v0_1,Horizontal,Vertical,FOV H,FOV V,Eye\n69,-1.5,2,1.75,1.75,OD",
     ],
 )

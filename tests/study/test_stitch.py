@@ -200,6 +200,52 @@ def test_a_table_that_is_unclear_is_refused_and_kept(tiles, tmp_path, cells, mes
     assert (out / "tiles.csv").read_bytes() == typed
 
 
+def test_the_table_survives_what_people_do_to_it_in_a_spreadsheet(tiles, tmp_path):
+    first = aocones.stitch_study(tiles, out := tmp_path / "out").tiles
+    edit_table(out, 3, x=first["x"][3] + 40, Notes="=moved")
+    assert any("overrules" in note for note in aocones.stitch_study(tiles, out).notes)
+    table = pd.read_csv(out / "tiles.csv")[["image", "status", "Notes"]][::-1]
+    table.loc[0, "status"] = "Excluded"
+    table.to_csv(out / "tiles.csv", index=False)
+    made = aocones.stitch_study(tiles, out).tiles
+    assert list(made["status"]) == ["excluded", "joined", "joined", "given"]
+    assert (made["x"][3] - made["x"][2], made["Notes"][3]) == (pytest.approx(240, abs=0.5), "'=moved")
+    assert not list(out.glob("*.kept-*"))
+    made[1:].to_csv(out / "tiles.csv", index=False)
+    with pytest.raises(aocones.AOConesError, match="no row for S1_confocal_OD_0001"):
+        aocones.stitch_study(tiles, out)
+
+
+def test_an_overview_or_an_old_montage_among_the_tiles_is_left_out(eye, tiles, tmp_path):
+    tifffile.imwrite(tiles / "overview.tif", eye.image.pixels[::2, ::2])
+    tifffile.imwrite(tiles / "old_confocal.tif", np.tile(eye.image.pixels, (1, 2)))
+    made = aocones.stitch_study(tiles, tmp_path / "out")
+    assert (made.pieces, len(made.errors), list(made.tiles["status"]).count("joined")) == (1, 2, 4)
+
+
+def test_a_wrong_field_size_gives_no_scale_and_does_not_enlarge_the_montage(tiles, tmp_path):
+    (tmp_path / "p.csv").write_text("video,x,y,fov\n1,0,0,1\n2,1,0,1\n3,0,1,1.5\n4,1,1,1.5\n")
+    made = aocones.stitch_study(tiles, tmp_path / "out", positions=tmp_path / "p.csv", um_per_px=0.5)
+    assert list(made.tiles["magnification"]) == pytest.approx([1] * 4, abs=0.01)
+    assert made.summary["density_per_mm2"].isna().all()
+
+
+def test_adding_positions_later_keeps_the_montage_and_its_edits(tiles, tmp_path):
+    made = aocones.stitch_study(tiles, out := tmp_path / "out")
+    ImageReview(out, read_records(out)[0], "ann").edit(Edit(action="delete", cone=100), 0, None)
+    (tmp_path / "p.csv").write_text("video,x,y\n1,5,0\n2,0,0\n3,0,1\n4,1,1\n")
+    again = aocones.stitch_study(tiles, out, positions=tmp_path / "p.csv", um_per_px=0.5)
+    assert again.summary["count"][0] == made.summary["count"][0] - 1
+
+
+def test_one_fovea_is_never_given_to_several_pieces(tiles, tmp_path):
+    tifffile.imwrite(tiles / "T_confocal.tif", simulate(Retina(width=200, height=200), seed=9).image.pixels)
+    made = aocones.stitch_study(tiles, tmp_path / "out", um_per_px=0.5)
+    with pytest.raises(aocones.AOConesError, match="a place in one piece"):
+        aocones.map_study(made, tmp_path / "map", fovea=(100, 100))
+    assert aocones.map_study(made.montages[0], tmp_path / "map", fovea=(100, 100)).summary["fovea_x"][0] == 100
+
+
 def test_the_scale_is_withheld_if_the_tiles_differ_in_it_unsaid(eye, tmp_path):
     tifffile.imwrite(tmp_path / "fine.tif", eye.image.pixels[:300, :300])
     tifffile.imwrite(
@@ -215,6 +261,9 @@ def test_the_scale_is_withheld_if_the_tiles_differ_in_it_unsaid(eye, tmp_path):
 
 
 def test_tiles_of_two_eyes_and_too_many_tiles_are_refused(tiles, tmp_path, monkeypatch):
+    (tmp_path / "p.csv").write_text("Eye,OS\n1,T1\n")
+    with pytest.raises(aocones.AOConesError, match="must agree on the eye"):
+        aocones.stitch_study(tiles, tmp_path / "out", positions=tmp_path / "p.csv")
     shutil.copy(next(tiles.iterdir()), tiles / "S1_confocal_OS_0009_ref_1.tif")
     with pytest.raises(aocones.AOConesError, match="more than one eye"):
         aocones.stitch_study(tiles, tmp_path / "out")

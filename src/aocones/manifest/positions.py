@@ -40,19 +40,26 @@ class Position:
 
 
 def read_positions(path: Path) -> dict[int, Position]:
-    """The position of each video, from either of AOAutomontaging's layouts or from a Fixation_GUI file."""
+    """The position of each video, from a file of AOAutomontaging or Fixation_GUI, or one with headed columns."""
     require_at_most(path, _LARGEST_BYTES, "a position file")
     positions: dict[int, Position] = {}
     for sheet, rows in read_sheets(path).items():
         is_fixation_gui = any(row.names[0] == "v0_1" for row in rows)
         eye = next((known_eye(row.text(1)) for row in rows if row.names[0] == "eye"), None)
+        header = next((row for row in rows if _has_axes(row)), None)
         for row in rows:
             if video := re.fullmatch(r"v?(\d{1,9})([.,]0*)?", row.text(0), re.IGNORECASE):
                 with naming(place_of(path, sheet, row)):
+                    if is_fixation_gui:
+                        position = _fixation_row(row)
+                    elif header:
+                        position = position_in_columns(
+                            {"eye": eye or "", **dict(zip(header.names, row.cells, strict=False))}
+                        )
+                    else:
+                        position = _automontage_row(row, eye)
                     # A video that is listed twice was most likely mistyped the second time.
-                    positions.setdefault(
-                        int(video[1]), _fixation_row(row) if is_fixation_gui else _automontage_row(row, eye)
-                    )
+                    positions.setdefault(int(video[1]), position)
     if not any(each.xy for each in positions.values()):
         raise InputError(f"{path}: no positions found; each row needs a video number, and then where it was taken")
     return positions
@@ -87,6 +94,10 @@ def position_in_columns(columns: Mapping[str, str]) -> Position:
         raise InputError("its position needs both an x and a y")
     xy = (values["x"], values["y"]) if "x" in values else None
     return Position(xy, _field(values.get("field")), known_eye(columns.get("eye", "")))
+
+
+def _has_axes(header: TextRow) -> bool:
+    return all(any(re.fullmatch(_COLUMNS[axis], name) for name in header.names) for axis in "xy")
 
 
 def _fixation_row(row: TextRow) -> Position:

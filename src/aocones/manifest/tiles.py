@@ -71,6 +71,8 @@ def _position(entries: Sequence[Entry], positions: Mapping[int, Position]) -> Po
     name = entries[0].image.stem
     video = video_number(name)
     stated += [positions.get(-1 if video is None else video, Position()), position_in_name(name)]
+    if len({each.eye for each in stated} - {None}) > 1:
+        raise InputError(f"{entries[0].image}: its name, the manifest and the position file must agree on the eye")
     return Position(
         *(next(filter(None, (getattr(each, part) for each in stated)), None) for part in ("xy", "field", "eye"))
     )

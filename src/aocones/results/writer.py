@@ -140,6 +140,10 @@ class ResultsWriter:
         """Whether a file of this name is ours."""
         return name in self._hashes
 
+    def adopt(self, name: str) -> None:
+        """Takes a file as ours as it stands, once all that someone changed in it has been taken in."""
+        self._claim(name, None)
+
     def is_unchanged(self, name: str) -> bool:
         """Whether a file of ours is still as it was written."""
         return self.holds(name) and self._claim(name, self._hashes[name])

@@ -13,7 +13,7 @@ from aocones.core.types import Array
 from aocones.registration.warp import Warp
 from aocones.stitching.tile import Join, Tile, piece_numbers
 
-OTHER_FIELD = 1.07
+_OTHER_FIELD = 1.07
 """A tile that is this many times as large or as small as was stated has another field of view."""
 _SDS = np.array([1e5, 1e5, 0.1, 0.002, 0.01, 0.01])
 """What is expected of a tile's shift in x and y, its turn, growth, stretch and shear, as SDs."""
@@ -67,7 +67,9 @@ def _rough_fit(tiles: Sequence[Tile], joins: Sequence[Join]) -> Array:
     weights = np.array([min(join.overlap.evidence, _MOST_EVIDENCE) * (1 + 99 * join.is_given) for join in joins])
     turns = np.array([Warp.affine(join.overlap.matrix).turn for join in joins], complex)
     logs = _from_differences(len(tiles), first, second, np.log(turns * zooms[second] / zooms[first]), weights, 0.01)
-    factors = zooms * np.exp(_fields(logs.real, first, second, pieces) + 1j * logs.imag)
+    # Whatever was stated, a piece has the pixels of its finest tiles.
+    sizes = np.log(zooms) + _fields(logs.real, first, second, pieces)
+    factors = np.exp(sizes - _least_in_piece(sizes, pieces) + _least_in_piece(np.log(zooms), pieces) + 1j * logs.imag)
     own, other = (
         np.array([complex(*xy.mean(axis=0)) for xy in points], complex)
         for points in ([join.overlap.first_xy for join in joins], [join.overlap.second_xy for join in joins])
@@ -79,13 +81,23 @@ def _rough_fit(tiles: Sequence[Tile], joins: Sequence[Join]) -> Array:
 
 def _fields(logs: Array, first: Array, second: Array, pieces: Array) -> Array:
     """Each tile's unstated magnification, as a logarithm. Joined tiles of about one size get exactly one."""
-    alike = np.abs(logs[first] - logs[second]) < np.log(OTHER_FIELD)
+    alike = np.abs(logs[first] - logs[second]) < np.log(_OTHER_FIELD)
     graph = sparse.coo_array((np.ones(alike.sum()), (first[alike], second[alike])), shape=(len(logs),) * 2)
     groups = sparse.csgraph.connected_components(graph, directed=False)[1]
     means = (np.bincount(groups, logs) / np.bincount(groups))[groups]
-    finest = np.full(pieces.max() + 1, np.inf)
-    np.minimum.at(finest, pieces, means)
-    return np.asarray(np.where(means - finest[pieces] < np.log(OTHER_FIELD), 0, means - finest[pieces]))
+    means -= _least_in_piece(means, pieces)
+    return np.where(means < np.log(_OTHER_FIELD), 0, means)
+
+
+def _least_in_piece(values: Array, pieces: Array) -> Array:
+    least = np.full(pieces.max() + 1, np.inf)
+    np.minimum.at(least, pieces, values)
+    return np.asarray(least[pieces])
+
+
+def is_other_field(tile: Tile, magnification: float) -> bool:
+    """Whether the fit gave a tile another magnification than was stated."""
+    return bool(abs(np.log(magnification / tile.zoom)) > np.log(_OTHER_FIELD) / 2)
 
 
 def _from_differences(
@@ -111,7 +123,7 @@ def _fine_fit(tiles: Sequence[Tile], joins: Sequence[Join], matrices: Array) -> 
         return matrices
     sizes = np.sqrt(np.linalg.det(matrices[:, :, :2]))
     sds = np.tile(_SDS, (len(tiles), 1))
-    sds[sizes > OTHER_FIELD * np.array([tile.zoom for tile in tiles]) - 1e-6, 3] = _FREE_GROWTH
+    sds[list(map(is_other_field, tiles, sizes)), 3] = _FREE_GROWTH
     counts = np.array([len(join.overlap.first_xy) for join in joins])
     owner = np.repeat(np.arange(len(joins)), counts)
     ends = np.array([(join.first, join.second) for join in joins])[owner].T

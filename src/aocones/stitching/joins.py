@@ -44,16 +44,18 @@ _MOST_OVERLAPS = 12
 _PAIRS_AT_ONCE = 32
 
 
-def find_joins(tiles: Sequence[Tile], progress: Progress = no_progress) -> list[Join]:
-    """The overlaps that are far better than chance. The order of the tiles decides only their direction."""
+def find_joins(tiles: Sequence[Tile], progress: Progress = no_progress, known: Sequence[Join] = ()) -> list[Join]:
+    """The overlaps that are far better than chance, starting with any that are `known` from an earlier run."""
     matcher, neighbours = _Matcher(tiles, progress), nominal_neighbours(tiles)
+    matcher.joins += known
     usual_px = np.median([min(tile.shape) for tile in tiles])
     for attempt in (each for each in _ATTEMPTS if usual_px <= each.largest_tile_px):
         matcher.search(attempt, sorted(neighbours, key=partial(_nominal_distance, tiles)))
         # A nominal position can be missing, or mistyped.
         while (seekers := matcher.apart()) and matcher.search(attempt, matcher.alike(attempt, seekers)):
             pass
-    matcher.close_loops()
+    if len(matcher.joins) > len(known):
+        matcher.close_loops()
     return matcher.joins
 
 

@@ -10,7 +10,7 @@ from aocones.core.types import Array, Shape
 from aocones.registration.overlap import LEAST_EVIDENCE, Overlap
 from aocones.registration.warp import Warp
 from aocones.stitching.eye_motion import correct_eye_motion
-from aocones.stitching.fitting import OTHER_FIELD, fit_tiles
+from aocones.stitching.fitting import fit_tiles, is_other_field
 from aocones.stitching.tile import Join, Tile, piece_numbers
 
 _WEAK_EVIDENCE = 1.5 * LEAST_EVIDENCE
@@ -78,7 +78,7 @@ def lay_out(tiles: Sequence[Tile], joins: Sequence[Join], given: Mapping[int, Gi
         width, height = np.ceil(outlines.max(axis=0) - origin + 0.499).astype(int).tolist()
         shift = np.column_stack([np.zeros((2, 2)), origin])
         placed = {tile: replace(warps[tile], matrix=warps[tile].matrix - shift) for tile in members}
-        has_other_fields = any(warps[tile].magnification > (OTHER_FIELD - 0.01) * tiles[tile].zoom for tile in members)
+        has_other_fields = any(is_other_field(tiles[tile], warps[tile].magnification) for tile in members)
         own = [join for join in joins if numbers[join.first] == label]
         pieces.append(Piece(number, (height, width), placed, own, has_other_fields))
     return pieces

@@ -1,11 +1,13 @@
 """Comparing the visits of a study."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from aocones.core.choices import Device
-from aocones.core.errors import SettingsError
+from aocones.core.errors import InputError, SettingsError
 from aocones.core.strict import checking_settings
+from aocones.core.text import some_of
 from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.model import Model
 from aocones.formats.files import as_path
@@ -82,7 +84,7 @@ def compare_study(
     lists = [[path] for path in paths] if len(set(paths)) == 1 else [paths]
     entries = [entry for each in lists for entry in list_entries(each, page, channel)]
     if len(paths) > 1 and all(map(read_stitched, paths)):
-        entries = [entry for visit, path in enumerate(paths, 1) for entry in _as_visit(path, visit, paths[0])]
+        entries = _as_visits(paths)
     if not is_pair(columns := [entry.columns for entry in entries]):
         timelines(columns)
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
@@ -92,12 +94,25 @@ def compare_study(
     )
 
 
-def _as_visit(folder: Path, visit: int, first: Path) -> list[Entry]:
-    """The montages of a stitched folder. With no subject or visit of their own, they are in the order given."""
-    assumed = {"subject": first.resolve().name, "visit": str(visit)}
+def _as_visits(folders: Sequence[Path]) -> list[Entry]:
+    """The montages of one eye's stitched folders. They are in the order given, unless all have a date or a visit."""
+    visits = [list_inputs([folder]) for folder in folders]
+    if not set.intersection(*({entry.columns["modality"] for entry in each} for each in visits)):
+        raise InputError(f"{some_of(list(map(str, folders)))} have no modality in common; check their tiles' names")
+    stated = [each[0].columns for each in visits]
+    shared = {"subject": folders[0].resolve().name} | {
+        name: own[name] for own in stated for name in ("subject", "eye") if name in own
+    }
+    unusable = {name for name in ("date", "visit") if not all(name in own for own in stated)}
     return [
-        replace(entry, label=entry.path_in_input, columns={**assumed, **entry.columns})
-        for entry in list_inputs([folder])
+        replace(
+            entry,
+            label=entry.path_in_input,
+            columns={**shared, "visit": str(visit)}
+            | {name: text for name, text in entry.columns.items() if name not in unusable},
+        )
+        for visit, entries in enumerate(visits, 1)
+        for entry in entries
     ]
 
 

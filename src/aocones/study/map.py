@@ -71,6 +71,12 @@ def map_study(
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
     paths = as_paths(inputs)
     entries = list_entries(paths, page, channel, layers, as_montages=True)
+    pieces = {each.columns["piece"] for each in entries if {"piece", "modality"} <= each.columns.keys()}
+    if fovea and len(pieces) > 1:
+        raise SettingsError(
+            "`fovea` is a place in one piece, and these montages are of several. Map one piece's files by themselves, "
+            "or list the pieces in a manifest with fovea_x and fovea_y"
+        )
     return run_batch(Batch("map", settings, controls, mapping), paths, entries, output, progress)
 
 

@@ -19,8 +19,9 @@ from aocones.detection.imaged import find_imaged
 from aocones.detection.peaks import Peaks
 from aocones.formats.layout import TILE_COUNTS
 from aocones.manifest.entry import Entry
-from aocones.manifest.modalities import DARK_FIELD
+from aocones.manifest.modalities import DARK_FIELD, UNNAMED
 from aocones.manifest.tiles import TileFiles
+from aocones.results.pixels import pixels_hash
 from aocones.results.tile_counts import decode_count, encode_count
 from aocones.results.writer import ResultsWriter
 from aocones.stitching.mosaic import TileCount
@@ -29,6 +30,8 @@ from aocones.study.settings import CountSettings
 
 _SIDES_PX = 48, 4096
 """A smaller tile holds too little to match, and a larger one is a montage."""
+_MOST_TIMES_USUAL = 2.5
+"""An image this many times as long as most tiles is a montage too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class CountedImage:
 
     shape: Shape
     kind: np.dtype
+    pixels_sha256: str
     scale: Scale | None
     count: TileCount
 
@@ -92,7 +96,7 @@ def count_tiles(
             outcomes[task.tile][task.modality], content = outcome
             writer.write(names[task.tile][task.modality], content)
         progress("Counting tiles", done, total)
-    return [_of_one_size(tile, each) for tile, each in zip(tiles, outcomes, strict=True)]
+    return _without_strays(tiles, [_of_one_size(tile, each) for tile, each in zip(tiles, outcomes, strict=True)])
 
 
 def read_tile(settings: CountSettings, entry: Entry) -> Image:
@@ -116,7 +120,7 @@ def _attempt(settings: CountSettings, task: _Task) -> tuple[CountedImage, bytes]
                 raise InputError("it is blank")
     except InputError as error:
         return str(error)
-    return CountedImage(image.shape, image.pixels.dtype, scale, count), content
+    return CountedImage(image.shape, image.pixels.dtype, pixels_hash(image.pixels), scale, count), content
 
 
 def _is_whole(content: bytes | None) -> bool:
@@ -145,3 +149,24 @@ def _of_one_size(tile: TileFiles, images: dict[str, CountedImage | str]) -> dict
         for name, each in counted.items()
         if each.shape != counted[first].shape
     }
+
+
+def _without_strays(
+    tiles: Sequence[TileFiles], outcomes: Sequence[dict[str, CountedImage | str]]
+) -> list[dict[str, CountedImage | str]]:
+    """An overview or an earlier montage among the tiles would be counted at their scale, or in their place."""
+    lengths = [max(each.shape) for own in outcomes for each in own.values() if isinstance(each, CountedImage)]
+    are_named = 2 * sum(UNNAMED not in tile.entries for tile in tiles) > len(tiles)
+    longest = _MOST_TIMES_USUAL * np.median(lengths or 0)
+
+    def checked(entry: Entry, modality: str, outcome: CountedImage | str) -> CountedImage | str:
+        if isinstance(outcome, CountedImage) and max(outcome.shape) > longest:
+            return f"{entry.image}: it is far larger than the other tiles, so it is taken for a montage and left out"
+        if isinstance(outcome, CountedImage) and are_named and modality == UNNAMED:
+            return f"{entry.image}: its name gives no modality, as the other tiles' do, so it is left out"
+        return outcome
+
+    return [
+        {modality: checked(tile.entries[modality], modality, each) for modality, each in own.items()}
+        for tile, own in zip(tiles, outcomes, strict=True)
+    ]

@@ -6,14 +6,18 @@ from functools import partial
 
 from aocones.core.image import Image
 from aocones.core.scale import Scale
+from aocones.core.text import some_of
 from aocones.core.types import Progress
+from aocones.formats.files import sha256
 from aocones.manifest.tiles import TileFiles
+from aocones.results.writer import ResultsWriter
 from aocones.stitching.joins import find_joins
 from aocones.stitching.layout import GivenPlace, Piece, lay_out
 from aocones.stitching.tile import Tile
 from aocones.study.settings import CountSettings
 from aocones.study.stitch.adjustments import Adjustment
 from aocones.study.stitch.counting import CountedImage, read_tile
+from aocones.study.stitch.kept_joins import JOINS_FILE, encode_joins, read_joins
 
 _SAME_SCALE = 1.01
 """Scales within this factor differ only by rounding."""
@@ -36,6 +40,7 @@ def lay_out_eye(
     usable: Sequence[tuple[TileFiles, Mapping[str, CountedImage]]],
     adjustments: Mapping[str, Adjustment],
     settings: CountSettings,
+    writer: ResultsWriter,
     progress: Progress,
 ) -> Eye:
     """Join the tiles, and place them. There must be at least one."""
@@ -52,7 +57,21 @@ def lay_out_eye(
             given[numbers[label]] = GivenPlace(numbers[adjustment.beside], adjustment.offset)
         elif label in numbers and adjustment.beside:
             notes.append(f"The place given for {label} is not used, since {adjustment.beside} is left out.")
-    return Eye(files, images, tiles, lay_out(tiles, find_joins(tiles, progress), given), scale, notes)
+    keys = [
+        sha256(ascii((tile.label, zoom, [each.pixels_sha256 for each in own.values()])).encode())[:16]
+        for tile, own, zoom in zip(files, images, zooms, strict=True)
+    ]
+    joins = find_joins(tiles, progress, read_joins(writer.folder, keys))
+    writer.write(JOINS_FILE, encode_joins(joins, keys))
+    pieces = lay_out(tiles, joins, given)
+    kept = {join for piece in pieces for join in piece.joins}
+    if overruled := [
+        files[tile].label
+        for tile in given
+        if any(tile in (join.first, join.second) and join not in kept for join in joins)
+    ]:
+        notes.append(f"The place given for {some_of(overruled)} is used, and overrules where its pixels match.")
+    return Eye(files, images, tiles, pieces, scale, notes)
 
 
 def _read(settings: CountSettings, tile: TileFiles, modality: str) -> Image:

@@ -1,7 +1,7 @@
 """Writing each piece's montages, and the cones that go with them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,9 +38,10 @@ def write_montages(eye: Eye, writer: ResultsWriter, progress: Progress) -> Writt
     """One for each modality of each piece."""
     wanted = [(piece, modality) for piece in eye.pieces for modality in _modalities(eye, piece)]
     centres, shared, written = nominal_centres(eye.tiles, eye.pieces), _shared_columns(eye), WrittenMontages([], {})
+    eye_scale = eye.scale and replace(eye.scale, source=f"{eye.scale.source}, when stitched")
     for done, (piece, modality) in enumerate(wanted):
         progress("Writing montages", done, len(wanted))
-        name, scale = f"piece-{piece.number}_{modality}", None if piece.has_unstated_fields else eye.scale
+        name, scale = f"piece-{piece.number}_{modality}", None if piece.has_unstated_fields else eye_scale
         with naming(name):
             require_size(*piece.shape[::-1], in_bands=True)
         images = {tile: eye.images[tile][modality] for tile in piece.warps if modality in eye.images[tile]}

@@ -180,11 +180,12 @@ def _stitch(
     if not usable:
         raise InputError(f"no tile can be used: {messages[0] if messages else f'all are excluded in {TILES}'}")
 
-    eye = lay_out_eye(usable, adjustments, settings, progress)
+    eye = lay_out_eye(usable, adjustments, settings, writer, progress)
     written, repeats = write_montages(eye, writer, progress), count_overlaps(eye, card.threshold)
     writer.write_or_drop(OVERLAPS, encode_table(rows) if (rows := overlap_rows(eye, repeats)) else None)
     writer.write(LAYOUT, draw_layout(eye.pieces, eye.tiles, [tile.label for tile in eye.files]))
     table = encode_table(tile_rows(files, eye, written.used_fractions, errors, adjustments))
+    writer.adopt(TILES)
     writer.write_all({TILES: table, TILES_AS_WRITTEN: table})
     for name in set(old_files) - {each.file for each in written.montages}:
         writer.drop(name, quietly=True)

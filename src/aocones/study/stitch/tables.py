@@ -12,13 +12,11 @@ from aocones.manifest.tiles import TileFiles
 from aocones.stitching.layout import Piece
 from aocones.stitching.repeats import Repeat, count_twice
 from aocones.stitching.tile import Join
-from aocones.study.stitch.adjustments import Adjustment
+from aocones.study.stitch.adjustments import MEASURED_COLUMNS, NOMINAL_COLUMNS, PLACE_COLUMNS, Adjustment
 from aocones.study.stitch.eye import Eye
 
 _FEWEST_REPEATED = 100
 """An overlap with fewer cones says little about how well counts repeat."""
-_PLACED = ("piece", "x", "y", "status", "exclude", "beside", "offset_x", "offset_y", "message")
-_MEASURED = ("joins", "weak_joins", "join_error_px", "used_fraction", "rotation_deg", "magnification")
 Repeats = Mapping[Join, Mapping[str, Repeat]]
 
 
@@ -48,15 +46,20 @@ def tile_rows(
     for label in {**tiles, **adjustments}:
         adjustment, tile = adjustments.get(label, Adjustment()), tiles.get(label)
         status = "not_given" if tile is None else "excluded" if adjustment.is_excluded else "error"
-        row: Row = {"image": label, **dict.fromkeys((*_PLACED, *_MEASURED)), "status": status, **placed.get(label, {})}
+        row: Row = {
+            "image": label,
+            **dict.fromkeys((*PLACE_COLUMNS, *MEASURED_COLUMNS)),
+            "status": status,
+            **placed.get(label, {}),
+        }
         row["message"] = "; ".join(filter(None, (str(row["message"] or ""), *errors.get(label, ()))))
         row["exclude"] = "yes" if adjustment.is_excluded else ""
         if adjustment.beside:
             row |= {"beside": adjustment.beside, "offset_x": adjustment.offset[0], "offset_y": adjustment.offset[1]}
         if tile:
-            row |= dict(zip(("nominal_x_deg", "nominal_y_deg"), tile.position.xy or (None, None), strict=True))
+            row |= dict(zip(NOMINAL_COLUMNS, tile.position.xy or (None, None), strict=True))
             row |= {f"{modality}_file": entry.label for modality, entry in tile.entries.items()}
-        rows.append(row)
+        rows.append({**row, **adjustment.own_cells})
     return rows
 
 
@@ -129,13 +132,15 @@ def notes_on(eye: Eye, repeats: Repeats) -> list[str]:
             f"of its own. If pieces overlap, that retina is counted in each. "
             f"To join them, give a tile its place in {TILES}."
         )
+    if len(eye.pieces) > 1 and (alone := [eye.files[min(each.warps)].label for each in eye.pieces if not each.joins]):
+        notes.append(f"No other tile matches {some_of(alone)}. Check that each is of this eye, and has its scale.")
     if lone := [join for piece in eye.pieces for join in piece.weak_links()]:
         pairs = some_of([f"{eye.files[join.first].label} to {eye.files[join.second].label}" for join in lone])
         notes.append(f"Only weak joins hold these tiles together; check their seams, which {LAYOUT} shows: {pairs}.")
     if mixed := [str(piece.number) for piece in eye.pieces if piece.has_unstated_fields]:
         notes.append(
-            f"The tiles of piece {some_of(mixed)} differ in magnification in a way that was not stated, so it has no "
-            "scale. Its pixels are those of its finest tiles. Give each tile's scale or field of view."
+            f"The tiles of piece {some_of(mixed)} do not have the relative sizes that were stated or assumed, so it "
+            f"has no scale. {TILES} gives each one's magnification. State their scales or fields, and stitch again."
         )
     for modality in dict.fromkeys(name for each in repeats.values() for name in each):
         own = [each[modality] for each in repeats.values() if modality in each]
