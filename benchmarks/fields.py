@@ -74,6 +74,25 @@ def blurred(field, rng):
     return replace(field, pixels=np.rint(pixels + rng.normal(0, rng.uniform(0, 1.5), pixels.shape)))
 
 
+def _noisy(field, rng, strength):
+    """With noise whose grain is up to 2 px. Its SD is `strength` times the cones' at a grain of 1 px."""
+    pixels, grain = field.pixels.astype(float), rng.uniform(0.4, 2)
+    noise = ndimage.gaussian_filter(rng.normal(size=pixels.shape), grain)
+    contrast = (pixels - ndimage.gaussian_filter(pixels, field.spacing / 2)).std()
+    return replace(field, pixels=pixels + noise / noise.std() * contrast * strength / grain**0.5)
+
+
+def large_and_noisy(field, rng):
+    return _noisy(resized(field, rng.uniform(13, 32) / field.spacing), rng, rng.uniform(0.25, 0.8))
+
+
+def degraded(field, rng):
+    """Resized by up to twice, softened by up to a sixth of a spacing, and noisy."""
+    field = resized(field, rng.uniform(0.9, 2))
+    soft = ndimage.gaussian_filter(field.pixels.astype(float), field.spacing * rng.uniform(0, 1 / 6))
+    return _noisy(replace(field, pixels=soft), rng, rng.uniform(0.1, 0.7))
+
+
 def _scatter(rng, side, count, gap):
     places = []
     for place in rng.uniform(gap / 2, side - gap / 2, (20 * count, 2)):

@@ -28,9 +28,13 @@ from aocones.manifest import cunefare
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 
+FIGURES = {}
+"""By name, those that benchmarks/acceptance.py checks."""
 
-def row(test, measured):
+
+def row(test, measured, figures=()):
     print(f"| {test} | {measured} |", flush=True)
+    FIGURES.update(figures)
 
 
 def load(collection, clone, subjects):
@@ -64,21 +68,46 @@ class Bench:
         return matches, np.mean([each.status == "ok" for each in found])
 
     def dice(self, cases):
-        return f"{agreement(self.score(cases)[0]).dice:.4f}"
+        return agreement(self.score(cases)[0]).dice
 
     def as_published(self, name, cases):
         matches, ok = self.score(cases)
         scores = agreement(matches)
-        row(name, f"Dice {scores.dice:.4f}, bias {scores.bias:+,.0f}, limits ±{scores.limits:,.0f}; {ok:.1%} `ok`")
-        if interval := self.model.card.interval:
-            held, widths = [], []
-            for case, found in zip(cases, matches, strict=True):
-                peaks, _ = find_candidates(self.model, aocones.Image(case.pixels))
-                within = peaks.scores[inside(peaks.xy, case.pixels.shape, case.border)]
-                low, high = count_interval(within, self.model.card.threshold, interval)
-                held.append(low <= found.manual_count <= high)
-                widths.append((high - low) / 2 / found.manual_count)
+        row(
+            name,
+            f"Dice {scores.dice:.4f}, bias {scores.bias:+,.0f}, limits ±{scores.limits:,.0f}; {ok:.1%} `ok`",
+            {f"{name} Dice": scores.dice, f"{name} limits": scores.limits},
+        )
+        if self.model.card.interval:
+            _, held, widths = self.intervals(cases).T
             row(f"{name}: interval", f"holds the manual count in {np.mean(held):.1%}; median ±{np.median(widths):.1%}")
+
+    def intervals(self, cases):
+        """For each image that gets a count: its cones' mean score, whether its interval holds, and its width."""
+        card, rows = self.model.card, []
+        for case in cases:
+            peaks, areas = find_candidates(self.model, aocones.Image(case.pixels))
+            scores = peaks.scores[inside(peaks.xy, case.pixels.shape, case.border)]
+            marks = np.count_nonzero(inside(case.xy, case.pixels.shape, case.border) & areas.gradable_at(case.xy))
+            if areas.gradable_fraction >= 0.25 and marks and (scores > card.threshold).any():
+                low, high = count_interval(scores, card.threshold, card.interval)
+                rows.append((scores[scores > card.threshold].mean(), low <= marks <= high, (high - low) / 2 / marks))
+        return np.array(rows)
+
+    def by_quality(self, split, confocal):
+        """As many images of each modality, each as it is and twice degraded."""
+        cases = [*split, *confocal[:: max(1, len(confocal) // len(split))]]
+        rows = self.intervals(cases + [fields.degraded(case, self.rng) for case in 2 * cases])
+        for name, third in zip(
+            ("clearest", "middle", "poorest"), np.array_split(rows[np.argsort(-rows[:, 0])], 3), strict=True
+        ):
+            held, width = third[:, 1].mean(), np.median(third[:, 2])
+            measured = f"holds the manual count in {held:.1%} of {len(third)}; median ±{width:.1%}"
+            row(f"Interval, clean and degraded images: the {name} third", measured, {f"interval {name}": held})
+
+    def large_and_noisy(self, cases):
+        dice = agreement(self.score([fields.large_and_noisy(case, self.rng) for case in cases])[0]).dice
+        row("Split enlarged to 13 to 32 px, with simulated noise", f"Dice {dice:.4f}", {"noisy Dice": dice})
 
     def disputed(self, name, collection, clone):
         """How many of our disagreements with the grader the three published methods share."""
@@ -101,15 +130,22 @@ class Bench:
 
     def transformed(self, name, cases, split):
         zooms, angles = (0.5, 0.75, 1.5, 2, 3), (45, 90, 180, 250)
-        resized = (self.dice([fields.resized(case, zoom) for case in cases]) for zoom in zooms)
-        row(f"{name} resized {', '.join(f'{zoom}×' for zoom in zooms)}", "Dice " + ", ".join(resized))
-        turned = (self.dice([fields.turned(case, angle) for case in cases]) for angle in angles)
-        row(f"{name} turned {', '.join(f'{angle}°' for angle in angles)}", "Dice " + ", ".join(turned))
+        for kind, amounts, unit in ((fields.resized, zooms, "×"), (fields.turned, angles, "°")):
+            dice, test = (
+                [self.dice([kind(case, amount) for case in cases]) for amount in amounts],
+                f"{name} {kind.__name__}",
+            )
+            measured = "Dice " + ", ".join(f"{each:.4f}" for each in dice)
+            row(f"{test} {', '.join(f'{amount}{unit}' for amount in amounts)}", measured, {test: np.mean(dice)})
         if split:
-            row(f"{name} inverted", "Dice " + self.dice([fields.inverted(case) for case in cases]))
+            row(f"{name} inverted", f"Dice {self.dice([fields.inverted(case) for case in cases]):.4f}")
         else:
             matches, ok = self.score([fields.flooded(case, self.rng) for case in cases])
-            row(f"{name} at simulated flood quality", f"Dice {agreement(matches).dice:.4f}; {ok:.0%} `ok`")
+            row(
+                f"{name} at simulated flood quality",
+                f"Dice {(dice := agreement(matches).dice):.4f}; {ok:.0%} `ok`",
+                {"flood Dice": dice},
+            )
 
     def diseased(self, name, cases, split):
         some = [cases[index] for index in np.linspace(0, len(cases) - 1, 60).astype(int)]
@@ -125,6 +161,7 @@ class Bench:
             row(
                 f"{name}, simulated sparse fields, {kind}",
                 f"precision {precision:.3f}, recall {recall:.3f}; {ok:.0%} `ok`",
+                {f"{name} {kind}": 2 * precision * recall / (precision + recall)},
             )
 
         halves = [fields.atrophied(case, self.rng, split) for case in some]
@@ -134,9 +171,17 @@ class Bench:
                 counts = match(aocones.Points(case.xy, case.pixels.shape), found.points.xy)
                 ratios.append(counts.detected_count / found.gradable_fraction / counts.manual_count)
         spread = f"{np.median(ratios):.2f} of the truth ({min(ratios):.2f} to {max(ratios):.2f})"
-        row(f"{name}, simulated atrophy of one half", f"{len(ratios)} of {len(halves)} `ok`, with density {spread}")
+        row(
+            f"{name}, simulated atrophy of one half",
+            f"{len(ratios)} of {len(halves)} `ok`, with density {spread}",
+            {f"{name} atrophy": np.mean(np.abs(np.subtract(ratios, 1)))},
+        )
         found = [self.detect(fields.blurred(case, self.rng).pixels) for case in cases]
-        row(f"{name} blurred until no cone shows", f"{sum(each.status == 'ok' for each in found)} of {len(found)} `ok`")
+        row(
+            f"{name} blurred until no cone shows",
+            f"{(ok := sum(each.status == 'ok' for each in found))} of {len(found)} `ok`",
+            {f"{name} blurred ok": ok},
+        )
 
     def thinned(self, name, cases, split):
         rng, removed, fewer = np.random.default_rng(0), 0, 0
@@ -147,6 +192,7 @@ class Bench:
         row(
             f"{name}, simulated loss of one cone in 12",
             f"the count falls by {fewer / removed:.0%} of the cones removed",
+            {f"{name} thinned": fewer / removed},
         )
 
     def with_artefacts(self, name, cases):
@@ -155,13 +201,21 @@ class Bench:
             found = [self.detect(spoil(case.pixels, self.rng)) for case in cases]
             errors = [each.count / count - 1 for each, count in zip(found, clean, strict=True) if each.status == "ok"]
             wrong = sum(abs(error) > 0.05 for error in errors)
-            row(f"{name} {label}", f"{len(errors)} of {len(cases)} `ok`; {wrong} of those over 5% off the clean count")
+            row(
+                f"{name} {label}",
+                f"{len(errors)} of {len(cases)} `ok`; {wrong} of those over 5% off the clean count",
+                {f"{name} {label}": wrong},
+            )
 
     def empty(self):
         for kind in fields.EMPTY_KINDS:
             found = [self.detect(fields.empty(self.rng, kind)) for _ in range(300)]
             clean, ok = sum(not each.count for each in found), sum(each.status == "ok" for each in found)
-            row(f"Simulated {kind}", f"no cones in {clean} of {len(found)}; {ok} `ok`")
+            row(
+                f"Simulated {kind}",
+                f"no cones in {clean} of {len(found)}; {ok} `ok`",
+                {f"cones in {kind}": len(found) - clean},
+            )
 
     def simulated(self):
         for modality in ("confocal", "split", "flood"):
@@ -170,7 +224,10 @@ class Bench:
             dice = [match(scene.points, self.detect(scene.image).points.xy).dice for scene in scenes]
             row(f"Simulated {modality}, spacing 4 to 60 px in one image", f"Dice {np.mean(dice):.3f}")
         scenes = [simulate(Retina(spacing_px=16, rods=True), seed=seed) for seed in range(20)]
-        row("Simulated confocal with rods", "Dice " + self.dice([Field(s.image.pixels, s.points.xy) for s in scenes]))
+        row(
+            "Simulated confocal with rods",
+            f"Dice {self.dice([Field(s.image.pixels, s.points.xy) for s in scenes]):.4f}",
+        )
 
     def other_instruments(self, chen):
         for path in sorted(chen.rglob("CS_13213_20150302_confocal_OS_00*.tif")):
@@ -180,9 +237,11 @@ class Bench:
             gradable = both[0].areas.gradable & both[1].areas.gradable
             confocal, split = (each.points.xy[values_at(gradable, each.points.xy)] for each in both)
             dice = match(aocones.Points(confocal, gradable.shape), split).dice if gradable.any() else np.nan
+            apart = len(confocal) / max(len(split), 1) - 1
             row(
                 f"Chen tile {path.name.split('_')[5]}, confocal against split",
-                f"Dice {dice:.3f} on the {gradable.mean():.0%} gradable in both",
+                f"Dice {dice:.3f} on the {gradable.mean():.0%} gradable in both; counts {apart:+.1%} apart",
+                {f"Chen {path.name.split('_')[5]}": abs(apart)},
             )
         for path in chen.rglob("206-*-063063-*.tif"):
             pixels = aocones.read_image(path).pixels
@@ -193,31 +252,40 @@ class Bench:
             )
 
 
+def measure(model, data, subjects=None):
+    """Print the table, and return the figures in it."""
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    bench, clone = Bench(model), data / "cunefare2017"
+    split, confocal = (load(collection, clone, subjects) for collection in cunefare.COLLECTIONS)
+    print("| Test | Measured |\n|---|---|")
+    for collection, cases in zip(cunefare.COLLECTIONS, (split, confocal), strict=True):
+        name = collection.name.title()
+        bench.as_published(name, cases)
+        if not subjects:
+            bench.disputed(name, collection, clone)
+        bench.transformed(name, cases, cases is split)
+        bench.diseased(name, cases, cases is split)
+        bench.thinned(name, cases, cases is split)
+    bench.empty()
+    bench.simulated()
+    bench.other_instruments(data / "chen2016")
+    for name, cases in (("Split", split), ("Confocal", confocal)):
+        Bench(model).with_artefacts(name, cases)
+    Bench(model).large_and_noisy(split)
+    if model.card.interval:
+        Bench(model).by_quality(split, confocal)
+    for case in steadiness.CASES:
+        row(*case(model, data))
+    return dict(FIGURES)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model")
     parser.add_argument("--subjects", nargs="*")
     options = parser.parse_args()
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-    bench = Bench(aocones.load_model(options.model))
-    print("| Test | Measured |\n|---|---|")
-    for collection in cunefare.COLLECTIONS:
-        cases, name = load(collection, options.data / "cunefare2017", options.subjects), collection.name.title()
-        bench.as_published(name, cases)
-        if not options.subjects:
-            bench.disputed(name, collection, options.data / "cunefare2017")
-        bench.transformed(name, cases, collection is cunefare.SPLIT)
-        bench.diseased(name, cases, collection is cunefare.SPLIT)
-        bench.thinned(name, cases, collection is cunefare.SPLIT)
-    bench.empty()
-    bench.simulated()
-    bench.other_instruments(options.data / "chen2016")
-    for collection in cunefare.COLLECTIONS:
-        cases = load(collection, options.data / "cunefare2017", options.subjects)
-        Bench(bench.model).with_artefacts(collection.name.title(), cases)
-    for case in steadiness.CASES:
-        row(*case(bench.model, options.data))
+    measure(aocones.load_model(options.model), options.data, options.subjects)
 
 
 if __name__ == "__main__":

@@ -6,25 +6,52 @@ import numpy as np
 from scipy import ndimage
 
 import aocones
+from aocones.core.points import inside
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 
-CROP = 200
+_UNSEEN_SPLIT = "nih2021/2050R*.tif", "chen2016/aoslo/*split*_0075_*.tif", "shrew/*split*_0011_ref_13_*.tif"
+
+
+def noisy_crops(data):
+    """Of any size, from split images with large cones that the bundled model was not trained on."""
+    rng = np.random.default_rng(0)
+    for pattern in _UNSEEN_SPLIT:
+        whole = aocones.read_image(next(data.glob(pattern))).pixels.astype(float)
+        for _ in range(20):
+            height, width = rng.integers(150, 260, 2)
+            top, left = rng.integers(0, np.subtract(whole.shape, (height, width)))
+            crop = whole[top : top + height, left : left + width]
+            yield crop + rng.normal(0, 0.3 * crop.std(), crop.shape)
+
+
+def _range_of(counts):
+    ranges = [np.ptp(each) / np.mean(each) for each in counts if np.median(each) >= 20]
+    median, ninth = np.quantile(ranges, (0.5, 0.9))
+    return len(ranges), f"the count ranges over a median {median:.1%}; {ninth:.1%} at the ninth decile", median, ninth
 
 
 def flips(model, data):
-    """Split images of another instrument, with large cones, that the bundled model was not trained on."""
-    rng, ranges = np.random.default_rng(0), []
-    for path in sorted((data / "nih2021").glob("*.tif")):
-        whole = aocones.read_image(path).pixels.astype(float)
-        for top, left in np.ndindex(*(np.array(whole.shape) // CROP)):
-            crop = whole[top * CROP : (top + 1) * CROP, left * CROP : (left + 1) * CROP]
-            noisy = crop + rng.normal(0, 0.3 * crop.std(), crop.shape)
-            ways = [np.rot90(side, turns) for side in (noisy, noisy.T) for turns in range(4)]
-            counts = [aocones.detect(each, model=model).count for each in ways]
-            ranges += [np.ptp(counts) / np.mean(counts)] if np.median(counts) >= 20 else []
-    spread = f"a median {np.median(ranges):.1%}; {np.quantile(ranges, 0.9):.1%} at the ninth decile"
-    return f"{len(ranges)} NIH split crops with simulated noise, flipped and turned", f"the count ranges over {spread}"
+    counts = [
+        [aocones.detect(np.rot90(side, turns), model=model).count for side in (crop, crop.T) for turns in range(4)]
+        for crop in noisy_crops(data)
+    ]
+    crops, measured, median, ninth = _range_of(counts)
+    return (
+        f"{crops} real split crops with simulated noise, flipped and turned",
+        measured,
+        {"flips": median, "flips_ninth": ninth},
+    )
+
+
+def shifts(model, data):
+    """Cutting rows off moves the network's grid on the retina, which flips do not."""
+    counts = []
+    for crop in noisy_crops(data):
+        found = [aocones.detect(crop[at : at - 8, at : at - 8], model=model).points.xy + at for at in range(8)]
+        counts.append([np.count_nonzero(inside(xy, crop.shape, 16)) for xy in found])
+    _, measured, median, _ = _range_of(counts)
+    return "The same crops, moved by up to 7 px and counted in one window", measured, {"shifts": median}
 
 
 def padding(model, data):
@@ -32,10 +59,11 @@ def padding(model, data):
     for top, left in np.ndindex(3, 3):
         crop = fovea[260 + 100 * top :][:100, 130 + 100 * left :][:, :100]
         plain, padded = (aocones.detect(each, um_per_px=0.5, model=model) for each in (crop, np.pad(crop, 40)))
-        changes.append(padded.density_per_mm2 / plain.density_per_mm2 - 1)
+        changes.append((padded.density_per_mm2 or 0) / (plain.density_per_mm2 or np.inf) - 1)
     return (
         "Nine 100 px crops of the real fovea, with black padding",
         f"density changes by a median {np.median(changes):+.1%}",
+        {"padding": abs(np.median(changes))},
     )
 
 
@@ -48,7 +76,11 @@ def unresolved_speckle(model, data):
         shares.append(
             aocones.detect(light + rng.normal(0, 0.03 * light.std(), light.shape), model=model).gradable_fraction
         )
-    return "Simulated speckle from cones too fine to resolve", f"{np.mean(shares):.0%} of it is called gradable"
+    return (
+        "Simulated speckle from cones too fine to resolve",
+        f"{np.mean(shares):.0%} of it is called gradable",
+        {"speckle": np.mean(shares)},
+    )
 
 
 def speckled_cones(model, data):
@@ -57,7 +89,8 @@ def speckled_cones(model, data):
     cones = np.count_nonzero(found.areas.gradable_at(scene.points.xy))
     return (
         "Simulated large cones that each break into speckle",
-        f"{found.count:,} marks for {cones:,} cones; `{found.status}`",
+        f"{found.count:,} marks for {cones:,} cones in the gradable {found.gradable_fraction:.0%}; `{found.status}`",
+        {"speckled cones": abs(found.count - cones) / max(cones, 1)},
     )
 
 
@@ -75,6 +108,7 @@ def textured_lesions(model, data):
     return (
         "Simulated split images with lesions",
         f"{len(errors)} of {len(scenes)} `ok`; the density of {wrong} is over 5% off",
+        {"lesions wrong": wrong, "lesions ok": len(errors) / len(scenes)},
     )
 
 
@@ -87,7 +121,8 @@ def rods(model, data):
     return (
         f"{len(ratios)} pairs of images of the Schmidt eye with rods",
         f"the ratio of their counts has an SD of {np.std(ratios, ddof=1):.1%}",
+        {"rods": np.std(ratios, ddof=1)},
     )
 
 
-CASES = flips, padding, unresolved_speckle, speckled_cones, textured_lesions, rods
+CASES = flips, shifts, padding, unresolved_speckle, speckled_cones, textured_lesions, rods

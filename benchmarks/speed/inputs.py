@@ -1,5 +1,7 @@
 """The inputs. Real ones come from the validation sets, and simulated ones from seeds that nothing was tuned on."""
 
+import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,15 @@ _SEED = 2027
 
 def simulated(side, **settings):
     return simulate(Retina(width=side, height=side, **settings), seed=_SEED).image.pixels
+
+
+def first_model():
+    """The bundled model of release 0.1.0, from the repository's history."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("card.json", "model.onnx"):
+            show = ["git", "show", f"7d1240c:src/aocones/detection/bundled/{name}"]
+            Path(folder, name).write_bytes(subprocess.check_output(show, cwd=Path(__file__).parent))
+        return aocones.load_model(folder)
 
 
 @dataclass(frozen=True)

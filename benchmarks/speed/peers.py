@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from inputs import FRAME
+from inputs import FRAME, first_model
 from skimage.feature import blob_log
 from timing import heading, row, seconds, shown
 from torch.utils.flop_counter import FlopCounterMode
@@ -44,15 +44,27 @@ def blobs(pixels, threshold, smallest=1.5):
 
 
 def against_blob_log(frames):
-    heading("Array to points", "`detect`", "`blob_log`", "Speed-up", "Outside the network")
+    heading("Array to points", "`detect`", "`blob_log`", "Speed-up", "Over the first model", "Outside the network")
+    first = first_model()
     for name, pixels in frames.items():
         # The threshold at which its count comes nearest to ours; its default of 0.2 finds few cones.
         count, clocked = aocones.detect(pixels).count, Clocked(aocones.load_model().network)
         threshold = min(_BLOB_THRESHOLDS, key=lambda each: abs(len(blobs(pixels, each)) - count))
         model = dataclasses.replace(aocones.load_model(), network=clocked)
-        ours, theirs = seconds(functools.partial(aocones.detect, pixels), functools.partial(blobs, pixels, threshold))
+        ours, earlier, theirs = seconds(
+            functools.partial(aocones.detect, pixels),
+            functools.partial(aocones.detect, pixels, model=first),
+            functools.partial(blobs, pixels, threshold),
+        )
         (whole,) = seconds(lambda: [aocones.detect(pixels, model=model) for _ in range(7)], repeats=1)  # noqa: B023
-        row(name, shown(ours), shown(theirs), f"{theirs / ours:.1f}×", f"{1 - clocked.seconds / whole:.0%}")
+        row(
+            name,
+            shown(ours),
+            shown(theirs),
+            f"{theirs / ours:.1f}×",
+            f"{earlier / ours:.2f}×",
+            f"{1 - clocked.seconds / whole:.0%}",
+        )
 
 
 class Clocked:

@@ -58,7 +58,7 @@ def test_the_command_trains_a_model_that_count_runs(run, table, tmp_path, scene)
     assert run("count", manifest, "-o", tmp_path / "out", "--model", model).status == 0
     assert [row["count_low"] for row in table(tmp_path / "out/summary.csv")] == [""] * 4
     # So short a run learns where cones are, but not yet to be certain of any area.
-    peaks = Scanner(scene.image.pixels, scene.hidden == 0, aocones.load_model(model)).scan(Fraction(1)).peaks
+    peaks = Scanner(scene.image.pixels, scene.hidden == 0, aocones.load_model(model)).scan(Fraction(1))[0].peaks
     assert match(scene.points, peaks.xy[peaks.scores > 0.3]).dice > 0.8
 
     refused = run("train", manifest, "-o", model, "--preset", "smoke", "--seed", 1)

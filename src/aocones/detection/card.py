@@ -6,7 +6,7 @@ from pydantic import Field, JsonValue
 
 from aocones.core.strict import Strict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD_FILE, NETWORK_FILE, WEIGHTS_FILE = "card.json", "model.onnx", "weights.safetensors"
 Labels = Literal["manual", "model-labelled", "simulated", "unlabelled"]
 
@@ -16,6 +16,18 @@ class Interval(Strict):
 
     factor: float = Field(gt=0)
     typical_count: float = Field(gt=0)
+    clear_score: float = Field(default=0, ge=0, le=1)
+    widening: float = Field(default=0, ge=0)
+    """The factor grows by this share of itself for each unit by which the mean score is under `clear_score`."""
+
+
+class Limits(Strict):
+    """The constants that are fitted to a network, beside its threshold. The defaults are those of the first release."""
+
+    gap_score: float = Field(default=0.5, ge=0, le=1)
+    """Only peaks under this can be gaps. A higher limit keeps more gaps empty, but drops dim cones too."""
+    certain_doubt: float = Field(default=0.15, gt=0, le=0.5)
+    """A probability of being ungradable that noise does not get under."""
 
 
 class Correction(Strict):
@@ -77,8 +89,11 @@ class Card(Strict):
     """The network's input sides are multiples of this."""
     reach: int = Field(ge=0)
     """How far away, in pixels, an input can change an output. Measured at export."""
+    is_symmetric: bool = False
+    """Whether flipping or turning the network's input does just the same to its output."""
     threshold: float = Field(gt=0, lt=1)
     interval: Interval | None = None
+    limits: Limits = Limits()
     density: DensityReading | None = None
     training_data: list[DataSource] = []
     settings: dict[str, JsonValue] = {}

@@ -11,6 +11,7 @@ from aocones.core.points import Points
 from aocones.core.types import AnyPath, Array, Mask, Progress, Spread, no_progress, one_by_one
 from aocones.detection.artefacts.screening import screen
 from aocones.detection.baselines.recount import checked_against, recount
+from aocones.detection.framing import Framing
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
 from aocones.detection.model import Model, as_model
@@ -66,14 +67,22 @@ def find_candidates(model: Model, image: Image, progress: Progress = no_progress
     screened = screen(image.pixels, find_imaged(image), partial(_clarity, model))
     if not screened.is_countable:
         return Peaks.join([]), Areas(screened.imaged, np.zeros_like(screened.imaged), fault=screened.fault)
-    scan = scan_pyramid(Scanner(screened.pixels, screened.imaged, model), progress)
-    areas = replace(find_areas(screened.imaged, scan.ungradable), fault=screened.fault)
-    return scan.peaks[areas.gradable_at(scan.peaks.xy)], areas
+    peaks, areas = _read(model, screened.pixels, screened.imaged, progress)
+    return peaks, replace(areas, fault=screened.fault)
+
+
+def _read(model: Model, pixels: Array, imaged: Mask, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
+    framing = Framing.of(pixels, imaged, model.card.is_symmetric)
+    scanner = Scanner(framing.cut(pixels), framing.cut(imaged), model)
+    scan = scan_pyramid(scanner, progress)
+    areas = find_areas(scanner.imaged, scan.ungradable, model.card.limits.certain_doubt)
+    peaks = scan.peaks[areas.gradable_at(scan.peaks.xy)]
+    gradable = framing.restore_mask(areas.gradable, imaged.shape)
+    return replace(peaks, xy=framing.restore_xy(peaks.xy)), Areas(imaged, gradable, areas.doubt)
 
 
 def _clarity(model: Model, pixels: Array, imaged: Mask) -> float:
-    scan = scan_pyramid(Scanner(pixels, imaged, model))
-    cones = scan.peaks[find_areas(imaged, scan.ungradable).gradable_at(scan.peaks.xy)]
+    cones = _read(model, pixels, imaged)[0]
     return float(np.sum((cones.scores * cones.sizes)[cones.scores > model.card.threshold] ** 2) / imaged.sum())
 
 

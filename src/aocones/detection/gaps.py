@@ -10,17 +10,15 @@ from aocones.mosaic.rasters import sample_around
 
 _SURE_SCORE = 0.88
 """Peaks that score above this show how bright the cones nearby are."""
-_DOUBTFUL_SCORE = 0.5
-"""Only peaks under this can be gaps. A higher limit keeps more gaps empty, but drops dim cones that graders mark."""
 _BRIGHT_SPOTS = 0.7
 """In local SDs. Confocal and flood cones are well above their surroundings; the middles of split cones are not."""
 _RINGS = np.array([[0.1], [0.3]]) * np.exp(0.25j * np.pi * np.arange(8))
 """Where a cone's middle and its flank are sampled, as shares of its size."""
 
 
-def in_gaps(peaks: Peaks, contrast: Array) -> Mask:
-    """Which peaks lie among bright cones, yet in the dark and on no spot of their own."""
-    gaps = peaks.scores < _DOUBTFUL_SCORE
+def in_gaps(peaks: Peaks, contrast: Array, gap_score: float) -> Mask:
+    """Which peaks under `gap_score` lie among bright cones, yet in the dark and on no spot of their own."""
+    gaps = peaks.scores < gap_score
     middle, flank = _ring_means(contrast, peaks[gaps])
     gaps[gaps] = middle < np.minimum(flank, 0)
     if not gaps.any():

@@ -19,8 +19,15 @@ def spread(scores: Array, threshold: float, typical_count: float) -> float:
     return independent * math.sqrt(max(1, np.count_nonzero(scores > threshold) / typical_count))
 
 
+def shortfall(scores: Array, threshold: float, clear_score: float) -> float:
+    """How far the cones' mean score is under `clear_score`. In a poor image even a sure mark is wrong more often."""
+    cones = scores[scores > threshold]
+    return max(0.0, clear_score - float(cones.mean())) if len(cones) else 0
+
+
 def count_interval(scores: Array, threshold: float, interval: Interval) -> tuple[int, int]:
     """95% limits, from the scores of all peaks, those under the threshold too."""
     count = int(np.count_nonzero(scores > threshold))
-    margin = round(interval.factor * spread(scores, threshold, interval.typical_count))
+    factor = interval.factor * (1 + interval.widening * shortfall(scores, threshold, interval.clear_score))
+    margin = round(factor * spread(scores, threshold, interval.typical_count))
     return max(count - margin, 0), count + margin

@@ -15,15 +15,22 @@ REACH = max(_WINDOWS) - 1
 CHANNELS = 2
 
 
-def prepare(pixels: Array, imaged: Mask, zoom: Fraction = Fraction(1), stride: int = 1) -> tuple[Array, Mask]:
+def prepare(
+    pixels: Array,
+    imaged: Mask,
+    zoom: Fraction = Fraction(1),
+    stride: int = 1,
+    levels: tuple[float, float] | None = None,
+) -> tuple[Array, Mask]:
     """Two channels of local contrast at `zoom`, and where they are imaged. They are zero elsewhere.
 
-    They overhang the image up to a multiple of `stride`.
+    They overhang the image up to a multiple of `stride`. `levels` is the `level_range` of the image that these
+    pixels are part of.
 
     The near channel shows faint cones beside bright ones. The wide one keeps what the near one loses: that
     a patch is darker or flatter than its surroundings, which is how shadow and loss show.
     """
-    values = _in_unit_range(pixels, imaged)
+    values = _in_unit_range(pixels, imaged, *(levels or level_range(pixels, imaged)))
     if zoom != 1:
         values, imaged = resize(values, imaged, zoom)
         values[~imaged] = 0
@@ -60,13 +67,18 @@ def resize(pixels: Array, imaged: Mask, zoom: Fraction) -> tuple[Array, Mask]:
     return resized(np.where(imaged, values, nearby), smoothly), resized(weights, cv2.INTER_AREA) > 0.5
 
 
-def _in_unit_range(pixels: Array, imaged: Mask) -> Array:
-    """Gain and offset leave no trace, and no square leaves float32's range."""
+def level_range(pixels: Array, imaged: Mask) -> tuple[float, float]:
+    """The lowest and the highest grey level of the retina."""
     shown = pixels if imaged.all() else pixels[imaged]
-    low, high = (shown.min(), shown.max()) if shown.size else (0, 1)
-    filled = pixels if shown is pixels else np.where(imaged, pixels, low)
-    values = np.subtract(filled, low, dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
-    values /= float(high) - float(low) or 1
+    return (float(shown.min()), float(shown.max())) if shown.size else (0, 1)
+
+
+def _in_unit_range(pixels: Array, imaged: Mask, low: float, high: float) -> Array:
+    """Gain and offset leave no trace, and no square leaves float32's range."""
+    values = np.subtract(pixels, low, dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
+    if not imaged.all():
+        values[~imaged] = 0
+    values /= high - low or 1
     return np.ascontiguousarray(values, np.float32)
 
 

@@ -13,15 +13,13 @@ from aocones.mosaic.faint import MOST_FAINT_SHARE, faint_marks, faint_share
 
 _UNGRADABLE = 0.5
 """A place is ungradable where the network finds that likelier than not."""
-_CERTAIN = 0.15
-"""A probability of being ungradable that noise does not get under."""
 _CERTAIN_CELLS = 25
 """A patch 20 px wide, which is a few cones."""
 _SMOOTHING_CELLS = 3
 """About the width of one cone, so that single cones do not shape the areas."""
 OK_FRACTION = 0.9
 """With less than this share settled, the densities if hidden and if lost are over 10% apart."""
-_LEAST_FRACTION = 0.25
+LEAST_FRACTION = 0.25
 """With less than this share gradable, the figures say little about the field."""
 _OK_DOUBT = 0.12
 """Over 99% of the Cunefare training crops have less doubt."""
@@ -39,13 +37,13 @@ _CONE_SIZES_UM = (1.3, 45.0)
 """From below the spacing of the densest fovea to well above that of the sparsest periphery."""
 
 
-def find_areas(imaged: Mask, ungradable: Array) -> Areas:
+def find_areas(imaged: Mask, ungradable: Array, certain_doubt: float) -> Areas:
     """Decide what is gradable, from the network's probability for each cell that cones could not be counted."""
     weights = imaged[::CELL, ::CELL].astype(np.float32)
     doubt = (_smooth(ungradable * weights) + 1e-6) / (_smooth(weights) + 1e-6)
     # Noise now and then passes for retina, but never beyond doubt: a region counts only if part of it is certain.
     count, regions = cv2.connectedComponents((doubt < _UNGRADABLE).view(np.uint8))
-    certain = np.bincount(regions[(doubt < _CERTAIN) & (weights > 0)], minlength=count) >= _CERTAIN_CELLS
+    certain = np.bincount(regions[(doubt < certain_doubt) & (weights > 0)], minlength=count) >= _CERTAIN_CELLS
     cells: Mask = certain[np.asarray(regions, np.int32)]
     weights *= cells
     mean_doubt = float((ungradable * weights).sum() / max(weights.sum(), 1))
@@ -100,7 +98,7 @@ def allow_for_faint(interval: tuple[int, int], cones: Peaks) -> tuple[int, int]:
 
 
 def _judge(name: str, coverage: Coverage, cones: Peaks, um_per_px: float | None, doubt: float) -> tuple[Status, str]:
-    if (fraction := coverage.gradable_fraction) < _LEAST_FRACTION:
+    if (fraction := coverage.gradable_fraction) < LEAST_FRACTION:
         return Status.UNGRADABLE, f"only {fraction:.0%} of the {name} shows retina in which cones could be seen"
     if not len(cones):
         return Status.NO_CONES, "no cones found; the image alone cannot tell total loss from poor focus"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -32,6 +33,17 @@ class Scan:
 
 
 @dataclass(frozen=True, eq=False)
+class Planes:
+    """What the peaks of a reading are found in."""
+
+    heat: Array
+    sizes: Array
+    """Per cell, in pixels."""
+    contrast: Array
+    """The image's near channel, as `prepare` gives it."""
+
+
+@dataclass(frozen=True, eq=False)
 class Scanner:
     """Runs a model over one image, a tile at a time."""
 
@@ -40,34 +52,57 @@ class Scanner:
     model: Model
     tile_side: int = field(default_factory=_tile_side)
 
-    def scan(self, zoom: Fraction, wanted: Mask | None = None, progress: Progress = no_progress) -> Scan:
-        """Read the image resized by `zoom`, at least in the `wanted` cells."""
-        card = self.model.card
-        stride, margin = int(card.stride / zoom), int((card.reach + prepare.REACH + peaks.REACH) / zoom)
-        tiles = list(cut_tiles(self.pixels.shape[:2], int(self.tile_side / zoom), margin, stride, wanted, CELL))
+    def scan(self, zoom: Fraction, wanted: Mask | None = None, progress: Progress = no_progress) -> tuple[Scan, Planes]:
+        """Read the image resized by `zoom`, at least in the `wanted` cells. An enlarged reading's planes stay zero."""
+        card, shape, cells = self.model.card, self.pixels.shape[:2], grid_shape(self.pixels.shape, CELL)
+        stride, margin = (card.stride / zoom).numerator, int((card.reach + prepare.REACH + peaks.REACH) / zoom)
+        tiles = list(cut_tiles(shape, int(self.tile_side / zoom), margin, stride, wanted, CELL))
+        heat, contrast, sizes, ungradable = (np.zeros(each, np.float32) for each in (shape, shape, cells, cells))
         found = []
-        ungradable = np.zeros(grid_shape(self.pixels.shape, CELL), np.float32)
         for done, tile in enumerate(tiles, 1):
             if self.imaged[tile.core].any():
-                owned, cells = self._scan_tile(tile, zoom)
-                found.append(owned)
-                ungradable[in_cells(tile.core, CELL)] = cells[in_cells(tile.core_in_window, CELL)]
+                scan, planes = self._scan_tile(tile, zoom)
+                found.append(scan.peaks)
+                core, own = in_cells(tile.core, CELL), in_cells(tile.core_in_window, CELL)
+                ungradable[core], sizes[core] = scan.ungradable[own], _as_given(planes.sizes, zoom)[own] / float(zoom)
+                if zoom == 1 and len(tiles) == 1 and wanted is None:
+                    heat, contrast = (each[tile.core] for each in (planes.heat, planes.contrast))
+                elif zoom <= 1:
+                    heat[tile.core] = _as_given(planes.heat, zoom, cv2.INTER_CUBIC)[tile.core_in_window]
+                    if zoom == 1:
+                        contrast[tile.core] = planes.contrast[tile.core_in_window]
             progress("Tiles", done, len(tiles))
-        return Scan(Peaks.join(found), ungradable)
+        return Scan(Peaks.join(found), ungradable), Planes(heat, sizes, contrast)
 
-    def _scan_tile(self, tile: Tile, zoom: Fraction) -> tuple[Peaks, Array]:
-        """The peaks in the tile's core, and the ungradable map of its window."""
-        channels, imaged = prepare.prepare(
-            self.pixels[tile.window], self.imaged[tile.window], zoom, self.model.card.stride
-        )
-        heat, sizes, ungradable = self.model.run(channels)
+    def peaks_in(self, planes: Planes, imaged: Mask) -> Peaks:
+        """The candidates for cones. The planes may overhang `imaged`."""
 
         def read(strip: Tile) -> Peaks:
             window = strip.window
-            found = find_peaks(heat[window], sizes[in_cells(window, CELL)], imaged[window])
-            return found[~in_gaps(found, channels[0][window])].owned_by(strip)
+            found = find_peaks(planes.heat[window], planes.sizes[in_cells(window, CELL)], imaged[window])
+            return found[~in_gaps(found, planes.contrast[window], self.model.card.limits.gap_score)].owned_by(strip)
 
-        local, factor = Peaks.join(in_threads(read, cut_strips(imaged.shape[:2], 2 * peaks.REACH, CELL))), float(zoom)
+        return Peaks.join(in_threads(read, cut_strips(imaged.shape[:2], 2 * peaks.REACH, CELL)))
+
+    @cached_property
+    def _levels(self) -> tuple[float, float]:
+        """Those of the whole image. A tile's own would round its values otherwise, and so move its cones."""
+        return prepare.level_range(self.pixels, self.imaged)
+
+    def _scan_tile(self, tile: Tile, zoom: Fraction) -> tuple[Scan, Planes]:
+        """The peaks in the tile's core with the ungradable map of its window, and that window's planes at `zoom`."""
+        window, stride = tile.window, self.model.card.stride
+        channels, imaged = prepare.prepare(self.pixels[window], self.imaged[window], zoom, stride, self._levels)
+        heat, sizes, ungradable = self.model.run(channels)
+        local, factor = self.peaks_in(planes := Planes(heat, sizes, channels[0]), imaged), float(zoom)
         owned = Peaks((local.xy + 0.5) / factor - 0.5, local.scores, local.sizes / factor).owned_by(tile)
-        cells = cv2.resize(ungradable, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_LINEAR)
-        return owned[values_at(self.imaged, owned.xy)], cells
+        return Scan(owned[values_at(self.imaged, owned.xy)], _as_given(ungradable, zoom)), planes
+
+
+def _as_given(plane: Array, zoom: Fraction, interpolation: int = cv2.INTER_LINEAR) -> Array:
+    """A plane of a reading at `zoom`, at the image's own size."""
+    return (
+        plane
+        if zoom == 1
+        else cv2.resize(plane, None, fx=float(1 / zoom), fy=float(1 / zoom), interpolation=interpolation)
+    )

@@ -3,26 +3,33 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import Self
 
 import numpy as np
 
+from aocones.core.detection import Areas
 from aocones.core.points import Points, inside, values_at
 from aocones.core.types import Array, Mask
 from aocones.detection.card import Card, Interval
 from aocones.detection.detect import detect, find_candidates
-from aocones.detection.interval import spread
+from aocones.detection.interval import shortfall, spread
 from aocones.detection.model import Model
 from aocones.detection.peaks import Peaks
+from aocones.detection.quality import LEAST_FRACTION
 from aocones.evaluation.agreement import agreement
 from aocones.evaluation.matching import BORDER, Match, match
 from aocones.training.data import Item
+from aocones.training.degrading import poorer_copy
 
 _LEFT_OUT_SHARE = 0.25
 _THRESHOLDS = np.arange(20, 51) / 100
 """The thresholds that are tried. An unreadable mosaic gives a flat heat near 0.2, which must never pass for cones."""
 _FEWEST_FOR_INTERVAL = 19
 """With fewer images, none of their errors is a 95% bound for the next."""
+_POORER_COPIES = 300
+_LARGEST_COPIED_PX = 1000
 
 
 def choose_left_out(items: Sequence[Item]) -> set[str]:
@@ -71,20 +78,33 @@ def _marked_area(item: Item, xy: Array) -> Mask:
 class _Reading:
     marks: Points
     peaks: Peaks
+    areas: Areas
+    border: float
+
+    @classmethod
+    def of(cls, model: Model, item: Item, border: float = BORDER) -> Self:
+        assert item.marks is not None
+        peaks, areas = find_candidates(model, item.image)
+        return cls(item.marks, peaks[_marked_area(item, peaks.xy)], areas, border)
 
     def match_at(self, threshold: float) -> Match:
         return match(self.marks, self.peaks.xy[self.peaks.scores > threshold])
 
+    @property
+    def inner_scores(self) -> Array:
+        return np.asarray(self.peaks.scores[inside(self.peaks.xy, self.marks.shape, self.border)])
+
+    @property
+    def inner_marks(self) -> int:
+        """The marks that an interval speaks of: those in the gradable area."""
+        xy = self.marks.xy
+        return int(np.count_nonzero(inside(xy, self.marks.shape, self.border) & self.areas.gradable_at(xy)))
+
 
 def calibrate(model: Model, items: Sequence[Item]) -> Card:
     """The model's card with the threshold, interval and scores that `items` give."""
-    candidates = ((item, find_candidates(model, item.image)[0]) for item in items)
-    readings = [
-        _Reading(item.marks, peaks[_marked_area(item, peaks.xy)])
-        for item, peaks in candidates
-        if item.marks is not None
-    ]
-    if not readings:
+    marked = [item for item in items if item.marks is not None]
+    if not (readings := [_Reading.of(model, item) for item in marked]):
         return model.card
 
     def cost(threshold: float) -> float:
@@ -93,26 +113,46 @@ def calibrate(model: Model, items: Sequence[Item]) -> Card:
         surplus = np.mean([(each.detected_count - each.manual_count) / max(each.manual_count, 1) for each in matches])
         return float(1 - np.mean([each.dice for each in matches]) + 0.5 * abs(surplus))
 
-    threshold = float(min(_THRESHOLDS, key=cost))
-    matches = [reading.match_at(threshold) for reading in readings]
-    return model.card.model_copy(
+    threshold, interval = float(min(_THRESHOLDS, key=cost)), None
+    card = model.card.model_copy(update={"threshold": threshold})
+    if len(readings) >= _FEWEST_FOR_INTERVAL:
+        interval = _fit_interval(readings + _poorer_readings(replace(model, card=card), marked), threshold)
+    return card.model_copy(
         update={
-            "threshold": threshold,
-            "interval": _fit_interval(readings, matches, threshold),
+            "interval": interval,
             "left_out_subjects": sorted({item.entry.subject for item in items}),
-            "scores": agreement(matches).headline,
+            "scores": agreement([reading.match_at(threshold) for reading in readings]).headline,
         }
     )
 
 
-def _fit_interval(readings: Sequence[_Reading], matches: Sequence[Match], threshold: float) -> Interval | None:
-    """Split-conformal: the multiple of `spread` that covers 95% of the left-out errors."""
-    if len(readings) < _FEWEST_FOR_INTERVAL:
-        return None
-    typical_count = max(1.0, float(np.median([each.manual_count for each in matches])))
-    ratios = []
-    for reading, found in zip(readings, matches, strict=True):
-        scores = reading.peaks.scores[inside(reading.peaks.xy, reading.marks.shape, BORDER)]
-        ratios.append(abs(found.detected_count - found.manual_count) / spread(scores, threshold, typical_count))
-    factor = sorted(ratios)[math.ceil(0.95 * (len(ratios) + 1)) - 1]
-    return Interval(factor=round(max(factor, 0.5), 3), typical_count=typical_count)
+def _poorer_readings(model: Model, items: Sequence[Item]) -> list[_Reading]:
+    """Of those copies in which a count would be given."""
+    rng, usable = np.random.default_rng(0), [item for item in items if item.marks and len(item.marks) > 1]
+    usable = [item for item in usable if max(item.image.shape) <= _LARGEST_COPIED_PX]
+    readings = []
+    for item in islice(cycle(usable), min(_POORER_COPIES, 4 * len(usable))):
+        copy = poorer_copy(rng, item)
+        readings.append(_Reading.of(model, copy, BORDER * copy.image.shape[0] / item.image.shape[0]))
+    return [each for each in readings if each.areas.gradable_fraction >= LEAST_FRACTION]
+
+
+def _fit_interval(readings: Sequence[_Reading], threshold: float) -> Interval:
+    """Split-conformal: the multiple of `spread` that covers 95% of the clearer half, and then of the poorest third."""
+    typical_count = max(1.0, float(np.median([each.inner_marks for each in readings])))
+    scores = [each.inner_scores for each in readings]
+    errors = [
+        abs(np.count_nonzero(own > threshold) - each.inner_marks) for own, each in zip(scores, readings, strict=True)
+    ]
+    ratios = np.divide(errors, [spread(own, threshold, typical_count) for own in scores])
+    lacks = np.array([shortfall(own, threshold, 1) for own in scores])
+    usual, poor = np.quantile(lacks, (1 / 2, 2 / 3))
+    factor, is_poor = max(_bound(ratios[lacks <= usual]), 0.5), lacks > poor
+    widening = _bound((ratios[is_poor] / factor - 1) / (lacks[is_poor] - usual)) if is_poor.any() else 0
+    fitted = {"factor": factor, "clear_score": 1 - usual, "widening": max(widening, 0)}
+    return Interval(typical_count=typical_count, **{name: round(float(value), 3) for name, value in fitted.items()})
+
+
+def _bound(values: Array) -> float:
+    """A value that the next of their kind stays under 95 times in 100, or else the largest."""
+    return float(np.sort(values)[min(math.ceil(0.95 * (len(values) + 1)), len(values)) - 1])

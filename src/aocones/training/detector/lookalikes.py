@@ -1,6 +1,6 @@
 """Examples of bright spots that are not cones: rods, and the speckle of a mosaic too fine to resolve."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,17 +17,36 @@ _RESOLVED, _UNRESOLVED = 0.76, 0.95
 """A mosaic's frequency over the highest that the pupil passes. These leave it 14% and 1% of its contrast."""
 
 
-def rod_example(rng: np.random.Generator, side: int = 208) -> Example:
+@dataclass(frozen=True)
+class RodField:
+    """The ranges from which a field with rods is drawn. Widths are SDs."""
+
+    cone_spacing_px: tuple[float, float] = 12, 22
+    cone_width: tuple[float, float] = 0.13, 0.2
+    """As a share of the cones' spacing, as `rod_spacing` is."""
+    rod_spacing: tuple[float, float] = 0.25, 0.42
+    rod_width: tuple[float, float] = 0.55, 0.9
+    """As a share of a cone's width."""
+    log_brightness: tuple[float, float] = -2.2, -0.8
+    """Of a rod, beside a cone."""
+
+
+USUAL_RODS = RodField()
+BOLD_RODS = RodField((10.5, 16), (0.15, 0.21), (0.33, 0.5), (0.7, 0.98), (-1.7, -0.6))
+"""Where both are at the limit of resolution, a rod is nearly as wide as a cone, and only its place tells it."""
+
+
+def rod_example(rng: np.random.Generator, side: int = 208, field: RodField = USUAL_RODS) -> Example:
     """A confocal field a few degrees from the fovea, where rods lie between the cones and some are as bright."""
-    shape, size = (side, side), log_uniform(rng, 12, 22)
+    shape, size = (side, side), log_uniform(rng, *field.cone_spacing_px)
     xy = pack(rng, Topography(shape, (-3 * side, 0), size, size * 1.1), rng.uniform(0.15, 0.6))
     xy = (xy + rng.normal(0, size * rng.uniform(0.03, 0.08), xy.shape))[inside(xy, shape, 1)]
-    width = size * rng.uniform(0.13, 0.2)
+    width = size * rng.uniform(*field.cone_width)
     brightness = rng.lognormal(0, rng.uniform(0.25, 0.6), len(xy))
     widths = rng.choice(width * np.array([0.88, 1, 1.14]), len(xy))
     light = sum(_spots(shape, xy[widths == each], brightness[widths == each], each) for each in np.unique(widths))
     light *= np.exp(smooth_noise(rng, shape, 0.15 * size) * rng.uniform(0, 0.2))
-    light += _rods(rng, shape, xy, size, width)
+    light += _rods(rng, shape, xy, size, width, field)
     light += rng.uniform(0, 0.7) * blur(light, size * rng.uniform(0.5, 1.2))
     light *= np.exp(smooth_noise(rng, shape, 3 * size) * rng.uniform(0, 0.3))
     light += white_noise(rng, shape) * np.sqrt(light + 0.05) * log_uniform(rng, 0.003, 0.06)
@@ -46,15 +65,17 @@ def with_rods(rng: np.random.Generator, example: Example) -> Example:
     return replace(example, pixels=standardise(light))
 
 
-def _rods(rng: np.random.Generator, shape: Shape, cones: Array, size: float, cone_width: float) -> Array:
+def _rods(
+    rng: np.random.Generator, shape: Shape, cones: Array, size: float, cone_width: float, field: RodField = USUAL_RODS
+) -> Array:
     """Light from rods, where cones have a brightness of 1. Neighbours' waves add, which makes clumps and gaps."""
-    spacing = size * rng.uniform(0.25, 0.42)
+    spacing = size * rng.uniform(*field.rod_spacing)
     xy = pack(rng, Topography(shape, (-3 * shape[1], 0), spacing, spacing), 0.4, relaxations=2)
     xy = xy[inside(xy, shape, 1)]
     room = values_at(nearest_cone(cones, shape)[1], xy) / size
     xy = xy[(room > rng.uniform(0.38, 0.48)) & (room < 0.9)]
-    width = cone_width * rng.uniform(0.55, 0.9)
-    brightness = rng.lognormal(rng.uniform(-2.2, -0.8), rng.uniform(0.5, 0.95), len(xy)).clip(0, 1.5)
+    width = cone_width * rng.uniform(*field.rod_width)
+    brightness = rng.lognormal(rng.uniform(*field.log_brightness), rng.uniform(0.5, 0.95), len(xy)).clip(0, 1.5)
     waves = np.sqrt(brightness) * np.exp(2j * np.pi * rng.random(len(xy)))
     coherent = sum(_spots(shape, xy, part, 2**0.5 * width) ** 2 for part in (waves.real, waves.imag))
     share = rng.uniform(0, 1)

@@ -1,8 +1,9 @@
 """The default detector.
 
 Stage one trains on the marked and the simulated images. Its network labels the unmarked ones, and stage two trains
-on from there with those too. A short finish shows mostly the marked images as they are, which the heavy augmentation
-before it seldom does. Some subjects are left out throughout, and set the finished network's constants.
+on from there with those too, and with harder simulated ones. A short finish shows more of the marked images as they
+are, which the heavy augmentation before it seldom does. Some subjects are left out throughout, and set the finished
+network's constants.
 """
 
 import math
@@ -22,6 +23,8 @@ from aocones.training.checkpoint import checkpoint_path
 from aocones.training.data import Item, manual_examples, model_labelled_examples
 from aocones.training.detector import objective
 from aocones.training.detector.batches import Batches, ExamplePool
+from aocones.training.detector.hard_cases import hard_examples
+from aocones.training.detector.limits import fit_limits
 from aocones.training.detector.lookalikes import rod_example, unresolved_example, with_rods
 from aocones.training.detector.networks import export, network_for
 from aocones.training.detector.synthetic import bare_example, simulated_example
@@ -34,6 +37,11 @@ from aocones.training.provenance import describe_data
 _UNCALIBRATED_THRESHOLD = 0.28
 _ROOM_FOR_RODS = 9
 """In pixels. Between finer cones, a rod would be under 2 px wide."""
+_HARD_SHARE = 0.3
+"""The hard cases of stage two, as a share of the simulated images. They come on top of them."""
+_FINISH_GAP_SHARE = 0.6
+"""Whole split mosaics, seen as they are, soon teach the network to fill gaps again."""
+_STEPS_WORTH_ALL_TRIALS = 10_000
 _FIRST_STAGE_SHARE = 0.5
 _FINISH_SHARE = 0.05
 """The length of the finish, as a share of the steps. It comes on top of them."""
@@ -73,16 +81,29 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
 
     onnx, card = export(network, folder.resolve().name, _UNCALIBRATED_THRESHOLD)
     unmarked = [item for item in items if item.subject not in {each.subject for each in left_out}]
-    pools.append(ExamplePool(model_labelled_examples(unmarked, Model(card, Network(onnx))), 0.16, 0.1, 0.25))
-    fit("stage-2", pools, settings.steps - first_steps, 0.6 * settings.learning_rate, 2 * settings.seed + 1)
-    split, bright = pools[:2]
-    pools += [replace(split, share=0.35, plain=True), replace(bright, share=1.0, plain=True)]
-    fit("finish", pools, math.ceil(_FINISH_SHARE * settings.steps), 0.2 * settings.learning_rate, 2 * settings.seed)
+    labelled = model_labelled_examples(unmarked, Model(card, Network(onnx)))
+    pools = _second_pools(pools, labelled, settings)
+    fit(
+        "stage-2",
+        _with_plain(pools, 0.08, 0.1),
+        settings.steps - first_steps,
+        0.6 * settings.learning_rate,
+        2 * settings.seed + 1,
+    )
+    finish_steps = math.ceil(_FINISH_SHARE * settings.steps)
+    pools[0] = replace(pools[0], gap_share=_FINISH_GAP_SHARE)
+    fit("finish", _with_plain(pools, 0.3, 0.4), finish_steps, 0.2 * settings.learning_rate, 2 * settings.seed)
 
     onnx, card = export(network, folder.resolve().name, _UNCALIBRATED_THRESHOLD)
-    card = calibrate(Model(card, Network(onnx)), left_out).model_copy(
+    runner = Network(onnx)
+    limits = fit_limits(
+        Model(card, runner), manual_examples(left_out), min(1, settings.steps / _STEPS_WORTH_ALL_TRIALS)
+    )
+    card = calibrate(Model(card.model_copy(update={"limits": limits}), runner), left_out).model_copy(
         update={
-            "training_data": describe_data(unmarked, "model-labelled", settings.simulated_images),
+            "training_data": describe_data(
+                unmarked, "model-labelled", settings.simulated_images + _hard_count(settings)
+            ),
             "settings": settings.model_dump(),
         }
     )
@@ -118,3 +139,28 @@ def _pools(manual: list[Example], settings: DetectorSettings, progress: Progress
         ExamplePool(rods, 0.07, gap_share=0.1),
         ExamplePool(unresolved, 0.06),
     ]
+
+
+def _second_pools(first: list[ExamplePool], labelled: list[Example], settings: DetectorSettings) -> list[ExamplePool]:
+    """Gaps and speckle are learnt by now, and more of them would cost real cones that are dim or fine."""
+    split, bright, scenes, rods, unresolved = first
+    rng, count = np.random.default_rng([settings.seed, 2]), _hard_count(settings)
+    return [
+        replace(split, gap_share=0.25),
+        bright,
+        replace(scenes, share=0.3),
+        replace(rods, share=0.04),
+        replace(unresolved, share=0.035),
+        ExamplePool(hard_examples(rng, [*split.examples, *bright.examples], count), 0.17),
+        ExamplePool(labelled, 0.16, 0.1, 0.25),
+    ]
+
+
+def _hard_count(settings: DetectorSettings) -> int:
+    return round(_HARD_SHARE * settings.simulated_images)
+
+
+def _with_plain(pools: list[ExamplePool], split_share: float, bright_share: float) -> list[ExamplePool]:
+    """With the marked images also as they are."""
+    split, bright = pools[:2]
+    return [*pools, replace(split, share=split_share, plain=True), replace(bright, share=bright_share, plain=True)]

@@ -65,17 +65,22 @@ def simulated_example(rng: np.random.Generator, side: int = 208) -> Example:
         defocus=rng.uniform(0, 0.22) if foveal else max(0, rng.uniform(-0.15, 0.12)),
         noise=log_uniform(rng, 0.01, 0.3 if modality == Modality.CONFOCAL else 0.6),
     )
+    return example_of(rng, retina, intact=bool(condition == "healthy"))
+
+
+def example_of(rng: np.random.Generator, retina: Retina, intact: bool) -> Example:
+    """A simulated image of `retina`, with all that is true of it."""
     scene = simulate(retina, seed=int(rng.integers(2**63)))
     return Example(
         standardise(scene.image.pixels.astype(np.float32)),
         scene.points.xy,
         scene.sizes,
-        spacing * enlargement * (1 + retina.spacing_growth) / 2,
+        retina.spacing_px * retina.enlargement * (1 + retina.spacing_growth) / 2,
         np.broadcast_to(True, retina.shape),
         np.broadcast_to(True, retina.shape),
         scene.hidden if retina.vessels else np.broadcast_to(np.float32(0), retina.shape),
-        direction=np.array([float(modality == Modality.SPLIT), 0]),
-        intact=bool(condition == "healthy"),
+        direction=np.array([float(retina.modality == Modality.SPLIT), 0]),
+        intact=intact,
     )
 
 

@@ -51,7 +51,7 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
     )
 
     onnx, card = export(network, job.folder.resolve().name, earlier.card.threshold)
-    card = calibrate(Model(card, Network(onnx)), left_out)
+    card = calibrate(Model(card.model_copy(update={"limits": earlier.card.limits}), Network(onnx)), left_out)
     before = agreement([match_item(item, earlier) for item in left_out]).headline if left_out else {}
     update = {
         "scores": card.scores | {f"{name}_before": value for name, value in before.items() if name != "images"},
