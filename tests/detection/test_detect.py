@@ -1,5 +1,7 @@
 """The bundled model, on images whose answer is known."""
 
+from fractions import Fraction
+
 import cv2
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from scipy.spatial import KDTree
 import aocones
 from aocones.core.points import inside, values_at
 from aocones.core.threads import limit_threads
+from aocones.detection.framing import Framing
+from aocones.detection.prepare import resize
 from aocones.detection.pyramid import scan_pyramid
 from aocones.detection.scan import Scanner
 from aocones.evaluation.matching import match
@@ -225,3 +229,21 @@ def test_the_number_of_threads_moves_no_cone(monkeypatch):
     finally:
         cv2.setNumThreads(usual)
     np.testing.assert_allclose(*found, atol=1e-4)
+
+
+def test_enlarging_beside_padding_keeps_the_imaged_area():
+    imaged = np.pad(np.ones((30, 40), bool), 9)
+    enlarged, shown = resize(np.where(imaged, 7.0, 0), imaged, Fraction(2))
+    assert shown.sum() == 4 * imaged.sum()
+    np.testing.assert_allclose(enlarged[shown], 7, rtol=1e-3)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_symmetric_network_reads_every_flip_of_an_image_from_one_corner(turns):
+    pixels = simulate(Retina(width=131, height=97), seed=3).image.pixels
+    everywhere, flipped = np.ones(pixels.shape, bool), pixels[:: 1 - turns % 2 * 2, :: 1 - turns // 2 * 2]
+    framing = Framing.of(flipped, everywhere)
+    assert np.array_equal(read := framing.cut(flipped), Framing.of(pixels, everywhere).cut(pixels))
+    ((x, y),) = framing.restore_xy(np.array([(5, 9)]))
+    assert flipped[y, x] == read[9, 5]
+    assert flipped[framing.restore_mask(read == read.max(), pixels.shape)].min() == pixels.max()

@@ -57,7 +57,7 @@ def test_no_validation_subject_was_trained_on(data):
     [
         ("model.onnx", lambda path: path.write_bytes(path.read_bytes()[:-9]), "model.onnx is damaged"),
         ("card.json", lambda path: path.write_text("{"), "card.json is damaged"),
-        ("card.json", lambda path: path.write_text('{"format_version": 2}'), "newer aocones"),
+        ("card.json", lambda path: path.write_text('{"format_version": 3}'), "newer aocones"),
         ("card.json", Path.unlink, "not a model folder"),
     ],
 )

@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 import aocones
+from aocones.core.points import values_at
 from aocones.detection.runtime import Network
 from aocones.training.detector import method
 from aocones.training.detector.eight_bit import to_eight_bit_onnx
@@ -60,7 +61,7 @@ def test_a_run_of_the_first_release_resumes_and_its_model_fine_tunes(tmp_path, m
 def test_rods_are_drawn_but_never_marked(seed):
     example = rod_example(np.random.default_rng(seed))
     assert len(example.xy) == pytest.approx(example.pixels.size / (3**0.5 / 2 * example.size**2), rel=0.1)
-    assert example.pixels[tuple(np.rint(example.xy).astype(int).T[::-1])].mean() > 1
+    assert values_at(example.pixels, example.xy).mean() > 1
 
 
 @pytest.mark.parametrize("seed", range(5))

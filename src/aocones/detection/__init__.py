@@ -15,8 +15,10 @@ __all__ = [
     "peak_check",
     "peaks",
     "prepare",
+    "pyramid",
     "quality",
     "runtime",
+    "scan",
     "sources",
     "tiles",
 ]

@@ -72,7 +72,7 @@ def find_candidates(model: Model, image: Image, progress: Progress = no_progress
 
 
 def _read(model: Model, pixels: Array, imaged: Mask, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
-    framing = Framing.of(pixels, imaged, model.card.is_symmetric)
+    framing = Framing.of(pixels, imaged) if model.card.is_symmetric else Framing.as_it_is(imaged.shape)
     scanner = Scanner(framing.cut(pixels), framing.cut(imaged), model)
     scan = scan_pyramid(scanner, progress)
     areas = find_areas(scanner.imaged, scan.ungradable, model.card.limits.certain_doubt)
@@ -81,9 +81,9 @@ def _read(model: Model, pixels: Array, imaged: Mask, progress: Progress = no_pro
     return replace(peaks, xy=framing.restore_xy(peaks.xy)), Areas(imaged, gradable, areas.doubt)
 
 
-def _clarity(model: Model, pixels: Array, imaged: Mask) -> float:
+def _clarity(model: Model, pixels: Array, imaged: Mask, power: int) -> float:
     cones = _read(model, pixels, imaged)[0]
-    return float(np.sum((cones.scores * cones.sizes)[cones.scores > model.card.threshold] ** 2) / imaged.sum())
+    return float(np.sum((cones.scores**power * cones.sizes**2)[cones.scores > model.card.threshold]) / imaged.sum())
 
 
 def _detect_whole(model: Model, image: Image, progress: Progress) -> Detection:

@@ -24,18 +24,23 @@ class Framing:
     columns: range
 
     @classmethod
-    def of(cls, pixels: Array, imaged: Mask, may_flip: bool) -> Self:
-        """The box round the retina; if it `may_flip`, starting from its brighter side and its brighter end."""
+    def of(cls, pixels: Array, imaged: Mask) -> Self:
+        """The box round the retina, starting from its brighter side and its brighter end."""
         left, top, width, height = cv2.boundingRect(np.ascontiguousarray(imaged).view(np.uint8))
         if not 0 < max(width, height) <= _LARGEST_SIDE:
-            return cls(*map(range, imaged.shape))
+            return cls.as_it_is(imaged.shape)
         box = np.s_[top : top + height, left : left + width]
         light = np.where(imaged[box], pixels[box] - pixels[box][imaged[box]].mean(dtype=np.float64), 0)
         spans = []
         for start, sums in ((top, light.sum(axis=1)), (left, light.sum(axis=0))):
-            is_reversed = may_flip and sums @ np.linspace(-1, 1, len(sums)) > 0
+            is_reversed = sums @ np.linspace(-1, 1, len(sums)) > 0
             spans.append(range(start, start + len(sums))[:: -1 if is_reversed else 1])
         return cls(*spans)
+
+    @classmethod
+    def as_it_is(cls, shape: tuple[int, ...]) -> Self:
+        """For a network that is not symmetric. It reads an image best the way up that instruments save it."""
+        return cls(*map(range, shape))
 
     def cut(self, plane: Array) -> Array:
         """A plane of the image, as it is read."""
@@ -43,7 +48,7 @@ class Framing:
 
     def restore_mask(self, mask: Mask, shape: tuple[int, ...]) -> Mask:
         """A mask of what was read, on the image's own pixels."""
-        if (self.rows, self.columns) == tuple(map(range, shape)):
+        if self == self.as_it_is(shape):
             return mask
         whole = np.zeros(shape, bool)
         whole[self._slices] = mask

@@ -37,7 +37,7 @@ _FINE_SIZE = 7.2
 """Enlarging costs four times the work, so it is kept for regions of cones smaller than this."""
 _DOUBTFUL, _FINE_SIZE_IN_DOUBT = 0.2, 14.0
 """Cones that are too fine for the first reading can look to it like larger ones, in speckle or among rods."""
-_LARGE_SIZE = 12.0
+_LARGE_SIZE = 15.0
 _MOST_UNSURE = 0.04
 """Large cones are read again where more than this share of their retina lies under unsure marks."""
 _REGION = 16

@@ -16,8 +16,11 @@ from aocones.detection.artefacts.hot_pixels import has_hot_pixels, without_hot_p
 from aocones.detection.artefacts.scale_bars import find_scale_bars
 from aocones.detection.artefacts.stripes import levelled, stripe_share
 
-Clarity = Callable[[Array, Mask], float]
-"""For some pixels and where they are imaged, roughly the share of the retina in which the model sees clear cones."""
+Clarity = Callable[[Array, Mask, int], float]
+"""For some pixels and where they are imaged, the share of the retina that the model's cones cover.
+
+Each cone counts for its score to the power that is given.
+"""
 _SAMPLE_SIDE = 256
 """Most tests look only at a square this wide in the middle of the retina."""
 _LEVELS_SAMPLED = 4000
@@ -30,8 +33,8 @@ _MOST_COVERED = 0.02
 """Of the retina, by a scale bar. The cones beside it are missed too, and together they near 5% of the count."""
 _STRIPED = 0.07
 """Of `stripe_share`. Clean crops reach 0.05, and stripes that move a count by 4% give 0.08 or more."""
-_CLEARER_LEVELLED = 0.01
-"""A gain in `Clarity`. Less can be chance."""
+_CLEARER_LEVELLED = 1.01
+"""A factor on `Clarity`. Less can be chance."""
 _BADLY_STRIPED = 0.5
 """Of `stripe_share`. Above this, levelling leaves about one count in twenty over 5% off."""
 _MOST_CLIPPED = 0.04
@@ -84,7 +87,10 @@ def screen(pixels: Array, imaged: Mask, clarity: Clarity) -> Screened:
         image = replace(image, pixels=without_hot_pixels(as_floats(pixels, image.imaged)), is_repaired=True)
     image = _without_stripes(image, middle, as_floats, clarity)
     sample = image.pixels[middle] if image.is_repaired else sample
-    if _skew(sample, shown) < _NEGATIVE_SKEW and clarity(-sample, shown) > clarity(sample, shown) + _CLEARER_INVERTED:
+    if (
+        _skew(sample, shown) < _NEGATIVE_SKEW
+        and clarity(-sample, shown, 2) > clarity(sample, shown, 2) + _CLEARER_INVERTED
+    ):
         fault = "the image looks like a negative, with dark cones on a bright ground; if it is, invert it"
         return replace(image, fault=fault, is_countable=False)
     return image
@@ -138,8 +144,9 @@ def _without_stripes(
             continue
         values = convert(pixels, imaged)
         options = [image.pixels, *(levelled(values, imaged, by_gain).transpose(axes) for by_gain in (False, True))]
-        clarities = [clarity(each[middle], image.imaged[middle]) for each in options]
-        if (best := int(np.argmax(clarities))) and clarities[best] > clarities[0] + _CLEARER_LEVELLED:
+        # Stripes can pass for fewer and larger cones, which cover as much but are less sure.
+        clarities = [clarity(each[middle], image.imaged[middle], 8) for each in options]
+        if (best := int(np.argmax(clarities))) and clarities[best] > clarities[0] * _CLEARER_LEVELLED:
             is_bad = share > _BADLY_STRIPED or _clipped_share(pixels[across][imaged[across]]) > _MOST_CLIPPED
             fault = "the image has strong scan-line stripes, which hide some cones" if is_bad else ""
             image = Screened(np.ascontiguousarray(options[best]), image.imaged, image.fault or fault, is_repaired=True)
