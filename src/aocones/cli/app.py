@@ -75,7 +75,8 @@ def main() -> None:
     # tifffile logs quirks that do not matter; a fault that does is raised, and reported with its file.
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     # Dask logs a traceback for each attempt to reach a lost scheduler, which is then reported in a sentence.
-    logging.getLogger("distributed.client").addFilter(_has_no_traceback)
+    for name in ("distributed.client", "distributed.batched"):
+        logging.getLogger(name).addFilter(_has_no_traceback)
     with stopping_on_signals():
         try:
             app()

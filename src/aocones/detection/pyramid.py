@@ -69,9 +69,10 @@ def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
             readings[zoom] = scanner.scan(zoom, expand(around, _REGION // CELL, first.ungradable.shape[:2]))
             evidence[zoom] = np.where(regions, _evidence(readings[zoom][0], zoom, shape, threshold), 0)
 
-    read(_ENLARGED, _fine_regions(first, shape))
+    read(_ENLARGED, _fine_regions(first, shape, _FINE_SIZE_IN_DOUBT))
     best = np.max(list(evidence.values()), axis=0)
-    read(_SHRUNKEN, best < _FULL_EVIDENCE)
+    # Shrunken, the clumps in fine speckle would pass for a few sure cones.
+    read(_SHRUNKEN, (best < _FULL_EVIDENCE) & ~_fine_regions(first, shape, _FINE_SIZE))
     read(_REDUCED, _unsure_large_regions(first.peaks, shape) | (evidence.get(_SHRUNKEN, 0 * best) > 0.2 * best))
 
     plain = [zoom for zoom in readings if zoom <= 1]
@@ -120,10 +121,10 @@ def _evidence(scan: Scan, zoom: Fraction, shape: Shape, threshold: float) -> Arr
     return _gather(peaks, trust * (peaks.scores * peaks.sizes / _REGION) ** 2, shape)
 
 
-def _fine_regions(scan: Scan, shape: Shape) -> Mask:
+def _fine_regions(scan: Scan, shape: Shape, size_in_doubt: float) -> Mask:
     """Where small cones outweigh the others, by more than a few strays could."""
     peaks = scan.peaks
-    limits = np.where(values_at(scan.ungradable, peaks.xy, CELL) > _DOUBTFUL, _FINE_SIZE_IN_DOUBT, _FINE_SIZE)
+    limits = np.where(values_at(scan.ungradable, peaks.xy, CELL) > _DOUBTFUL, size_in_doubt, _FINE_SIZE)
     margin = peaks.scores * np.clip(limits - peaks.sizes, -1, 1)
     return _gather(peaks, margin, shape) > 0.05
 
