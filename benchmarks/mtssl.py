@@ -35,7 +35,7 @@ class Run:
     changes: dict = field(default_factory=dict)
     only: str = ""
     """Train on this modality alone."""
-    start: "Run | None" = None
+    start: Run | None = None
 
     @property
     def name(self):

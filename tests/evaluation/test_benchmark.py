@@ -29,7 +29,7 @@ def scores(data, tmp_path_factory):
 )
 def test_saved_detections_give_the_published_figures(scores, images, method, expected):
     count, dice, *errors = scores[images, method].values()
-    assert (count, *map(round, errors, (0, 0, 2))) == (expected[0], *expected[2:])
+    assert (count, *map(round, errors, (0, 0, 2), strict=True)) == (expected[0], *expected[2:])
     # Rounding, and 0.00003 for how ties between whole-pixel detections are broken, which the protocol leaves open.
     assert dice == pytest.approx(expected[1], abs=0.00005 + 0.00003)
 

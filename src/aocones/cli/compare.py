@@ -55,7 +55,7 @@ def compare(
     finish_study(results, folder)
 
 
-def _describe(pair: "Comparison") -> str:
+def _describe(pair: Comparison) -> str:
     text = f"{pair.before} to {pair.after}: " if pair.before else f"{pair.after}: "
     if figures := pair.figures:
         text += f"{figures.density_change_percent:+.1f}% "

@@ -48,14 +48,14 @@ def tell(notes: Sequence[str], errors: Sequence[str]) -> None:
         complain(line)
 
 
-def finish(outputs: "Outputs") -> None:
+def finish(outputs: Outputs) -> None:
     """Prints the notes and the errors, and exits with status 1 if any input failed."""
     tell(outputs.notes, outputs.errors)
     raise typer.Exit(int(bool(outputs.errors)))
 
 
 @contextmanager
-def working(if_stopped: str = "") -> Iterator["Progress"]:
+def working(if_stopped: str = "") -> Iterator[Progress]:
     """Gives a callback that shows progress bars. If the block fails or is stopped, the notes so far are printed."""
     columns = (
         progress.TextColumn("{task.description}", markup=False),

@@ -106,13 +106,13 @@ def predict(
     finish(predicted)
 
 
-def _describe(prediction: "Prediction") -> str:
+def _describe(prediction: Prediction) -> str:
     who, answer = prediction.who, prediction.answer
     name = " ".join(filter(None, map(who.get, ("subject", "eye", "visit")))) or prediction.cases[0].entry.label
     return f"{name}: {answer.prediction}" + (f" ({answer.reason})" if answer.reason else "")
 
 
-def _say_scores(scored: "aocones.ClassifierScores") -> None:
+def _say_scores(scored: aocones.ClassifierScores) -> None:
     for each in scored.validations:
         for level, scores in each.real.items():
             own, control = scores.by_name["f1"], each.shuffled[level].by_name["f1"]

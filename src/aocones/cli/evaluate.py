@@ -49,7 +49,7 @@ def evaluate(
     finish(evaluation)
 
 
-def _describe(scores: "Agreement") -> str:
+def _describe(scores: Agreement) -> str:
     limits = "" if scores.limits is None else f", limits ±{scores.limits:,.1f}"
     icc = "" if scores.icc is None else f", ICC {scores.icc:.3f}"
     errors = f"count RMSE {scores.count_rmse:.2f}{icc}"

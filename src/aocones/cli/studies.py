@@ -15,7 +15,7 @@ RESUME = "Stopped. Run the same command again to go on from here."
 _ROWS_SHOWN = 12
 
 
-def finish_count(results: "Results", folder: Path) -> None:
+def finish_count(results: Results, folder: Path) -> None:
     """Prints the first counts and how many rows have each status, and exits as `finish_study` does."""
     findings = results.study.summary
     say_some([_describe(each) for each in findings if each.cones is not None], _ROWS_SHOWN)
@@ -25,7 +25,7 @@ def finish_count(results: "Results", folder: Path) -> None:
     finish_study(results, folder)
 
 
-def finish_study(results: "Results", folder: Path) -> None:
+def finish_study(results: Results, folder: Path) -> None:
     """Says whose marks the tables hold and what is missing, and exits. `folder` is as the user typed it."""
     notices = results.study.notices
     if notices.whose_marks:
@@ -35,7 +35,7 @@ def finish_study(results: "Results", folder: Path) -> None:
     finish(results)
 
 
-def _describe(finding: "Finding") -> str:
+def _describe(finding: Finding) -> str:
     region = finding.region
     text = f"{f'  {finding.window.name}' if finding.window else finding.label}: {finding.cones:,} cones"
     if region.count and region.count.interval:

@@ -38,7 +38,7 @@ class PixelSource(ABC):
         """Height and width, in pixels."""
 
     @abstractmethod
-    def crop(self, rows: slice, columns: slice = slice(None)) -> "Image":
+    def crop(self, rows: slice, columns: slice = slice(None)) -> Image:
         """These rows and columns, in memory."""
 
     @property
@@ -46,7 +46,7 @@ class PixelSource(ABC):
         """How many pixels wide each value of its overview and of its areas is."""
         return CELL if is_huge(*self.shape) else 1
 
-    def whole(self) -> "Image":
+    def whole(self) -> Image:
         """All of it in memory, however large."""
         return replace(self.crop(slice(0, self.shape[0])), um_per_px=self.um_per_px, stored_grid=self.stored_grid)
 
@@ -101,7 +101,7 @@ class Image(PixelSource):
         """Height and width, in pixels."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    def crop(self, rows: slice, columns: slice = slice(None)) -> "Image":
+    def crop(self, rows: slice, columns: slice = slice(None)) -> Image:
         """These rows and columns, which share their memory with this image."""
         return Image(
             self.pixels[rows, columns], None if self.mask is None else self.mask[rows, columns], self.um_per_px

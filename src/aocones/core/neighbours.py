@@ -1,5 +1,7 @@
 """Finding cones near places."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -9,6 +11,12 @@ from aocones.core.types import Array
 def quick_tree(xy: Array) -> KDTree:
     """A k-d tree that is not balanced. It is built in half the time, and is as quick for evenly spread cones."""
     return KDTree(xy, balanced_tree=False, compact_nodes=False)
+
+
+def nearest_to(tree: KDTree, xy: Array, ranks: int | Sequence[int] = 1) -> tuple[Array, Array]:
+    """The distances from each place to the tree's nearest point, or to those of these `ranks`, and their indices."""
+    distances, indices = tree.query(xy, k=ranks)
+    return np.asarray(distances), np.asarray(indices)
 
 
 def nearest_distance(xy: Array) -> float:

@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 
-from aocones.core.types import Result, Task
-
 PIXELS_A_THREAD = 100_000
 """Fewer pixels than this are filtered in less time than a thread takes to start."""
 _thread_limit: int | None = None
@@ -35,7 +33,7 @@ def limit_threads(threads: int) -> None:
         cv2.setNumThreads(0)
 
 
-def in_threads(work: Callable[[Task], Result], parts: Sequence[Task], most: int = 8) -> list[Result]:
+def in_threads[Task, Result](work: Callable[[Task], Result], parts: Sequence[Task], most: int = 8) -> list[Result]:
     """The result of `work` for each part, in order, from at most `most` threads."""
     if (threads := min(len(parts), thread_count(), most)) <= 1:
         return list(map(work, parts))

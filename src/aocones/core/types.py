@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from os import PathLike
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Mask: TypeAlias = NDArray[np.bool_]
-Shape: TypeAlias = tuple[int, int]
+type Array = NDArray[Any]
+type Mask = NDArray[np.bool_]
+type Shape = tuple[int, int]
 """Height, width."""
-AnyPath: TypeAlias = str | PathLike[str]
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+type AnyPath = str | PathLike[str]
 
-Progress: TypeAlias = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """Called with what is being done, the units finished and their total."""
 
 
@@ -26,9 +24,9 @@ def no_progress(task: str, done: int, total: int) -> None:
 class Spread(Protocol):
     """Does some work for each task, as `map` does, but anywhere and in any order."""
 
-    def __call__(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterable[Result]: ...
+    def __call__[Task, Result](self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterable[Result]: ...
 
 
-def one_by_one(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterable[Result]:
+def one_by_one[Task, Result](work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterable[Result]:
     """The default `Spread`, which works in this process."""
     return map(work, tasks)

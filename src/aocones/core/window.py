@@ -56,7 +56,7 @@ class Window:
         """The x, y of its middle."""
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
-    def within(self, other: "Window") -> Self:
+    def within(self, other: Window) -> Self:
         """The part of it that lies inside `other`. Raises an `AOConesError` if they do not overlap."""
         starts = max(self.left, other.left), max(self.top, other.top)
         return type(self)(*starts, min(self.right, other.right), min(self.bottom, other.bottom))

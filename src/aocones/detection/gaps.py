@@ -27,7 +27,7 @@ def in_gaps(peaks: Peaks, contrast: Array, gap_score: float) -> Mask:
     sure = peaks[peaks.scores > _SURE_SCORE]
     neighbours = np.reshape(quick_tree(sure.xy).query(peaks[gaps].xy, k=8, distance_upper_bound=REACH)[1], (-1, 8))
     # An absent neighbour has the index after the last; one more is added so that a lone bright one proves nothing.
-    brightness = np.append(values_at(contrast, sure.xy), 0)[neighbours].sum(axis=1)
+    brightness = np.pad(values_at(contrast, sure.xy), (0, 1))[neighbours].sum(axis=1)
     gaps[gaps] = brightness > _BRIGHT_SPOTS * ((neighbours < len(sure)).sum(axis=1) + 1)
     return gaps
 

@@ -37,7 +37,9 @@ def find_imaged(image: Image, fringe: int = FRINGE) -> Mask:
     step = max(2, int(pixels.size**0.5) // 128)
     sample = pixels[::step, ::step][imaged[::step, ::step]]
     # NaN between the edges ends any run.
-    rim = np.concatenate([np.append(edge, np.nan) for edge in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])])
+    rim = np.concatenate(
+        [np.append(edge.astype(float), np.nan) for edge in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])]
+    )
     for fill in dict.fromkeys([*_repeated_values(rim), 0.0, float(shown.min()), float(shown.max())]):
         # A sliver of retina on a wide canvas can fall between the samples.
         others = some if (some := sample[sample != fill]).size else shown[shown != fill]
@@ -58,7 +60,7 @@ def find_imaged(image: Image, fringe: int = FRINGE) -> Mask:
 
 def _runs(flags: Mask, length: int) -> Mask:
     """Where `length` flags in a row start."""
-    totals = np.append(0, flags.cumsum())
+    totals = np.cumulative_sum(flags, include_initial=True)
     starts: Mask = totals[length:] - totals[:-length] == length
     return starts
 

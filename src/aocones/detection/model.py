@@ -49,7 +49,7 @@ class Model:
         return self.network is not None and self.card.density is None
 
     @property
-    def bundled(self) -> "Model":
+    def bundled(self) -> Model:
         """The bundled model, to run wherever this one does."""
         return replace(load_model(device=self.device), worker_device=self.worker_device)
 

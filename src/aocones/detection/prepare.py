@@ -75,7 +75,7 @@ def level_range(pixels: Array, imaged: Mask) -> tuple[float, float]:
 
 def _in_unit_range(pixels: Array, imaged: Mask, low: float, high: float) -> Array:
     """Gain and offset leave no trace, and no square leaves float32's range."""
-    values = np.subtract(pixels, low, dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
+    values: Array = np.subtract(pixels, low, dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
     if not imaged.all():
         values[~imaged] = 0
     values /= high - low or 1

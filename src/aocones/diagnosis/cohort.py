@@ -59,7 +59,7 @@ class Cohort:
     classes: Sequence[str]
 
     @classmethod
-    def of(cls, cases: Sequence[Case], labels: Sequence[str], classes: Sequence[str]) -> "Cohort":
+    def of(cls, cases: Sequence[Case], labels: Sequence[str], classes: Sequence[str]) -> Cohort:
         """Keep the cases that have no problem. Raises an `InputError` if any file failed, or no case is left."""
         if failed := next((case for case in cases if case.failed), None):
             raise InputError(failed.problem)

@@ -44,7 +44,7 @@ class ClassifierScores(Outputs):
     is_simulated: bool
 
     @cached_property
-    def scores(self) -> "DataFrame":
+    def scores(self) -> DataFrame:
         """A row for each score of each classifier, with the columns of `scores.csv`."""
         return data_frame(score_rows(self.validations, self.is_simulated))
 
@@ -65,12 +65,12 @@ class Predictions(Outputs):
     by_eye: tuple[Prediction, ...]
 
     @cached_property
-    def images(self) -> "DataFrame":
+    def images(self) -> DataFrame:
         """A row for each image, with the columns of `predictions.csv`."""
         return data_frame([each.row() for each in self.by_image])
 
     @cached_property
-    def eyes(self) -> "DataFrame":
+    def eyes(self) -> DataFrame:
         """A row for each eye, with the columns of `eyes.csv`."""
         return data_frame([each.row() for each in self.by_eye])
 

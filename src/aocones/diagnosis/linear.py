@@ -9,7 +9,7 @@ from aocones.core.types import Array
 from aocones.diagnosis.card import Linear, Space
 from aocones.diagnosis.cases import NEEDS, Case
 
-_INVERSE_PENALTY = 0.3
+_PENALTY = 1 / 0.3
 _BEYOND_THE_KNOWN = 1.5
 
 
@@ -54,7 +54,7 @@ def fit_linear(values: Array, labels: Array, classes: int) -> Linear:
     """Fit a logistic regression in which the classes weigh the same, however many images each has."""
     from sklearn.linear_model import LogisticRegression
 
-    fitted = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced", max_iter=1000).fit(values, labels)
+    fitted = LogisticRegression(alpha=_PENALTY, class_weight="balanced", max_iter=1000).fit(values, labels)
     terms = np.column_stack([fitted.coef_, fitted.intercept_])
     table = np.zeros((classes, terms.shape[1]))
     table[:, -1] = -30

@@ -101,7 +101,7 @@ class CohortTrial:
             raise InputError(f"{self.density_model} draws no density map; train one with `method='code'`")
         return model
 
-    def _transfer(self, settings: ClassifierSettings) -> "Transfer":
+    def _transfer(self, settings: ClassifierSettings) -> Transfer:
         require_extra("diagnose", "this classifier")
         from aocones.training.classifier.coded import Transfer
         from aocones.training.hardware import Hardware

@@ -79,7 +79,8 @@ def summarise(
 
 def pool(logits: Array, groups: Array) -> Array:
     """The mean logits of each group. They are not summed, since one eye's crops are not independent evidence."""
-    return np.column_stack([np.bincount(groups, column) for column in logits.T]) / np.bincount(groups)[:, None]
+    sums = np.column_stack([np.bincount(groups, column) for column in logits.T])
+    return np.asarray(sums / np.bincount(groups)[:, None])
 
 
 def _folds(subjects: Array, labels: Array, folds: int, rng: np.random.Generator) -> Array:

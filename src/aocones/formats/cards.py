@@ -2,15 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import TypeVar
 
 from aocones.core.errors import ModelError
 from aocones.core.strict import Strict
 
-CardType = TypeVar("CardType", bound=Strict)
 
-
-def read_card(path: Path, form: type[CardType], what: str) -> CardType:
+def read_card[CardType: Strict](path: Path, form: type[CardType], what: str) -> CardType:
     """Read a card of the class `form`. Raises a `ModelError` about the `what` if it is missing, damaged or too new."""
     try:
         fields = dict(json.loads(path.read_bytes()))

@@ -39,7 +39,7 @@ def pictures_written_to(folder: Path) -> set[Path]:
     """The overlays and plots in `folder`, if it is a results folder: they are not images to count."""
     try:
         names = json.loads((folder / RUN).read_bytes())["files"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return set()
     # After a kill the record lists too little, but only we write to these folders.
     ours = (path for name in _PICTURE_FOLDERS for path in folder.glob(f"{name}/*"))

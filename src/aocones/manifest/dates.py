@@ -98,7 +98,7 @@ def _parse_date(text: str) -> date:
     try:
         # Two defaults give two answers if the text leaves anything out.
         (found,) = {parser.parse(text, default=datetime(2000 + at, at, at), ignoretz=True).date() for at in (1, 3)}
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{text!r} is not a whole date; write it as 2024-01-31") from None
     return found
 

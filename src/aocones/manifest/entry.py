@@ -28,7 +28,7 @@ class Entry:
     path_in_input: str = ""
     """Its path from the input folder's own name down, or from the manifest. Empty for a file that was named itself."""
 
-    def absolute(self) -> "Entry":
+    def absolute(self) -> Entry:
         """The entry with paths that do not depend on the working folder."""
         points, paired = (path and path.absolute() for path in (self.points, self.paired))
         layers = tuple(path.absolute() for path in self.layers)

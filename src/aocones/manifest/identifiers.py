@@ -38,7 +38,7 @@ class Identifier:
     eye: str | None = None
     """OD or OS, if the table has a column for it."""
 
-    def narrows(self, other: "Identifier") -> bool:
+    def narrows(self, other: Identifier) -> bool:
         """Whether it is `other` and more, as JC_101_OD is JC_101."""
         return self.words != other.words and other.words in self.words
 

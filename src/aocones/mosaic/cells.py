@@ -96,7 +96,7 @@ def _triangulate(xy: Array, window: Window) -> tuple[Array, Array]:
     table = np.full((_RADIUS + 1, count), np.nan)
     try:
         mesh = Delaunay(xy - xy[:1], qhull_options=_QHULL)
-    except (QhullError, ValueError):
+    except QhullError, ValueError:
         return table, np.empty((0, 3), np.intp)
     triangles, across = mesh.simplices, mesh.neighbors
     corners = (xy[:, 0] + 1j * xy[:, 1])[triangles]

@@ -39,7 +39,7 @@ _EMPTY_IF_REJECTED = {"count", "n_bound", "imaged_density_per_mm2", "density_if_
 """Zeros there would read as total loss."""
 
 
-def summary_rows(findings: Sequence[Finding], comparisons: Sequence["Comparison"]) -> list[Row]:
+def summary_rows(findings: Sequence[Finding], comparisons: Sequence[Comparison]) -> list[Row]:
     """The table of images and windows, with all of the manifest's columns."""
     by_stem = {each.stem: each for each in comparisons}
     rows = _rows(findings, by_stem, [each.columns for each in findings])
@@ -84,7 +84,7 @@ def spectrum_columns(spectrum: Spectrum, unit: Unit) -> Row:
 
 
 def _rows(
-    findings: Sequence[Finding], comparisons: Mapping[str, "Comparison"], manifest: Sequence[Mapping[str, str]]
+    findings: Sequence[Finding], comparisons: Mapping[str, Comparison], manifest: Sequence[Mapping[str, str]]
 ) -> list[Row]:
     """A manifest's column that has the name of one of ours is kept under another."""
     rows = [_finding_row(each, comparisons) for each in findings]
@@ -95,7 +95,7 @@ def _rows(
     ]
 
 
-def _finding_row(finding: Finding, comparisons: Mapping[str, "Comparison"]) -> Row:
+def _finding_row(finding: Finding, comparisons: Mapping[str, Comparison]) -> Row:
     region, image = finding.region, finding.image
     row: Row = {"image": finding.label} | (_window_columns(finding.window) if finding.window else {})
     if region.count:
@@ -160,7 +160,8 @@ def _window_columns(window: SampleWindow) -> Row:
 
 
 def _norm_columns(finding: Finding) -> Row:
-    norm, row = finding.norm, Row()
+    norm = finding.norm
+    row: Row = {}
     if norm.percent:
         row |= {"percent_of_norm": norm.percent.hidden, "percent_of_norm_if_lost": norm.percent.lost}
     if norm.control_subjects is not None:

@@ -33,7 +33,7 @@ class Study:
     summary: Sequence[Finding]
     """Each image, followed by its windows."""
     profile: Sequence[Finding]
-    comparisons: "Comparisons | None"
+    comparisons: Comparisons | None
     notices: Notices
 
     @property
@@ -42,7 +42,7 @@ class Study:
         return [each.image for each in self.summary if each.image and each.is_whole_image]
 
     @property
-    def pairs(self) -> Sequence["Comparison"]:
+    def pairs(self) -> Sequence[Comparison]:
         """The comparisons of visits, if there are any."""
         return self.comparisons.pairs if self.comparisons else ()
 

@@ -21,7 +21,7 @@ class Matches:
     targets: Array
     likeness: Array
 
-    def __getitem__(self, which: Array) -> "Matches":
+    def __getitem__(self, which: Array) -> Matches:
         return Matches(self.sources[which], self.targets[which], self.likeness[which])
 
 

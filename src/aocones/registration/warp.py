@@ -18,12 +18,12 @@ class Warp:
     step: float
 
     @classmethod
-    def affine(cls, matrix: Array) -> "Warp":
+    def affine(cls, matrix: Array) -> Warp:
         """The warp of a 2 × 3 matrix, with no displacement."""
         return cls(matrix, np.zeros((2, 1, 1), np.float32), 1)
 
     @classmethod
-    def fit(cls, source: Array, target: Array, guess: Array, shape: Shape, smoothing: float) -> "Warp":
+    def fit(cls, source: Array, target: Array, guess: Array, shape: Shape, smoothing: float) -> Warp:
         """Fit a warp to pairs of x, y, smoothed over `smoothing` pixels. Few or collinear pairs stay near `guess`."""
         matrix = cls.fit_affine(source, target, guess, smoothing)
         step, left = smoothing / 2, target - _apply(matrix, source)

@@ -100,7 +100,7 @@ class Failure(Strict):
     message: str
 
     @classmethod
-    def of(cls, entry: Entry, message: str) -> "Failure":
+    def of(cls, entry: Entry, message: str) -> Failure:
         """The failure of this entry, for the reason in `message`."""
         return cls(label=entry.label, columns=dict(entry.columns), message=message)
 

@@ -116,7 +116,7 @@ class ImageReview:
 def _voronoi_edges(xy: Array, whole: Window, areas: Areas) -> list[list[float]]:
     try:
         diagram = Voronoi(xy)
-    except (QhullError, ValueError):
+    except QhullError, ValueError:
         return []
     ends = np.array(diagram.ridge_vertices)
     shown = ((ends >= 0) & (whole.holds(diagram.vertices) & areas.gradable_at(diagram.vertices))[ends]).all(axis=1)

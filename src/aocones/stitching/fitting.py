@@ -123,7 +123,7 @@ def _fine_fit(tiles: Sequence[Tile], joins: Sequence[Join], matrices: Array) -> 
         return matrices
     sizes = np.sqrt(np.linalg.det(matrices[:, :, :2]))
     sds = np.tile(_SDS, (len(tiles), 1))
-    sds[list(map(is_other_field, tiles, sizes)), 3] = _FREE_GROWTH
+    sds[list(map(is_other_field, tiles, sizes, strict=True)), 3] = _FREE_GROWTH
     counts = np.array([len(join.overlap.first_xy) for join in joins])
     owner = np.repeat(np.arange(len(joins)), counts)
     ends = np.array([(join.first, join.second) for join in joins])[owner].T

@@ -69,7 +69,7 @@ def assemble(piece: Piece, tiles: Sequence[Tile], counts: Mapping[int, TileCount
         wins = merit > best[box]
         best[box][wins], owners[box][wins], gradable[box][wins] = merit[wins], number, usable[wins]
     used = np.bincount(owners[gradable], minlength=len(tiles))
-    doubt = sum(used[number] * count.areas.doubt for number, count in counts.items()) / max(used.sum(), 1)
+    doubt = sum(used[number] * count.areas.doubt for number, count in counts.items()) / max(int(used.sum()), 1)
     fault = "" if gradable.any() else max(count.areas.fault for count in counts.values())
     areas = Areas(owners != NO_TILE, gradable, float(doubt), CELL, fault=fault)
     return Mosaic(owners, _each_cone_once(piece, counts, owners), areas)
@@ -106,9 +106,8 @@ def _merit(count: TileCount, zoom: float) -> Array:
     ]
     clarity = near[0] / (near[1] + 0.01) + _DEPTH_WORTH / zoom
     merit = np.where(areas.gradable, 4 + clarity, 2) + _DEPTH_WORTH * np.tanh(depth / _DEEP_CELLS)
-    return np.where(depth > _RIM_CELLS, merit, areas.imaged * (1 + 0.3 * depth + 0.2 * areas.gradable)).astype(
-        np.float32
-    )
+    at_rim = areas.imaged * (1 + 0.3 * depth + 0.2 * areas.gradable)
+    return np.asarray(np.where(depth > _RIM_CELLS, merit, at_rim), np.float32)
 
 
 def _each_cone_once(piece: Piece, counts: Mapping[int, TileCount], owners: Array) -> Peaks:

@@ -157,7 +157,7 @@ def _attempt(batch: Batch, progress: Progress, spread: Spread, task: _Task) -> A
         return analyse(task.entry, task.stem, batch.settings, batch.mapping, progress, spread)
     except InputError as error:
         return Failure.of(task.entry, str(error))
-    except (MemoryError, WorkerDiedError):
+    except MemoryError, WorkerDiedError:
         return Failure.of(task.entry, f"{task.entry.image}: too large for the memory at hand")
 
 

@@ -33,7 +33,7 @@ class Outputs:
     def __repr__(self) -> str:
         return f"{type(self).__name__}(folder={str(self.folder)!r}, notes={len(self.notes)}, errors={len(self.errors)})"
 
-    def html_with(self, table: "DataFrame") -> str:
+    def html_with(self, table: DataFrame) -> str:
         """What a notebook shows: the notes, and the columns of `table` that hold anything."""
         shown = table.dropna(axis="columns", how="all").to_html(max_rows=_ROWS_SHOWN, na_rep="")
         return "".join(f"<p>{escape(note)}</p>" for note in self.notes) + shown

@@ -46,17 +46,17 @@ class Results(Outputs):
         return cls(folder.absolute(), study, notes=notes, errors=study.errors)
 
     @cached_property
-    def summary(self) -> "DataFrame":
+    def summary(self) -> DataFrame:
         """A row for each image and each window, with the columns of `summary.csv`."""
         return data_frame(self.study.summary_rows())
 
     @cached_property
-    def profiles(self) -> "DataFrame":
+    def profiles(self) -> DataFrame:
         """A row for each band, with the columns of `profiles.csv`. It is empty unless the images were mapped."""
         return data_frame(self.study.profile_rows())
 
     @cached_property
-    def changes(self) -> "DataFrame":
+    def changes(self) -> DataFrame:
         """A row for each later image, with the columns of `changes.csv`. It is empty unless visits were compared."""
         return data_frame(self.study.change_rows())
 
@@ -81,7 +81,7 @@ class Results(Outputs):
         record, found = self._marks(image)
         return replace(found, pixels=read_overview(self.folder, record))
 
-    def cones(self, image: str | int) -> "DataFrame":
+    def cones(self, image: str | int) -> DataFrame:
         """One image's cones as a table, corrected where a grader has edited them.
 
         Args:

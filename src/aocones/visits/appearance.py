@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 from scipy.special import j0
 
-from aocones.core.neighbours import quick_tree
+from aocones.core.neighbours import nearest_to, quick_tree
 from aocones.core.types import Array, Mask
 from aocones.visits.tracks import Direction, Tracks
 from aocones.visits.visit import Visit
@@ -105,9 +105,9 @@ class Appearance:
     def _local_means(self, count: int, *values: Array) -> list[Array]:
         """The means of `values` over up to `count` of the nearest places, but not those of another patch."""
         xy = self.places.xy
-        distances, near = map(np.asarray, quick_tree(xy).query(xy, k=list(range(1, count + 1))))
+        distances, near = nearest_to(quick_tree(xy), xy, range(1, count + 1))
         close = distances < count**0.5 * self.places.spacing[:, None]
-        return [np.sum(np.append(each, 0)[near] * close, axis=1) / close.sum(axis=1) for each in values]
+        return [np.sum(np.pad(each, (0, 1))[near] * close, axis=1) / close.sum(axis=1) for each in values]
 
 
 @dataclass(frozen=True, eq=False)

@@ -218,7 +218,7 @@ class Change:
         """Keep those of the (N, 2) positions `xy` that lie on the measured retina."""
         return xy[np.isin(self.zones.at(xy), MEASURED)]
 
-    def within(self, part: Mask) -> "Change":
+    def within(self, part: Mask) -> Change:
         """The same comparison over the squares of `zones` where `part` is true, such as those that all visits share."""
         return replace(self, zones=replace(self.zones, grid=self.zones.grid * part))
 

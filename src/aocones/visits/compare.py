@@ -55,7 +55,7 @@ def compare_visits(
         return Visit(detect(source, um_per_px=scale, model=model))
 
     scales = um_per_px if isinstance(um_per_px, tuple) else (um_per_px, um_per_px)
-    return replace(measure_change(*map(visit, (before, after), scales)), repeatability=repeatability)
+    return replace(measure_change(*map(visit, (before, after), scales, strict=True)), repeatability=repeatability)
 
 
 def measure_change(before: Visit, after: Visit) -> Change:
@@ -128,7 +128,7 @@ def _overlap(forward: Direction, spacing_px: float) -> tuple[Zones, float]:
 
     zones.grid[shrunk(covered)] = Zone.NOT_COMPARED
     zones.paint(shrunk(both), Zone.COMPARED)
-    return zones, float(1 - both.sum() / max(np.sum(graded & covered), 1))
+    return zones, float(1 - both.sum() / max(int(np.sum(graded & covered)), 1))
 
 
 def _darkened_places(forward: Direction, gone: Patches, spacing_px: float) -> Tracks:

@@ -28,7 +28,7 @@ class Tally:
     """The other marks that are missing."""
 
     @classmethod
-    def of(cls, cones: Tracks) -> "Tally":
+    def of(cls, cones: Tracks) -> Tally:
         """Count the cones that are missing or faded at the other visit."""
         reliable = cones.reliable
         faded = (cones.clarity_there >= FAINT) & (cones.clarity_there < FADED)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from aocones.core.neighbours import quick_tree
+from aocones.core.neighbours import nearest_to, quick_tree
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
 from aocones.mosaic.rasters import without_dead_pixels
@@ -86,7 +86,7 @@ class Patches:
 
     def _judge(self, suspects: Array) -> Array:
         cones, shown = self.cones[suspects], self._shown[suspects]
-        distance, nearest = map(np.asarray, self._intact_tree.query(cones.xy))
+        distance, nearest = nearest_to(self._intact_tree, cones.xy)
         deep, border = distance > _DEEP * cones.spacing, self._intact.clarity_there[nearest]
         smeared = self._at_edge(cones)
         for group in _groups(cones, np.ones(len(cones), bool)):

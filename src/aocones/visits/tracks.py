@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from aocones.core.neighbours import quick_tree
+from aocones.core.neighbours import nearest_to, quick_tree
 from aocones.core.types import Array, Mask
 from aocones.visits.visit import Visit
 
@@ -45,7 +45,7 @@ class Tracks:
     def __len__(self) -> int:
         return len(self.xy)
 
-    def __getitem__(self, which: Array) -> "Tracks":
+    def __getitem__(self, which: Array) -> Tracks:
         return replace(self, **{field.name: getattr(self, field.name)[which] for field in fields(self)})
 
     @property
@@ -78,7 +78,7 @@ class Direction:
         """Follow to the target those of the source's marks that lie well inside both images."""
         xy, scores = self.source.xy, self.source.found.scores
         spacing = self._spacing_at(xy)
-        distances, near = map(np.asarray, quick_tree(xy).query(xy, k=[2, 3, 4]))
+        distances, near = nearest_to(quick_tree(xy), xy, [2, 3, 4])
         is_surer = (scores[near] > scores[:, None]) | np.isin(near, self.paired)
         crowded = ((distances < ROOM * spacing[:, None]) & is_surer).any(axis=1)
         return self._track(xy, spacing, scores / self.source.clear_score, crowded)
@@ -89,7 +89,7 @@ class Direction:
 
     def _track(self, xy: Array, spacing: Array, clarity: Array, crowded: Mask) -> Tracks:
         target, there = self.target, self.move(xy)
-        distance, partner = map(np.asarray, quick_tree(target.xy).query(there))
+        distance, partner = nearest_to(quick_tree(target.xy), there)
         clarity_there = (target.found.scores[partner] / target.clear_score).clip(1e-6)
         clarity_there[distance > _REACH * spacing * abs(self.turn)] = 0
         in_view = np.ones(len(xy), bool)

@@ -45,7 +45,7 @@ class Zones:
     cell: int
 
     @classmethod
-    def blank(cls, shape: Shape, spacing_px: float) -> "Zones":
+    def blank(cls, shape: Shape, spacing_px: float) -> Zones:
         """A map that is all `OUTSIDE`. Give the first visit's own spacing, so that all its comparisons share a grid."""
         cell = max(round(spacing_px / _CELLS_A_SPACING), int(np.sqrt(shape[0] * shape[1] / _MOST_CELLS)) + 1)
         return cls(np.zeros(grid_shape(shape, cell), np.uint8), cell)

@@ -109,7 +109,7 @@ def _middle(imaged: Mask) -> tuple[slice, slice]:
 
 def _as_floats(pixels: Array, imaged: Mask, black: float, span: float) -> Array:
     """As float32 in units of `span`, with a middling grey in place of padding."""
-    values = np.subtract(pixels, black, dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
+    values: Array = np.subtract(pixels, black, dtype=np.float32 if pixels.itemsize <= 2 else np.float64)
     values /= span
     return np.ascontiguousarray(values if imaged.all() else np.where(imaged, values, 0.5), np.float32)
 

@@ -26,7 +26,7 @@ def find_by_triangulation(pixels: Array, imaged: Mask) -> tuple[Array, Array]:
     values = np.zeros(pixels.shape, np.float32)
     values[imaged] = (shown - shown.mean()) / (shown.std() or 1)
     detail, shading = (cv2.GaussianBlur(values, (0, 0), share * spacing) for share in (_DETAIL, _SHADING))
-    contrast = detail - shading
+    contrast: Array = detail - shading
     contrast /= contrast[imaged].std() or 1
     xy, heights = find_maxima(np.exp(contrast.clip(-20, 20)), imaged, np.exp(_LEAST_CONTRAST))
     for _ in range(_ROUNDS):
@@ -40,7 +40,7 @@ def _crowded(xy: Array, heights: Array) -> Mask:
     crowded = np.zeros(len(xy), bool)
     try:
         starts, second = Delaunay(xy).vertex_neighbor_vertices
-    except (QhullError, ValueError):
+    except QhullError, ValueError:
         return crowded
     edges = np.diff(starts)
     first = np.repeat(np.arange(len(xy)), edges)

@@ -65,7 +65,9 @@ def sinkhorn(
     for _ in range(steps):
         # A point that its neighbourhood cannot fill would otherwise pull without bound.
         pull = (masses.sum() / len(xy) / (masses / (kernel @ pull) @ kernel + 1e-30)).clip(1e-12, 1e12)
-    kernel.data *= np.repeat(masses / (kernel @ pull), weights.shape[1]) * pull[receivers.ravel()]
+    kernel.data *= np.repeat(masses / (kernel @ pull), weights.shape[1]) * pull.take(
+        np.asarray(receivers, np.intp).ravel()
+    )
     return kernel
 
 

@@ -19,7 +19,7 @@ class Plane:
             raise SettingsError("pages and channels are numbered from 1")
 
     @classmethod
-    def from_text(cls, page: str, channel: str) -> "Plane":
+    def from_text(cls, page: str, channel: str) -> Plane:
         """Parse a manifest's cells. A channel that is no colour or number, such as "confocal", chooses nothing."""
         if page and not (page.isascii() and page.isdigit() and len(page) < 10):
             raise SettingsError(f"the page must be a number from 1, not {page!r}")

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import tifffile
 
@@ -23,7 +22,7 @@ from aocones.formats.images.samples import from_samples
 from aocones.formats.images.stored import Rules, StoredPicture, measured_rows
 from aocones.formats.images.tiff import is_banded, open_tiff, stated_um_per_px
 
-ImageLike: TypeAlias = PixelSource | Array | str | os.PathLike[str]
+type ImageLike = PixelSource | Array | str | os.PathLike[str]
 FROM_METADATA = "image metadata"
 """The source of a scale that the file itself gives."""
 _SIGNATURES = {"TIFF": (b"II", b"MM"), "PNG": (b"\x89PNG",), "JPEG": (b"\xff\xd8",), "BMP": (b"BM",)}
@@ -124,7 +123,7 @@ def _decoding(path: Path) -> Iterator[None]:
     with naming(path):
         try:
             yield
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except OSError as error:
             raise InputError(error.strerror or str(error)) from error

@@ -73,7 +73,7 @@ def _matlab(path: Path) -> Array:
             if name == "conelocs" and table.shape[1] > 2:
                 # ConeMapper keeps a deleted mark, with the flag 0.
                 table = table[table[:, 2] != 0]
-            return table[:, :2].reshape(-1, 2) - 1
+            return np.asarray(table[:, :2].reshape(-1, 2) - 1)
     raise InputError(f"it holds no variable named {' or '.join(_MATLAB_NAMES)}")
 
 

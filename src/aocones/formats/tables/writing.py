@@ -4,7 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from aocones.core.types import Array
 from aocones.formats.tables.text import NUMBER
@@ -12,8 +12,8 @@ from aocones.formats.tables.text import NUMBER
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Cell: TypeAlias = str | int | float | None
-Row: TypeAlias = dict[str, Cell]
+type Cell = str | int | float | None
+type Row = dict[str, Cell]
 """A row of a table that is being written, by its columns' names."""
 
 
@@ -46,12 +46,12 @@ def _cell(value: Cell) -> Cell:
     return value
 
 
-def data_frame(rows: Sequence[Mapping[str, Cell]]) -> "DataFrame":
+def data_frame(rows: Sequence[Mapping[str, Cell]]) -> DataFrame:
     """The rows as pandas would read them from their CSV file: an empty cell is NaN, and a status is plain text."""
     # pandas takes longer to load than a crop takes to count.
     from pandas import DataFrame, Series
 
-    def column(name: str) -> "Series[Any]":
+    def column(name: str) -> Series[Any]:
         cells = [row.get(name) for row in rows]
         plain = [math.nan if cell in (None, "") else str(cell) if isinstance(cell, str) else cell for cell in cells]
         # A column of text that is empty throughout would become one of numbers.

@@ -43,7 +43,7 @@ class ChangeFigures:
     """Where the limit comes from."""
 
     @classmethod
-    def of(cls, change: Change) -> "ChangeFigures":
+    def of(cls, change: Change) -> ChangeFigures:
         """The figures alone, so that the pair's pixels and cones need not be kept."""
         (low, high), area, warp = change.change_interval_percent, change.area_mm2, change.registration.warp
         density = change.count_before / area if area else None

@@ -38,7 +38,7 @@ class Sample:
     group: str = ""
 
     @classmethod
-    def of(cls, finding: Finding) -> "Sample":
+    def of(cls, finding: Finding) -> Sample:
         """The sample of a finding, which must have an eccentricity."""
         region, percent = finding.region, finding.norm.percent
         names = region.meridian or "", finding.columns.get("subject", ""), finding.columns.get("group", "")

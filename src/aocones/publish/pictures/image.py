@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from aocones.results.measurements.maps import Mapped
 
 
-def draw_image(stem: str, found: Detection, pixels: Array, mapped: "Mapped | None") -> dict[str, bytes]:
+def draw_image(stem: str, found: Detection, pixels: Array, mapped: Mapped | None) -> dict[str, bytes]:
     """Its overlay and any maps, by their names in the results folder. `pixels` lie on the grid of its areas."""
     files = {f"{OVERLAYS}/{stem}.png": draw_overlay(pixels, found)}
     # The plotting library takes longer to load than a crop takes to count.

@@ -30,7 +30,7 @@ def image_panels(folder: Path, study: Study) -> list[tuple[Finding, list[Picture
     return [(each, _pictures(folder, each, record, study.run.grader)) for each, record in images[:_MOST_IMAGES]]
 
 
-def change_panels(folder: Path, pairs: Sequence["Comparison"]) -> list[tuple["Comparison", list[Picture]]]:
+def change_panels(folder: Path, pairs: Sequence[Comparison]) -> list[tuple[Comparison, list[Picture]]]:
     """The comparisons that show a change first, each with its pictures before, after and as a map."""
     shown = sorted((each for each in pairs if each.figures), key=lambda each: each.verdict == "no_change")
     links = [(each, [each.file(kind) for kind in ("before", "after", "map")]) for each in shown[:_MOST_COMPARISONS]]

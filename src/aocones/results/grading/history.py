@@ -1,11 +1,7 @@
 """Undo and redo."""
 
-from typing import Generic, TypeVar
 
-StepType = TypeVar("StepType")
-
-
-class History(Generic[StepType]):
+class History[StepType]:
     """What stands, and what has been undone and can still be redone."""
 
     def __init__(self) -> None:

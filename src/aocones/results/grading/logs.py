@@ -102,7 +102,7 @@ class EditLog:
             raise InputError(f"{path}: the edit log is damaged or cannot be read; restore it from a backup") from error
 
     @classmethod
-    def of(cls, folder: Path, grader: str) -> "EditLog":
+    def of(cls, folder: Path, grader: str) -> EditLog:
         """The log of `grader` in the folder of an image's edits."""
         name = grader.strip().casefold()
         tag = sha256(name.encode())[:8]

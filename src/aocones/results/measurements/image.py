@@ -14,9 +14,7 @@ if TYPE_CHECKING:
     from aocones.results.measurements.maps import Mapped
 
 
-def measure_image(
-    marked: MarkedImage, entry: Entry, mapping: MapSettings | None
-) -> tuple[Measurements, "Mapped | None"]:
+def measure_image(marked: MarkedImage, entry: Entry, mapping: MapSettings | None) -> tuple[Measurements, Mapped | None]:
     """Its figures, and with `mapping` also what its maps are drawn from."""
     frame = Window.of(marked.found.points.shape)
     cells = find_cells(marked.found.points.xy, frame, marked.found.areas)

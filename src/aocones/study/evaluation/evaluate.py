@@ -47,12 +47,12 @@ class Evaluation(Outputs):
     trials: tuple[TrialResult, ...]
 
     @cached_property
-    def scores(self) -> "DataFrame":
+    def scores(self) -> DataFrame:
         """A row for each method on each set of images, with the columns of `scores.csv`."""
         return data_frame(score_rows(self.trials))
 
     @cached_property
-    def per_image(self) -> "DataFrame":
+    def per_image(self) -> DataFrame:
         """A row for each image and method, with the columns of `scores-per-image.csv`."""
         return data_frame(image_rows(self.trials))
 

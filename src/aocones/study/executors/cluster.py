@@ -13,7 +13,6 @@ from distributed import Client, KilledWorker
 from distributed.protocol.pickle import dumps
 
 from aocones.core.errors import SettingsError
-from aocones.core.types import Result, Task
 from aocones.study.executors.cluster_task import SAME_CODE_ADVICE, encode_checked
 from aocones.study.executors.messages import encode_request, result_of
 from aocones.study.executors.runner import ClusterError, Runner, WorkerDiedError
@@ -44,7 +43,7 @@ class ClusterRunner(Runner):
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
 
-    def run(
+    def run[Task, Result](
         self, work: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Iterator[tuple[Task, Result | WorkerDiedError]]:
         """The scheduler itself runs a task again when its worker is lost, and gives up on one that kills several."""

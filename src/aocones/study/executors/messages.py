@@ -5,10 +5,10 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from aocones.core.types import Task
 
-
-def encode_request(work: Callable[[Task], object], task: Task, dumps: Callable[[Any], bytes] = pickle.dumps) -> bytes:
+def encode_request[Task](
+    work: Callable[[Task], object], task: Task, dumps: Callable[[Any], bytes] = pickle.dumps
+) -> bytes:
     """What a worker is sent."""
     return dumps((work, task))
 

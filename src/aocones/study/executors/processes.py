@@ -17,7 +17,6 @@ from multiprocessing.connection import Connection, wait
 from types import ModuleType
 
 from aocones.core.threads import core_count, limit_threads
-from aocones.core.types import Result, Task
 from aocones.study.executors.messages import answer, encode_request, result_of
 from aocones.study.executors.runner import Runner, WorkerDiedError
 
@@ -35,7 +34,7 @@ class ProcessRunner(Runner):
     def __init__(self, workers: int) -> None:
         self._workers = min(workers, _MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else workers
 
-    def run(
+    def run[Task, Result](
         self, work: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Iterator[tuple[Task, Result | WorkerDiedError]]:
         """A task whose worker dies is tried again with no other beside it, since together they may lack memory."""
@@ -55,7 +54,7 @@ class ProcessRunner(Runner):
                     raise WorkerDiedError("every worker process dies; run again with `workers=1` to see why")
 
 
-def _run_until_a_death(
+def _run_until_a_death[Task, Result](
     work: Callable[[Task], Result], waiting: Iterator[Task], workers: int, lost: list[Task]
 ) -> Iterator[tuple[Task, Result]]:
     """Each worker has one task at a time. Once one dies, its task goes into `lost` and the others finish theirs."""
@@ -78,7 +77,7 @@ def _run_until_a_death(
                 task = running.pop(pipe)
                 try:
                     reply = pipe.recv_bytes()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     lost.append(task)
                     continue
                 for following in islice(waiting, 0 if lost else 1):

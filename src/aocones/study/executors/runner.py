@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from aocones.core.errors import AOConesError
-from aocones.core.types import Result, Task
 
 
 class WorkerDiedError(AOConesError):
@@ -22,13 +21,13 @@ class Runner:
 
     is_cluster = False
 
-    def run(
+    def run[Task, Result](
         self, work: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Iterator[tuple[Task, Result | WorkerDiedError]]:
         """Each task with its result. An error that `work` raises is raised here, and ends the run."""
         return ((task, work(task)) for task in tasks)
 
-    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    def map[Task, Result](self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """The results alone, for tasks that are all needed: one that kills its worker ends the run."""
         for _, result in self.run(work, tasks):
             if isinstance(result, WorkerDiedError):

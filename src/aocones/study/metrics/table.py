@@ -39,7 +39,7 @@ class MetricsTable(Outputs):
     mosaics: tuple[MeasuredMosaic | Failure, ...]
 
     @cached_property
-    def table(self) -> "DataFrame":
+    def table(self) -> DataFrame:
         """A row for each set of points, with the columns of `metrics.csv`."""
         return data_frame(list(map(_row, self.mosaics)))
 

@@ -64,7 +64,7 @@ class Transfer:
             Trainer(None, "", self._hardware, no_progress).fit(stage)
 
         def stored(rng: np.random.Generator, chosen: Array) -> Tensor:
-            return features[rng.integers(len(features), size=len(chosen)), chosen]
+            return features[rng.integers(len(features), size=len(chosen)).tolist(), chosen.tolist()]
 
         def fresh(rng: np.random.Generator, chosen: Array) -> Tensor:
             # An empty corner would look like lost cones.

@@ -79,7 +79,7 @@ class _Batches:
 
     def __call__(self, number: int) -> TensorBatch:
         rng = np.random.default_rng([self.seed, number])
-        chosen = rng.integers(len(self.patches), size=self.size)
+        chosen = rng.integers(len(self.patches), size=self.size).tolist()
         planes = torch.from_numpy(np.stack([augmented(rng, self.patches[index].cut()) for index in chosen]))
         return planes[:, :CHANNELS].contiguous(memory_format=torch.channels_last), planes[:, CHANNELS]
 

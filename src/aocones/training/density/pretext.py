@@ -110,5 +110,5 @@ class TaskBatches:
     def _draw(self, patches: Sequence[ImagePatch], count: int, number: int, stream: int) -> list[Array]:
         """Moved against the network's grid, and flipped in the one way that keeps a split direction."""
         rng = np.random.default_rng([self.seed, number, stream])
-        chosen = (patches[index] for index in rng.integers(len(patches), size=count))
+        chosen = (patches[index] for index in rng.integers(len(patches), size=count).tolist())
         return [each.cut(*rng.integers(-STRIDE, STRIDE + 1, 2))[:, :: rng.choice((-1, 1))] for each in chosen]

@@ -77,10 +77,10 @@ class FirstConeNet(nn.Module):
             [MatrixConv(CHANNELS, WIDTHS[0], 4, 2, gain=0.7)]
             + [MatrixConv(finer, coarser, 3, 2) for finer, coarser in pairwise(WIDTHS)]
         )
-        self.encode = nn.ModuleList(map(Residual, WIDTHS, (1, 2, 2, 2)))
+        self.encode = nn.ModuleList(map(Residual, WIDTHS, (1, 2, 2, 2), strict=True))
         self.survey = ContextGate(WIDTHS[-1], WIDTHS[1:-1])
         self.narrow = nn.ModuleList(MatrixConv(coarser, finer, 1, gain=0.5) for finer, coarser in pairwise(WIDTHS))
-        self.decode = nn.ModuleList(map(Residual, WIDTHS[:-1], (2, 2, 1)))
+        self.decode = nn.ModuleList(map(Residual, WIDTHS[:-1], (2, 2, 1), strict=True))
         self.heat_head = nn.Conv2d(WIDTHS[0], 4, 1)
         self.cell_head = nn.Conv2d(WIDTHS[1], 2, 1)
         self.direction_head = nn.Conv2d(WIDTHS[-1], 2, 1)

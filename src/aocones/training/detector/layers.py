@@ -1,6 +1,6 @@
 """The default network's layers. They learn in floats, within limits that let them run in 8 bits."""
 
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -49,10 +49,7 @@ class SharedConv(nn.Module):
         return functional.conv2d(x, kernel, bias, self.stride, self.padding)
 
 
-Values = TypeVar("Values")
-
-
-class Operations(Protocol[Values]):
+class Operations[Values](Protocol):
     """What the network is built from. It is laid out once, and then run in torch or written out for onnxruntime."""
 
     def convolve(self, layer: SharedConv, x: Values) -> Values:

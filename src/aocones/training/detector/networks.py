@@ -19,7 +19,7 @@ def network_for(weights: Path) -> DetectorNet:
         with safe_open(weights, "pt") as file:
             names = file.keys()
     # Reading the weights will say what is wrong with them.
-    except (OSError, SafetensorError):
+    except OSError, SafetensorError:
         return ConeNet()
     return FirstConeNet() if any("survey.judge." in name for name in names) else ConeNet()
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import TypeVar, cast
+from typing import cast
 
 from torch import Tensor, nn
 from torch.nn import functional
 
 from aocones.detection.prepare import CHANNELS
-from aocones.training.detector.layers import BOUND, InTorch, Operations, SharedConv, Values
+from aocones.training.detector.layers import BOUND, InTorch, Operations, SharedConv
 from aocones.training.detector.symmetry import CORNERS, OBLIQUES, SIDES, SINGLE, Channels
 
 _SIXTEEN: Channels = (SIDES, CORNERS, CORNERS) + (SINGLE,) * 4
@@ -20,12 +20,11 @@ STRIDE = 2 ** len(LEVELS)
 TYPICAL_SIZE = 10.0
 _SURVEY_SIDE = 7
 """In pixels of the coarsest level."""
-_Module = TypeVar("_Module", bound=nn.Module)
 
 
-def _listed(modules: Iterable[_Module]) -> Sequence[_Module]:
+def _listed[Module: nn.Module](modules: Iterable[Module]) -> Sequence[Module]:
     """A `ModuleList` whose items keep their type."""
-    return cast(Sequence[_Module], nn.ModuleList(modules))
+    return cast(Sequence[Module], nn.ModuleList(modules))
 
 
 class Residual(nn.Module):
@@ -35,7 +34,7 @@ class Residual(nn.Module):
         super().__init__()
         self.convs = _listed(SharedConv(channels, channels, gain=0.5) for _ in range(depth))
 
-    def lay_out(self, operations: Operations[Values], x: Values) -> Values:
+    def lay_out[Values](self, operations: Operations[Values], x: Values) -> Values:
         """Its result for `x`."""
         branch = x
         for layer in self.convs[:-1]:
@@ -57,12 +56,12 @@ class ConeNet(nn.Module):
             [SharedConv((SINGLE,) * CHANNELS, LEVELS[0], 4, 2, gain=0.7)]
             + [SharedConv(finer, coarser, 4, 2) for finer, coarser in pairwise(LEVELS)]
         )
-        self.encode = _listed(map(Residual, LEVELS, (1, 2, 2, 2)))
+        self.encode = _listed(map(Residual, LEVELS, (1, 2, 2, 2), strict=True))
         self.judge = SharedConv(coarsest, coarsest, 1)
         self.shift = SharedConv(coarsest, coarsest, 1, gain=0.3)
         self.gates = _listed(SharedConv(coarsest, gated, 1, gain=0.3, bias=1) for gated in LEVELS[1:-1])
         self.narrow = _listed(SharedConv(coarser, finer, 1, gain=0.5) for finer, coarser in pairwise(LEVELS))
-        self.decode = _listed(map(Residual, LEVELS[:-1], (2, 2, 1)))
+        self.decode = _listed(map(Residual, LEVELS[:-1], (2, 2, 1), strict=True))
         self.heat_head = SharedConv(LEVELS[0], (CORNERS,), 1, gain=0.4, bias=-2)
         self.cell_head = SharedConv(LEVELS[1], (SINGLE, SINGLE), 1, gain=0.3)
         self.direction_head = SharedConv(coarsest, (SIDES,), 1, gain=0.2)
@@ -77,7 +76,7 @@ class ConeNet(nn.Module):
         cells, sides = self.cell_head(levels[1]), self.direction_head(levels[-1])
         return heat, cells[:, :1], cells[:, 1:], sides[:, ::2] - sides[:, 1::2]
 
-    def lay_out(self, operations: Operations[Values], x: Values) -> list[Values]:
+    def lay_out[Values](self, operations: Operations[Values], x: Values) -> list[Values]:
         """The finished levels, which the heads read."""
         levels = []
         for down, encode in zip(self.down, self.encode, strict=True):
@@ -89,7 +88,7 @@ class ConeNet(nn.Module):
             levels[level] = self.decode[level].lay_out(operations, operations.add(levels[level], context))
         return levels
 
-    def _survey(self, operations: Operations[Values], levels: list[Values]) -> list[Values]:
+    def _survey[Values](self, operations: Operations[Values], levels: list[Values]) -> list[Values]:
         """Average evidence over a wide area, and with it turn the finer levels' channels down.
 
         Which way the detector is split, and whether blobs are a mosaic or only noise, cannot be seen in one cone.
