@@ -171,6 +171,21 @@ def test_a_tile_is_excluded_in_the_table_until_that_is_undone(tiles, tmp_path):
     assert aocones.stitch_study(tiles, out).summary["count"][0] == whole
 
 
+def test_an_edit_that_is_saved_during_a_run_is_kept(tiles, tmp_path):
+    aocones.stitch_study(tiles, out := tmp_path / "out")
+    edit_table(out, 3, exclude="yes")
+
+    def edit_again(task, done, total):
+        if (task, done) == ("Writing montages", 0):
+            edit_table(out, 2, exclude="x")
+            saved.append((out / "tiles.csv").read_bytes())
+
+    saved = []
+    made = aocones.stitch_study(tiles, out, progress=edit_again)
+    (kept,) = (path for path in out.glob("tiles*") if path.is_file() and path.read_bytes() == saved[0])
+    assert any(kept.name in note for note in made.notes)
+
+
 def test_a_tile_goes_where_the_table_puts_it_and_stays_there(tiles, tmp_path):
     tifffile.imwrite(tiles / "T_confocal.tif", simulate(Retina(width=200, height=200), seed=9).image.pixels)
     first = aocones.stitch_study(tiles, out := tmp_path / "out").tiles

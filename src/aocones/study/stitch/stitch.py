@@ -49,16 +49,16 @@ class Stitching(Results):
     pieces: int = 0
 
     @cached_property
-    def tiles(self) -> "DataFrame":
+    def tiles(self) -> DataFrame:
         """A row for each tile, with the columns of `tiles.csv`."""
         return self._table(TILES_AS_WRITTEN)
 
     @cached_property
-    def overlaps(self) -> "DataFrame":
+    def overlaps(self) -> DataFrame:
         """A row for each join and modality, with the columns of `overlaps.csv`. It is empty if no tiles join."""
         return self._table(OVERLAPS)
 
-    def _table(self, name: str) -> "DataFrame":
+    def _table(self, name: str) -> DataFrame:
         from pandas import DataFrame, read_csv
 
         return read_csv(self.folder / name) if (self.folder / name).is_file() else DataFrame()
@@ -151,6 +151,8 @@ def _stitch(
 ) -> StitchedEye:
     """`montages.json` is written last, so a folder that has one is complete."""
     assert settings.model is not None
+    # Taken as it is now, so that an edit which is saved during the run is set aside and not overwritten.
+    writer.adopt(TILES)
     adjustments = read_adjustments(writer.folder, [tile.label for tile in files])
     wanted = [tile for tile in files if not adjustments.get(tile.label, Adjustment()).is_excluded]
     names, card = count_names(wanted, settings), settings.model.card
@@ -185,7 +187,6 @@ def _stitch(
     writer.write_or_drop(OVERLAPS, encode_table(rows) if (rows := overlap_rows(eye, repeats)) else None)
     writer.write(LAYOUT, draw_layout(eye.pieces, eye.tiles, [tile.label for tile in eye.files]))
     table = encode_table(tile_rows(files, eye, written.used_fractions, errors, adjustments))
-    writer.adopt(TILES)
     writer.write_all({TILES: table, TILES_AS_WRITTEN: table})
     for name in set(old_files) - {each.file for each in written.montages}:
         writer.drop(name, quietly=True)
