@@ -12,7 +12,7 @@ from aocones.detection.runtime import Network
 from aocones.training.detector import method
 from aocones.training.detector.eight_bit import to_eight_bit_onnx
 from aocones.training.detector.first_unet import FirstConeNet
-from aocones.training.detector.hard_cases import hard_examples
+from aocones.training.detector.hard_cases import hard_example
 from aocones.training.detector.lookalikes import rod_example, unresolved_example
 from aocones.training.detector.targets import targets
 from aocones.training.detector.unet import ConeNet
@@ -67,7 +67,7 @@ def test_rods_are_drawn_but_never_marked(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_no_cone_is_taught_where_it_cannot_be_seen(seed):
     rng = np.random.default_rng(seed)
-    for example in (unresolved_example(rng), *hard_examples(rng, [rod_example(rng)], 10)):
+    for example in (unresolved_example(rng), *(hard_example(rng, number, [rod_example(rng)]) for number in range(10))):
         heat, _, _, hidden = targets(example)[:4]
         assert np.isfinite(example.pixels).all()
         assert not heat[hidden > 0.95].any()

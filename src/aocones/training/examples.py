@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from aocones.core.points import inside
 from aocones.core.types import Array, Mask, Shape
 
 _PIECE_SIDE = 256
+_PLANES = "imaged", "known", "hidden"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,15 @@ class Example:
     def shape(self) -> Shape:
         """Height and width, in pixels."""
         return self.pixels.shape[0], self.pixels.shape[1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A plane that holds one value throughout goes to another process as that value."""
+        planes = {name: getattr(self, name) for name in _PLANES}
+        return vars(self) | {name: plane[0, 0] for name, plane in planes.items() if not any(plane.strides)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        spread = {name: np.broadcast_to(state[name], state["pixels"].shape) for name in _PLANES}
+        vars(self).update(state | spread)
 
 
 def window_starts(length: int, side: int, longest_step: int, slack: int = 0) -> list[int]:

@@ -38,7 +38,7 @@ class Hardware:
         )
         # Making a batch takes about half as long as a CPU takes to learn from it, and far longer than a GPU.
         cores = max(1, core_count() // devices)
-        self.workers = min(12, cores - 1 if device == "cuda" else (cores + 1) // 3)
+        self.workers = min(32, cores - 1 if device == "cuda" else (cores + 1) // 3)
         self.cores = cores
         self._launched = devices == 1
 

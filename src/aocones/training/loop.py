@@ -10,11 +10,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
-import cv2
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
-from torch.utils.data import DataLoader, Dataset
 
 from aocones.core.errors import AOConesError, SettingsError
 from aocones.core.types import Progress, no_progress
@@ -25,6 +23,7 @@ from aocones.formats.tables.writing import encode_table
 from aocones.publish.pictures.training import CHECK, draw_curves
 from aocones.training.checkpoint import CHECKPOINTS, StageProgress, checkpoint_path, restore_checkpoint, save_checkpoint
 from aocones.training.hardware import Hardware
+from aocones.training.workers import made_in_workers
 
 TensorBatch = tuple[Tensor, ...]
 _CHECKPOINT_SECONDS = 60
@@ -62,14 +61,6 @@ class Stage:
     """How often to record the losses and check."""
     workers: Literal["never", "gpu", "always"] = "gpu"
     """Where making batches is worth other processes, to which `batches` must then be sent."""
-
-
-class _Steps(Dataset[TensorBatch]):
-    def __init__(self, batches: Callable[[int], TensorBatch]) -> None:
-        self.batches = batches
-
-    def __getitem__(self, number: int) -> TensorBatch:
-        return self.batches(number)
 
 
 class Trainer:
@@ -161,16 +152,4 @@ class Trainer:
         )
         workers = hardware.workers if worth_it else 0
         torch.set_num_threads(hardware.cores - workers)
-        return DataLoader(
-            _Steps(stage.batches),
-            batch_size=None,
-            sampler=numbers,
-            num_workers=workers,
-            worker_init_fn=_use_one_thread,
-            # A forked worker can hang on thread pools that OpenCV and onnxruntime have already started.
-            multiprocessing_context="spawn" if workers else None,
-        )
-
-
-def _use_one_thread(worker: int) -> None:
-    cv2.setNumThreads(0)
+        return made_in_workers(stage.batches, numbers, workers, hardware.device == "cuda")

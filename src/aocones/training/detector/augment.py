@@ -100,7 +100,7 @@ def degrade(rng: np.random.Generator, example: Example) -> Example:
         hidden = np.maximum(hidden, shadow)
     elif draw < 0.2:
         pixels = _misregister(rng, pixels, size)
-    elif draw < 0.35 and not example.directional and size > 5:
+    elif draw < 0.4 and not example.directional and size > 5:
         pixels = to_flood_quality(rng, pixels, size)
     elif rng.random() < 0.25:
         pixels = _smear(rng, pixels, size * rng.uniform(0.03, 0.15))

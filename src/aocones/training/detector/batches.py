@@ -55,12 +55,13 @@ class Batches:
         rng = np.random.default_rng([self.seed, step])
         side = int(rng.choice(list(_SIDES), p=list(_SIDES.values())))
         crops = [self._crop(rng, side) for _ in range(max(1, self.pixels_per_batch // side**2))]
-        inputs, answers = (torch.from_numpy(np.stack(planes)) for planes in zip(*crops, strict=True))
+        inputs, answers = (torch.stack(planes) for planes in zip(*crops, strict=True))
         return inputs.contiguous(memory_format=torch.channels_last), answers
 
-    def _crop(self, rng: np.random.Generator, side: int) -> tuple[Array, Array]:
+    def _crop(self, rng: np.random.Generator, side: int) -> tuple[Tensor, Tensor]:
+        """In 16-bit floats, which halves what must pass between processes."""
         view = _empty_view(rng, side) if rng.random() < _EMPTY_SHARE else self._retina_view(rng, side)
-        return prepare(view.pixels, view.imaged)[0], targets(view)
+        return torch.from_numpy(prepare(view.pixels, view.imaged)[0]).half(), torch.from_numpy(targets(view)).half()
 
     def _retina_view(self, rng: np.random.Generator, side: int) -> Example:
         shares = np.array([pool.share * bool(pool.examples) for pool in self.pools])

@@ -14,20 +14,17 @@ from aocones.training.examples import Example
 _SIDE = 208
 
 
-def hard_examples(rng: np.random.Generator, real: Sequence[Example], count: int) -> list[Example]:
-    """Lesions, bold rods, speckled cones and smeared bands. The last are laid on `real` mosaics, if there are any."""
-    examples, intact = [], [example for example in real if example.intact]
-    for number in range(count):
-        match number % 10:
-            case 0 | 1 | 2 | 3:
-                examples.append(_textured_lesions(rng))
-            case 4 | 5 | 6:
-                examples.append(rod_example(rng, _SIDE, BOLD_RODS))
-            case 7 | 8 if intact:
-                examples.append(_with_smeared_band(rng, intact[rng.integers(len(intact))]))
-            case _:
-                examples.append(_speckled_cones(rng))
-    return examples
+def hard_example(rng: np.random.Generator, number: int, intact: Sequence[Example]) -> Example:
+    """By its `number`: a lesion, bold rods, speckled cones, or a smeared band on one of the `intact` real mosaics."""
+    match number % 10:
+        case 0 | 1 | 2 | 3:
+            return _textured_lesions(rng)
+        case 4 | 5 | 6:
+            return rod_example(rng, _SIDE, BOLD_RODS)
+        case 7 | 8 if intact:
+            return _with_smeared_band(rng, intact[int(rng.integers(len(intact)))])
+        case _:
+            return _speckled_cones(rng)
 
 
 def _textured_lesions(rng: np.random.Generator) -> Example:

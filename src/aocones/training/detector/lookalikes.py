@@ -50,7 +50,7 @@ def rod_example(rng: np.random.Generator, side: int = 208, field: RodField = USU
     light += rng.uniform(0, 0.7) * blur(light, size * rng.uniform(0.5, 1.2))
     light *= np.exp(smooth_noise(rng, shape, 3 * size) * rng.uniform(0, 0.3))
     light += white_noise(rng, shape) * np.sqrt(light + 0.05) * log_uniform(rng, 0.003, 0.06)
-    return _example(light, xy, np.full(len(xy), 1.05 * size), np.zeros(shape, np.float32), intact=True)
+    return _example(light, xy, np.full(len(xy), 1.05 * size), np.broadcast_to(np.float32(0), shape), intact=True)
 
 
 def with_rods(rng: np.random.Generator, example: Example) -> Example:

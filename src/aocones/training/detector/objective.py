@@ -15,7 +15,7 @@ _WEIGHT_DECAY = 0.1
 
 def loss(network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
     """The weighted terms of the loss, one for each output of the network."""
-    inputs, answers = batch
+    inputs, answers = (each.float() for each in batch)
     heat, log_size, ungradable, direction = (output.float().squeeze(1) for output in network(inputs))
     heat_loss = functional.binary_cross_entropy_with_logits(heat, answers[:, 0], weight=answers[:, 1])
     cells = functional.avg_pool2d(answers[:, :5], CELL)
