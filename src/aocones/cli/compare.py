@@ -30,6 +30,7 @@ def compare(
         typer.Option(help="Your 95% limit, in percent, for 300 cones. It is used where a pair's own is narrower."),
     ] = None,
     model: options.ModelFolder = None,
+    separately: options.Separately = False,
     use_points: options.UsePoints = False,
     origin: options.Origin = None,
     page: options.Page = None,

@@ -13,6 +13,7 @@ def count(
     inputs: Annotated[list[Path], typer.Argument(help="Images, folders of images, or manifests (CSV or Excel).")],
     output: options.Output,
     model: options.ModelFolder = None,
+    separately: options.Separately = False,
     use_points: options.UsePoints = False,
     origin: options.Origin = None,
     controls: options.Controls = None,

@@ -20,6 +20,7 @@ def map_(
     ] = None,
     window_um: Annotated[float, Option(min=5, max=5000, help="The side of a window.")] = 100,
     model: options.ModelFolder = None,
+    separately: options.Separately = False,
     use_points: options.UsePoints = False,
     origin: options.Origin = None,
     controls: options.Controls = None,

@@ -16,6 +16,9 @@ ModelFolder = Annotated[
     Option("--model", metavar="DIR", help="A folder from 'aocones train', or 'delaunay'. Default: the bundled model."),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Separately = Annotated[
+    bool, Option("--separately", help="Count a confocal image and its split image each by itself, and not as a pair.")
+]
 UsePoints = Annotated[
     bool, Option("--use-points", help="Take each image's cones from its points file, and detect none.")
 ]

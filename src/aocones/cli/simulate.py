@@ -9,7 +9,7 @@ from aocones.cli.console import finish, say, working
 
 def simulate(
     output: options.Output,
-    modality: Literal["confocal", "split", "flood"] = "confocal",
+    modality: Literal["confocal", "split", "flood", "pair"] = "confocal",
     images: Annotated[int, Option(min=1, help="How many, from consecutive seeds.")] = 1,
     seed: options.Seed = 0,
     width: int = 400,

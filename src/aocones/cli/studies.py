@@ -17,7 +17,7 @@ _ROWS_SHOWN = 12
 
 def finish_count(results: Results, folder: Path) -> None:
     """Prints the first counts and how many rows have each status, and exits as `finish_study` does."""
-    findings = results.study.summary
+    findings = [each for each in results.study.summary if not each.is_duplicate]
     say_some([_describe(each) for each in findings if each.cones is not None], _ROWS_SHOWN)
     statuses = Counter(each.region.status for each in findings)
     say(f"{', '.join(f'{number:,} {status}' for status, number in statuses.items())}. Table: {folder / SUMMARY}")
@@ -37,10 +37,16 @@ def finish_study(results: Results, folder: Path) -> None:
 
 def _describe(finding: Finding) -> str:
     region = finding.region
-    text = f"{f'  {finding.window.name}' if finding.window else finding.label}: {finding.cones:,} cones"
+    pairing = finding.image.record.pairing if finding.image else None
+    name = (
+        f"  {finding.window.name}" if finding.window else finding.label + (f" with {pairing.label}" if pairing else "")
+    )
+    text = f"{name}: {finding.cones:,} cones"
     if region.count and region.count.interval:
         text += " (95%: {:,} to {:,})".format(*region.count.interval)
     if density := finding.density_per_mm2:
         hidden, lost = f"{density.hidden:,.0f}", f"{density.lost:,.0f}"
         text += f", {hidden} per mm²" + (f" ({lost} if ungradable cones are lost)" if lost != hidden else "")
+    if region.classes and region.classes.dark_fraction is not None:
+        text += f", {region.classes.dark_fraction:.1%} dark"
     return f"{text}, {region.status}" + (f": {region.message}" if region.message else "")

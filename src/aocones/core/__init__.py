@@ -17,6 +17,7 @@ __all__ = [
     "strict",
     "text",
     "threads",
+    "traits",
     "types",
     "version",
     "window",

@@ -3,12 +3,15 @@
 from base64 import b64encode
 from dataclasses import astuple, dataclass
 from enum import StrEnum
+from functools import cached_property
 from html import escape
 
 import numpy as np
 
+from aocones.core.image import Image
 from aocones.core.points import Points, values_at
 from aocones.core.scale import area_mm2
+from aocones.core.traits import CLASS_NAMES, Traits
 from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 
@@ -155,7 +158,7 @@ class Areas:
         cells = np.ix_(*(np.arange(span.start, span.stop) // self.cell for span in (rows, columns)))
         return np.asarray(self.gradable[cells])
 
-    def within(self, window: Window) -> "Areas":
+    def within(self, window: Window) -> Areas:
         """The part that `window` covers."""
         return self._part(window.slices(self.cell), self.cell)
 
@@ -164,12 +167,12 @@ class Areas:
         gradable = self.gradable[window.slices(self.cell)]
         return np.count_nonzero(gradable) / max(gradable.size, 1)
 
-    def coarsened(self, cell: int) -> "Areas":
+    def coarsened(self, cell: int) -> Areas:
         """The same areas, sampled every `cell` pixels. That must be a multiple of their own `cell`."""
         every = slice(None, None, cell // self.cell)
         return self._part((every, every), cell)
 
-    def _part(self, part: tuple[slice, slice], cell: int) -> "Areas":
+    def _part(self, part: tuple[slice, slice], cell: int) -> Areas:
         hidden = None if self.hidden is None else self.hidden[part]
         return Areas(self.imaged[part], self.gradable[part], self.doubt, cell, hidden, self.fault)
 
@@ -189,6 +192,7 @@ class Detection:
         density_map: Cones per pixel, if the model counts by summing such a map.
         accepted: Whether a grader has checked the marks, so that low scores cast no doubt on them.
         pixels: The image, on the grid of `areas`. It is drawn under the cones, and tells blur from loss between visits.
+        known_traits: The `traits`, unless they are to be measured from `pixels` when first asked for.
     """
 
     points: Points
@@ -201,6 +205,7 @@ class Detection:
     density_map: Array | None = None
     accepted: bool = False
     pixels: Array | None = None
+    known_traits: Traits | None = None
 
     def __repr__(self) -> str:
         return f"Detection(status='{self.status}', count={self.count}, density_per_mm2={self.density_per_mm2})"
@@ -214,11 +219,12 @@ class Detection:
     def _repr_html_(self) -> str:
         """Where a notebook can show HTML, the overlay has its figures and its key below it."""
         density = "" if self.density_per_mm2 is None else f", {self.density_per_mm2:,.0f} per mm²"
-        caption = f"{self.count:,} cones{density}: {self.status}" + (f". {self.reason}" if self.reason else "")
+        dark = "" if self.dark_fraction is None else f", {self.dark_fraction:.0%} dark"
+        caption = f"{self.count:,} cones{density}{dark}: {self.status}" + (f". {self.reason}" if self.reason else "")
         return (
             f'<figure><img src="data:image/png;base64,{b64encode(self._repr_png_()).decode()}" style="max-width: 100%">'
-            f"<figcaption>{escape(caption)}<br>Green: cone. Orange: doubtful cone. Purple: ungradable. Yellow: hidden."
-            "</figcaption></figure>"
+            f"<figcaption>{escape(caption)}<br>Green: cone. Orange: doubtful cone. "
+            f"{'Blue: dark cone. ' if dark else ''}Purple: ungradable. Yellow: hidden.</figcaption></figure>"
         )
 
     @property
@@ -227,6 +233,36 @@ class Detection:
         if self.density_map is None:
             return len(self.points)
         return max(0, round(float(self.density_map.sum(dtype=np.float64))))
+
+    @cached_property
+    def traits(self) -> Traits:
+        """What `classes`, `diameters_um` and `reflectances` give, with the diameters in pixels."""
+        if self.known_traits or self.pixels is None or self.areas.cell > 1:
+            return self.known_traits or Traits()
+        from aocones.detection.traits.measure import measure_traits
+
+        return measure_traits(Image(self.pixels), self)
+
+    @property
+    def classes(self) -> Array | None:
+        """For each cone of a pair: "reflective", "dark", or "unknown" where one image cannot be graded."""
+        return None if self.traits.classes is None else np.array(CLASS_NAMES)[self.traits.classes]
+
+    @property
+    def dark_fraction(self) -> float | None:
+        """Of a pair's cones whose class is known, the share that reflect no light. None if no class is known."""
+        return self.known_traits.dark_fraction if self.known_traits else None
+
+    @property
+    def diameters_um(self) -> Array | None:
+        """Each cone's inner-segment diameter, or NaN if it is unclear. None without a split image or a scale."""
+        diameters, um_per_px = self.traits.diameters_px, self.points.um_per_px
+        return None if diameters is None or um_per_px is None else diameters * um_per_px
+
+    @property
+    def reflectances(self) -> Array | None:
+        """Each cone's brightness as a multiple of its reflective neighbours'. None for a split image alone."""
+        return self.traits.reflectances
 
     @property
     def gradable_fraction(self) -> float:

@@ -18,6 +18,10 @@ class InputError(AOConesError):
     """An image, points file or table cannot be used."""
 
 
+class PairError(InputError):
+    """Two images are not a confocal and a split-detector image of the same pixels."""
+
+
 class SettingsError(AOConesError):
     """The call itself is wrong: a bad value, or settings that contradict each other."""
 
@@ -45,3 +49,12 @@ def naming(where: object) -> Iterator[None]:
         yield
     except (InputError, SettingsError) as error:
         raise InputError(f"{where}: {error}") from error
+
+
+@contextmanager
+def naming_pair(first: object, second: object) -> Iterator[None]:
+    """Put both images in front of any reason why they are no pair."""
+    try:
+        yield
+    except PairError as error:
+        raise PairError(f"{first} and {second} are not a pair: {error}") from error

@@ -12,6 +12,7 @@ __all__ = [
     "interval",
     "marked",
     "model",
+    "pairing",
     "peak_check",
     "peaks",
     "prepare",
@@ -21,4 +22,5 @@ __all__ = [
     "scan",
     "sources",
     "tiles",
+    "traits",
 ]

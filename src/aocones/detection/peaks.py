@@ -1,7 +1,7 @@
 """From the network's heat map to candidate cones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import cv2
@@ -11,6 +11,7 @@ from aocones.core.detection import Detection
 from aocones.core.image import CELL
 from aocones.core.neighbours import quick_tree
 from aocones.core.points import values_at
+from aocones.core.traits import Traits
 from aocones.core.types import Array, Mask
 from aocones.detection.tiles import Tile
 from aocones.mosaic.rasters import without_dead_pixels
@@ -31,6 +32,7 @@ class Peaks:
     xy: Array
     scores: Array
     sizes: Array
+    traits: Traits = field(default_factory=Traits)
 
     def __len__(self) -> int:
         return len(self.xy)
@@ -38,7 +40,7 @@ class Peaks:
     def __getitem__(self, which: Array) -> Self:
         # Taking rows by number is several times as fast as by mask.
         numbers = np.flatnonzero(which) if which.dtype == bool else which
-        return type(self)(self.xy.take(numbers, 0), self.scores[numbers], self.sizes[numbers])
+        return type(self)(self.xy.take(numbers, 0), self.scores[numbers], self.sizes[numbers], self.traits[numbers])
 
     def owned_by(self, tile: Tile) -> Self:
         """The peaks in the tile's core, moved from the coordinates of its window to the image's."""
@@ -52,14 +54,15 @@ class Peaks:
     @classmethod
     def of(cls, found: Detection) -> Self:
         """The cones of a detection."""
-        return cls(found.points.xy, found.scores, found.sizes)
+        return cls(found.points.xy, found.scores, found.sizes, found.traits)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """All of the parts, of which there may be none."""
+        """All of the parts, of which there may be none. It has no traits."""
         empty = cls(np.empty((0, 2)), np.empty(0), np.empty(0))
         fields = zip(*((part.xy, part.scores, part.sizes) for part in (empty, *parts)), strict=True)
-        return cls(*map(np.concatenate, fields))
+        xy, scores, sizes = map(np.concatenate, fields)
+        return cls(xy, scores, sizes)
 
 
 def find_peaks(heat: Array, size_map: Array, imaged: Mask) -> Peaks:
@@ -80,10 +83,10 @@ def find_maxima(heat: Array, imaged: Mask, floor: float) -> tuple[Array, Array]:
     rows, columns = np.divmod(np.flatnonzero(maxima), heat.shape[1])
     around = heat[rows + _CROSS[0], columns + _CROSS[1]]
     centre, left, right, above, below = np.log(around + 1e-6)
-    return np.column_stack([columns + _vertex(left, centre, right), rows + _vertex(above, centre, below)]), around[0]
+    return np.column_stack([columns + vertex(left, centre, right), rows + vertex(above, centre, below)]), around[0]
 
 
-def _vertex(before: Array, centre: Array, after: Array) -> Array:
+def vertex(before: Array, centre: Array, after: Array) -> Array:
     """The top of the parabola through three samples: exact for the logarithm of a Gaussian."""
     offset: Array = 0.5 * (after - before) / np.maximum(2 * centre - before - after, 1e-6)
     return offset

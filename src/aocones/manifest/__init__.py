@@ -10,6 +10,7 @@ __all__ = [
     "locations",
     "modalities",
     "montages",
+    "pairs",
     "positions",
     "reading",
     "scaling",

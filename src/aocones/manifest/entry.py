@@ -17,7 +17,7 @@ class Entry:
     """Its name in tables."""
     points: Path | None = None
     paired: Path | None = None
-    """The same pixels in another modality, whose detections label this image in training."""
+    """The same pixels in the other modality. The two are counted as one, and in training it labels this image."""
     scale: Scale | None = None
     axial_length_mm: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)

@@ -13,6 +13,8 @@ from aocones.mosaic.cells import Cells
 from aocones.mosaic.faint import MOST_FAINT_SHARE
 
 NEAREST_CELLS = 150
+_NEAREST_VALUES = 50
+"""How many cones give the local dark share and diameter."""
 _MOST_NODES = 150_000
 """About the most squares in a whole image's map. A larger image gets larger squares."""
 _NODES_AT_ONCE = 10_000
@@ -107,6 +109,23 @@ class Mapper:
         spacing = np.where(most < density, np.nan, self._cell_spacing[near].mean(axis=1))
         faint = self._cell_is_faint[near].mean(axis=1) > MOST_FAINT_SHARE if self._cell_is_faint.any() else False
         return np.where(faint, np.nan, np.minimum(density, most)), np.where(faint, np.nan, spacing)
+
+
+def local_means(grid: Map, xy: Array, values: Array) -> Array:
+    """On the squares of `grid`, the mean of the nearest cones' `values`, some of which may be NaN.
+
+    A square has none unless it has a density, and most of those cones have a value.
+    """
+    means, places = np.full(grid.density.shape, np.nan, np.float32), grid.nodes
+    if len(xy) < _NEAREST_VALUES:
+        return means
+    tree, wanted = quick_tree(xy), np.argwhere(np.isfinite(grid.spacing))
+    for start in range(0, len(wanted), _NODES_AT_ONCE):
+        some = tuple(wanted[start : start + _NODES_AT_ONCE].T)
+        near = values[np.asarray(tree.query(places[some], k=_NEAREST_VALUES, workers=thread_count())[1], np.intp)]
+        known = np.isfinite(near).sum(axis=1)
+        means[some] = np.nansum(near, axis=1) / np.where(known > _NEAREST_VALUES / 2, known, np.nan)
+    return means
 
 
 def _nodes(window: Window, step: float) -> Array:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from dataclasses import replace
 
 from aocones.core.detection import Detection
 from aocones.core.errors import AOConesError
@@ -41,7 +42,8 @@ class DetectionJob:
             # onnxruntime is slow to load, so that happens in this thread too.
             from aocones.detection.detect import detect
 
-            self.found = detect(image.whole() if image.cell == 1 else image, model=model, progress=self._report)
+            found = detect(image.whole() if image.cell == 1 else image, model=model, progress=self._report)
+            self.found = replace(found, known_traits=found.traits)
         except _CancelledError:
             pass
         except AOConesError as error:

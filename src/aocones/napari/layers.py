@@ -10,7 +10,8 @@ from napari.utils.colormaps import DirectLabelColormap
 from aocones.core.detection import Areas, Detection
 from aocones.core.types import Array
 from aocones.napari.pyramids import label_pyramid
-from aocones.publish.pictures.overlay import CLEAR, DOUBTFUL, DOUBTFUL_BELOW, HIDDEN, OUTSIDE, UNSETTLED
+from aocones.publish.pictures.overlay import CLEAR, DARK, DOUBTFUL, DOUBTFUL_BELOW, HIDDEN, OUTSIDE, UNSETTLED
+from aocones.results.detections import cone_columns
 
 AREA_NAMES = ("gradable", "unsettled", "hidden", "padding")
 """By their value in the areas layer."""
@@ -80,7 +81,8 @@ def describe(found: Detection, count: int) -> str:
         cases = "" if if_lost == if_hidden else f" if ungradable cones are hidden, {if_lost} if they are lost,"
         density = f"{if_hidden} per mm²{cases} at {um_per_px:.4g} µm per pixel"
     reason = f"\nReason: {found.reason}" if found.reason else ""
-    return f"Status: {found.status}\n{count:,} cones{interval}\n{density}{reason}"
+    dark = "" if found.dark_fraction is None else f", {found.dark_fraction:.1%} dark"
+    return f"Status: {found.status}\n{count:,} cones{interval}{dark}\n{density}{reason}"
 
 
 def _areas_layer(areas: Areas, placement: Placement, settings: dict[str, Any]) -> LayerData:
@@ -105,11 +107,14 @@ def _areas_layer(areas: Areas, placement: Placement, settings: dict[str, Any]) -
 
 def _cones_layer(found: Detection, placement: Placement, settings: dict[str, Any]) -> LayerData:
     yx, doubtful = found.points.xy[:, ::-1], found.scores < DOUBTFUL_BELOW
+    colours = np.where(doubtful[:, None], _rgba(DOUBTFUL), _rgba(CLEAR))
+    if (classes := found.classes) is not None:
+        colours[classes == "dark"] = _rgba(DARK)
     settings |= {
         **placement.transform,
         "ndim": len(placement.index) + 2,
-        "features": {"score": found.scores, "size_px": found.sizes, "doubtful": doubtful},
-        "face_color": np.where(doubtful[:, None], _rgba(DOUBTFUL), _rgba(CLEAR)) if len(yx) else _rgba(CLEAR),
+        "features": {**cone_columns(found), "doubtful": doubtful, **({} if classes is None else {"class": classes})},
+        "face_color": colours if len(yx) else _rgba(CLEAR),
         "size": _MARK_SHARE * float(np.median(found.sizes)) if len(yx) else 1,
         "border_width": 0,
         # With napari's least size of 2 px, or with soft edges, the marks of a montage would cover it.

@@ -1,5 +1,6 @@
 """An image's figures as they stand now: with any corrections, and by today's rules."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from aocones.core.errors import InputError
 from aocones.publish.pictures.backdrop import backdrop
 from aocones.publish.pictures.image import draw_image
 from aocones.results.detections import encode_cones
-from aocones.results.marks import current_marks, version_of_marks
+from aocones.results.marks import current_marks, own_version, version_of_marks
 from aocones.results.measurements.figures import Measurements
 from aocones.results.measurements.image import measure_image
 from aocones.results.measurements.regions import MarkedImage
@@ -41,6 +42,8 @@ class ImageResult:
     correction: GraderCorrection | None = None
     marks_version: str = ""
     """The `version_of_marks` that it was measured on."""
+    is_duplicate: bool = False
+    """Whether the other image of its pair stands for this place in the study's statistics."""
 
 
 def current_result(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> ImageResult | Failure:
@@ -56,6 +59,28 @@ def current_result(folder: Path, record: Record, run: Run, writer: ResultsWriter
     except InputError as error:
         return Failure.of(record.entry, str(error))
     return ImageResult(record, measurements, record)
+
+
+def one_place_a_pair(
+    folder: Path, results: Sequence[ImageResult | Failure], grader: str | None
+) -> list[ImageResult | Failure]:
+    """One image of each pair is marked as a duplicate: the one that nobody corrected, or else not the lead."""
+    by_stem = {each.record.stem: each for each in results if isinstance(each, ImageResult)}
+
+    def rank(result: ImageResult) -> tuple[bool, bool]:
+        pairing = result.record.pairing
+        return bool(result.marks_version and own_version(folder, result.record, grader)), bool(
+            pairing and pairing.is_lead
+        )
+
+    def settled(result: ImageResult) -> ImageResult:
+        pairing = result.record.pairing
+        if not (pairing and (partner := by_stem.get(pairing.stem or "")) and rank(partner) > rank(result)):
+            return result
+        shares_marks = result.marks_version and result.marks_version == partner.marks_version
+        return replace(result, is_duplicate=True, measurements=(partner if shares_marks else result).measurements)
+
+    return [settled(each) if isinstance(each, ImageResult) else each for each in results]
 
 
 def _from_marks(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> ImageResult:

@@ -9,6 +9,7 @@ from aocones.core.detection import Detection
 from aocones.core.errors import InputError
 from aocones.core.image import is_huge
 from aocones.core.scale import REFERENCE_AXIAL_LENGTH_MM, UM_PER_DEGREE, Scale
+from aocones.core.traits import ConeClass
 from aocones.formats.files import sha256
 from aocones.formats.images.reading import encode_tiff
 from aocones.formats.points.area_rois import encode_area_roi
@@ -82,6 +83,8 @@ def export_points(
         figures = count_columns(ConeCount(len(found.points), None, found.areas.coverage, 0), outcome.scale)
         row: Row = {"image": label, "status": found.status, "points_source": marks.source}
         row |= {column: figures.get(column) for column in _AREA_COLUMNS}
+        if outcome.pairing:
+            row |= {"paired_with": outcome.pairing.label, "dark_fraction": found.dark_fraction}
         if "imagej" in tools:
             row |= _write_imagej(writer, outcome, found)
         if "metricks" in tools:
@@ -103,6 +106,9 @@ def _write_imagej(writer: ResultsWriter, record: Record, found: Detection) -> Ro
     if len(found.points):
         row["imagej_file"] = name = f"imagej/{stem}.roi"
         writer.write(name, encode_imagej(grid.to_stored(found.points.xy)))
+    if found.dark_fraction:
+        row["imagej_dark_file"] = name = f"imagej/dark/{stem}.roi"
+        writer.write(name, encode_imagej(grid.to_stored(found.points.xy[found.traits.classes == ConeClass.DARK])))
     if not found.areas.gradable.all():
         row["imagej_area_file"] = name = f"imagej/gradable/{stem}.roi"
         writer.write(name, encode_area_roi(found.areas.gradable, found.areas.cell, "gradable", grid))

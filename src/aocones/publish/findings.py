@@ -66,6 +66,11 @@ class Finding:
         return self.image is not None and self.window is None and not self.is_band
 
     @property
+    def is_duplicate(self) -> bool:
+        """Whether the other image of its pair stands for this place, so that statistics leave it out."""
+        return bool(self.image and self.image.is_duplicate)
+
+    @property
     def is_rejected(self) -> bool:
         """Whether a grader rejected its image. It then has no count, since zero would read as total loss."""
         return bool(self.image and self.image.correction and self.image.correction.review == "rejected")
@@ -111,7 +116,7 @@ def list_findings(images: Iterable[ImageResult | Failure], controls: str | None)
     summary, profile = [], []
     for image in images:
         if isinstance(image, Failure):
-            summary.append(Finding(image.label, image.columns, Region(Status.ERROR, image.message)))
+            summary.append(Finding(image.label, image.columns, Region(image.status, image.message)))
             continue
         entry, parts = image.record.entry, image.measurements.map or MapFigures()
         whole = Finding(entry.label, entry.columns, image.measurements.whole, image)
@@ -148,7 +153,7 @@ def _with_norms(findings: Sequence[Finding], group: str | None) -> list[Finding]
     healthy = [
         (_subject(each), each.region.eccentricity_mm, each.norm.percent.hidden)
         for each in findings
-        if each.norm.percent and each.region.status == Status.OK and each.is_control(group)
+        if each.norm.percent and each.region.status == Status.OK and each.is_control(group) and not each.is_duplicate
     ]
     if not healthy:
         return findings

@@ -35,6 +35,8 @@ class Notices:
     """Those whose files the release that counted them read wrongly."""
     other_marks: Sequence[str] = ()
     """Those whose edits began from a model's cones where a points file's were asked for, or from another file's."""
+    unpaired: Sequence[str] = ()
+    """Those that are named as a pair's, and are none."""
 
     @property
     def sentences(self) -> list[str]:
@@ -45,6 +47,7 @@ class Notices:
             "Changes by hand are not used in points files whose images a grader has edited": self.unused_points_files,
             "New marks are not used where a grader has edited the earlier ones": self.other_marks,
             "Count these images again, since an earlier release misread their pixels or scale": self.misread_images,
+            "Images were counted alone, though named as pairs; the pair_note column says why": self.unpaired,
         }
         return [f"{kind}: {some_of(names)}." for kind, names in kinds.items() if names]
 
@@ -77,6 +80,7 @@ def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Se
         any(record.model is None for record in records),
         [record.entry.label for record in records if was_misread(results, record)],
         [image.record.entry.label for image in images if _began_from_other_marks(image)],
+        [record.entry.label for record in records if record.why_unpaired],
     )
 
 

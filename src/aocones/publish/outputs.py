@@ -63,7 +63,8 @@ def _has_place_on_plot(finding: Finding) -> bool:
     """An ungradable region has one too, since it may be a lesion."""
     region = finding.region
     is_placed = region.eccentricity_mm is not None and region.eccentricity_mm <= FURTHEST_MM
-    return is_placed and finding.scale is not None and region.status in (*MEASURED, Status.UNGRADABLE)
+    is_measured = finding.scale is not None and region.status in (*MEASURED, Status.UNGRADABLE)
+    return is_placed and is_measured and not finding.is_duplicate
 
 
 def _write_figures(study: Study, writer: ResultsWriter) -> list[Picture]:

@@ -11,7 +11,7 @@ from aocones.formats.tables.writing import Row, columns_of
 from aocones.mosaic.units import Unit
 from aocones.publish.current import ImageResult
 from aocones.publish.findings import Finding
-from aocones.results.measurements.figures import ConeCount, MapFigures, SampleWindow, Spectrum
+from aocones.results.measurements.figures import ConeCount, MapFigures, Region, SampleWindow, Spectrum
 from aocones.results.measurements.regions import MAIN_METRICS
 
 if TYPE_CHECKING:
@@ -110,6 +110,9 @@ def _finding_row(finding: Finding, comparisons: Mapping[str, Comparison]) -> Row
             if spectrum.withheld
             else spectrum_columns(spectrum, Unit.usual(finding.scale))
         )
+    row |= {} if finding.is_rejected else _class_columns(region) | _diameter_columns(region, finding.scale)
+    if image and (pairing := image.record.pairing):
+        row |= {"paired_with": pairing.label, "pair_role": "duplicate" if finding.is_duplicate else "lead"}
     if finding.is_rejected:
         row |= dict.fromkeys(row.keys() & _EMPTY_IF_REJECTED)
     if image and finding.is_whole_image:
@@ -124,14 +127,38 @@ def _finding_row(finding: Finding, comparisons: Mapping[str, Comparison]) -> Row
         row |= {"norm_note": finding.place_note} if finding.place_note else {}
         row["model_name"] = image.origin.model.name if image.origin.model else None
         row |= {} if image.origin.model else {"marks_file": image.origin.marked_by}
-        row |= comparison.summary_columns() if (comparison := comparisons.get(image.record.stem)) else {}
+        stems = image.record.stem, image.record.pairing.stem if image.record.pairing else None
+        row |= next((comparisons[stem].summary_columns() for stem in stems if stem and stem in comparisons), {})
     return row
+
+
+def _class_columns(region: Region) -> Row:
+    if not (classes := region.classes):
+        return {}
+    return {"dark_fraction": classes.dark_fraction} | {f"{name}_count": each for name, each in asdict(classes).items()}
+
+
+def _diameter_columns(region: Region, scale: Scale | None) -> Row:
+    """The cones that were measured stand for the rest only if they are the greater part."""
+    if not ((diameters := region.diameters) and region.count):
+        return {}
+    unit, mean, sd, covered = Unit.usual(scale), diameters.mean_px, diameters.sd_px, None
+    if mean is not None and sd is not None and diameters.measured >= region.count.cones / 2:
+        covered = min(1, math.pi / 4 * (mean**2 + sd**2) * region.count.cones / region.count.coverage.gradable_px)
+    return {
+        unit.column("diameter", 1): unit.convert(mean, 1),
+        unit.column("diameter_sd", 1): unit.convert(sd, 1),
+        "covered_fraction": covered,
+        "diameters_measured": diameters.measured,
+    }
 
 
 def _image_columns(finding: Finding, image: ImageResult) -> Row:
     record, correction = image.record, image.correction
     row: Row = {"height_px": record.shape[0], "width_px": record.shape[1], "overlay_file": record.overlay_file}
     row["points_file"] = record.corrected_file if correction else record.points_file
+    row |= {"count_alone": record.pairing.count_alone} if record.pairing else {}
+    row |= {"pair_note": record.why_unpaired} if record.why_unpaired else {}
     if finding.map:
         row |= _map_columns(finding, finding.map) | {"map_file": f"{MAPS}/{record.stem}-density.tif"}
     if correction and correction.added_and_deleted:

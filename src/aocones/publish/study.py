@@ -9,7 +9,7 @@ from aocones.core.detection import Status
 from aocones.core.types import Progress
 from aocones.formats.tables.writing import Row
 from aocones.manifest.timeline import is_pair
-from aocones.publish.current import ImageResult, current_result
+from aocones.publish.current import ImageResult, current_result, one_place_a_pair
 from aocones.publish.findings import Finding, list_findings
 from aocones.publish.notices import Notices, notices_about
 from aocones.publish.rows import profile_rows, summary_rows
@@ -85,11 +85,13 @@ def gather_study(
     """With graders' corrections wherever there are any. Only with a `writer` is any file written."""
     unused_edits = follow_pixels(folder, [each for each in outcomes if isinstance(each, Record)], link=bool(writer))
     current = [current_result(folder, each, run, writer) if isinstance(each, Record) else each for each in outcomes]
+    current = one_place_a_pair(folder, current, run.grader)
     images, comparisons = [each for each in current if isinstance(each, ImageResult)], None
     if run.comparison:
         from aocones.publish.changes.comparing import compare_records
+        from aocones.publish.changes.sides import records_to_compare
 
-        records = [image.record for image in images]
+        records = records_to_compare(images)
         comparisons = compare_records(folder, records, run, is_one_pair(outcomes), writer, progress)
     return Study(run, *list_findings(current, run.controls), comparisons, notices_about(folder, images, unused_edits))
 

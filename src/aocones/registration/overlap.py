@@ -14,6 +14,7 @@ from scipy import fft
 
 from aocones.core.points import inside
 from aocones.core.types import Array, Mask, Shape
+from aocones.detection.peaks import vertex
 from aocones.registration.patterns import SAMPLES_A_UNIT, Patterns
 from aocones.registration.search import Matches, agreed_similarity, best_matches
 from aocones.registration.warp import Warp
@@ -60,7 +61,7 @@ class TileView:
         landmarks = {name: each.landmarks(_MOST_LANDMARKS) for name, each in patterns.items()}
         return cls(next(iter(modalities.values()))[0].shape[:2], unit_px, patterns, landmarks)
 
-    def shared_with(self, other: "TileView") -> list[str]:
+    def shared_with(self, other: TileView) -> list[str]:
         """The modalities in which both show any detail."""
         return [name for name, xy in self.landmarks.items() if len(xy) and len(other.landmarks.get(name, ()))]
 
@@ -181,11 +182,11 @@ def _best_places(correlations: Array) -> tuple[Array, Array]:
     leads[(np.minimum(rows, columns) == 0) | (np.maximum(rows, columns) == last)] = 0
     leads *= _USUAL_SPREAD / max(_USUAL_SPREAD, np.median(correlations.std(axis=(1, 2))))
 
-    def vertex(down: int, right: int) -> Array:
+    def offset(down: int, right: int) -> Array:
         before, after = (
             correlations[patches, (rows + sign * down).clip(0, last), (columns + sign * right).clip(0, last)]
             for sign in (-1, 1)
         )
-        return np.asarray(0.5 * (after - before) / np.maximum(2 * best - before - after, 1e-6))
+        return vertex(before, best, after)
 
-    return columns - _REACH + vertex(0, 1) + 1j * (rows - _REACH + vertex(1, 0)), leads
+    return columns - _REACH + offset(0, 1) + 1j * (rows - _REACH + offset(1, 0)), leads

@@ -12,6 +12,7 @@ __all__ = [
     "marks",
     "measurements",
     "outdated",
+    "pairs",
     "pixels",
     "records",
     "relocating",

@@ -1,6 +1,6 @@
 """The cones that stand for an image now. Every table, picture and export of it is made from these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from aocones.formats.files import sha256
 from aocones.results.grading.edits import Edits
 from aocones.results.grading.replay import Grading
 from aocones.results.hand_edits import is_edited_by_hand, read_marks
+from aocones.results.pairs import on_other_image, partner_of
 from aocones.results.records import Record
 
 BY_HAND = "points file"
@@ -63,13 +64,28 @@ class Marks:
 
 def version_of_marks(results: Path, record: Record, grader: str | None) -> str:
     """It changes whenever `current_marks` may have, and is empty while they are as counted. It reads no cones."""
+    return own_version(results, corrected_partner(results, record, grader) or record, grader)
+
+
+def own_version(results: Path, record: Record, grader: str | None) -> str:
+    """As `version_of_marks`, but of the corrections that were made on this very image."""
     if log := Edits(results, record).log_for_tables(grader):
         return f"{log.path.name}, edit {len(log.edits)} at {log.edits[-1].time}"
     return sha256((results / record.points_file).read_bytes()) if is_edited_by_hand(results, record) else ""
 
 
+def corrected_partner(results: Path, record: Record, grader: str | None) -> Record | None:
+    """The other image of its pair, if the pair's cones were corrected there and not here."""
+    if (partner := partner_of(results, record)) is None or own_version(results, record, grader):
+        return None
+    return partner if own_version(results, partner, grader) and Edits(results, partner).origin.pairing else None
+
+
 def current_marks(results: Path, record: Record, grader: str | None) -> Marks:
     """Those of the preferred `grader` or else of another; else those of the points file."""
+    if (partner := corrected_partner(results, record, grader)) and partner.pairing:
+        marks = current_marks(results, partner, grader)
+        return replace(marks, found=on_other_image(marks.found, partner.pairing.shift))
     edits = Edits(results, record)
     if log := edits.log_for_tables(grader):
         grading = edits.replay(log)

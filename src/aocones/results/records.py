@@ -21,6 +21,21 @@ from aocones.results.migrations import migrate_record
 UNFINISHED = "not counted: the run was stopped"
 
 
+class Pairing(Strict):
+    """How an image was counted together with the other modality."""
+
+    label: str
+    stem: str | None
+    """Both are the other image's. It has no stem if it has no results of its own."""
+    is_lead: bool
+    """Whether this is the one that stands for the pair in the study's statistics, and in review."""
+    is_split: bool
+    shift: tuple[float, float]
+    """Add it to a place in this image to get that in the other."""
+    count_alone: int
+    """What this image gives by itself."""
+
+
 class Record(Strict):
     """One image as it was counted. Graders' edits never change it."""
 
@@ -55,6 +70,10 @@ class Record(Strict):
     """That counted it. Format 1 did not say, and only that release wrote it."""
     stored_grid: StoredGrid | None = None
     """How the file's pixels were turned or stretched to be counted. None in format 1."""
+    pairing: Pairing | None = None
+    """If it is set, the cones and figures are the pair's."""
+    why_unpaired: str = ""
+    """Why it was counted alone, though its name is that of a pair's."""
 
     @property
     def record_file(self) -> str:
@@ -98,11 +117,18 @@ class Failure(Strict):
     label: str
     columns: dict[str, str]
     message: str
+    status: Status = Status.ERROR
 
     @classmethod
     def of(cls, entry: Entry, message: str) -> Failure:
         """The failure of this entry, for the reason in `message`."""
         return cls(label=entry.label, columns=dict(entry.columns), message=message)
+
+    @classmethod
+    def of_dark_field(cls, entry: Entry) -> Failure:
+        """It is no error, and has no count, since zero would read as total loss."""
+        message = "a dark-field image shows no cones, so it is not counted"
+        return cls(label=entry.label, columns=dict(entry.columns), message=message, status=Status.UNGRADABLE)
 
 
 def encode_record(record: Record) -> dict[str, bytes]:

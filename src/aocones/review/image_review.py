@@ -8,6 +8,7 @@ from scipy.spatial import QhullError, Voronoi
 
 from aocones.core.detection import Areas, Coverage
 from aocones.core.errors import InputError
+from aocones.core.traits import ConeClass
 from aocones.core.types import Array
 from aocones.core.window import Window
 from aocones.mosaic.cells import find_cells
@@ -22,6 +23,8 @@ from aocones.review.pictures import Pictures, paired_image
 Json = dict[str, Any]
 _MEASURED_WHOLE, _MEASURED_NEARBY = 1500, 250
 """In cones. Beyond the first, spacing is of about the second number round the edit."""
+_KINDS = {ConeClass.DARK: 3, ConeClass.UNKNOWN: 4}
+"""How the page numbers these classes. Other cones are 0, or 1 if doubtful, or 2 if the grader added them."""
 _MOST_SHOWN, _MOST_CELLS = 40_000, 6000
 
 
@@ -41,7 +44,7 @@ class ImageReview:
         doubtful = np.flatnonzero(start.scores < DOUBTFUL_BELOW)
         self._doubtful = doubtful[np.argsort(start.scores[doubtful], kind="stable")]
         self._pictures = {False: Pictures(results, record, start.areas)}
-        if paired := paired_image(record):
+        if paired := paired_image(results, record):
             self._pictures[True] = Pictures(results, record, start.areas, paired)
 
     def tile(self, level: int, column: int, row: int, paired: bool) -> bytes:
@@ -74,6 +77,8 @@ class ImageReview:
             "review": grading.review,
             "areasVersion": str(hash(tuple(f"{edit.action} {edit.outline} {edit.answer}" for edit in area_edits))),
             "coneSize": self._size,
+            "hasClasses": grading.cones.traits.classes is not None,
+            "dark": grading.cones.counted_traits().dark_fraction if grading.cones.traits.classes is not None else None,
             "hasPair": True in self._pictures,
         }
 
@@ -86,6 +91,8 @@ class ImageReview:
             return {"cones": None, "edges": []}
         doubtful = self.grading.cones.scores_of(numbers) < DOUBTFUL_BELOW
         kinds = np.where(numbers >= len(self.grading.start.points), 2, doubtful)
+        if (classes := self.grading.cones.traits.classes) is not None:
+            kinds = np.select([classes[numbers] == each for each in _KINDS], list(_KINDS.values()), kinds)
         edges = _voronoi_edges(xy, self._whole, self.grading.areas) if with_cells and len(xy) <= _MOST_CELLS else []
         return {"cones": np.column_stack([numbers, xy.round(2), kinds]).tolist(), "edges": edges}
 

@@ -1,6 +1,5 @@
 """An image as the page's tiles. Level n is reduced 2ⁿ times."""
 
-import re
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -12,21 +11,26 @@ from aocones.core.errors import InputError
 from aocones.core.image import CELL, PixelSource
 from aocones.core.types import Array
 from aocones.formats.pictures import encode_png
+from aocones.manifest.modalities import CONFOCAL, SPLIT, split_modality
 from aocones.publish.pictures.overlay import grey_levels, shade, stretch
+from aocones.results.pairs import partner_of
 from aocones.results.pixels import counted_image, open_as_counted, read_preview
 from aocones.results.records import Record
 
 TILE = 512
 _PREVIEW_LEVEL = CELL.bit_length() - 1
-_PARTNERS = (("confocal", "split_det"), ("split_det", "confocal"), ("confocal", "split"), ("split", "confocal"))
 
 
-def paired_image(record: Record) -> Path | None:
-    """The manifest's, or the file named alike but for confocal and split."""
+def paired_image(results: Path, record: Record) -> Path | None:
+    """The image that it was counted with; else the manifest's; else the file beside it that is named as its partner."""
+    if (partner := partner_of(results, record)) and not partner.entry.layers:
+        return partner.entry.image
     image = record.entry.image
-    names = (re.sub(own, other, image.name, flags=re.IGNORECASE) for own, other in _PARTNERS)
-    found = (path for name in names if name != image.name and (path := image.with_name(name)).is_file())
-    return record.entry.paired or next(found, None)
+    modality, rest = split_modality(image.name)
+    if record.entry.paired or modality not in (CONFOCAL, SPLIT) or not image.parent.is_dir():
+        return record.entry.paired
+    wanted = SPLIT if modality == CONFOCAL else CONFOCAL, rest
+    return next((path for path in sorted(image.parent.iterdir()) if split_modality(path.name) == wanted), None)
 
 
 class Pictures:

@@ -23,7 +23,8 @@ from aocones.core.window import Window
 from aocones.publish.report.panels import certainty
 from aocones.results.grading.edits import Edits
 from aocones.results.grading.logs import Coordinate, Edit, EditLog, StaleEditError
-from aocones.results.records import read_record
+from aocones.results.pairs import partner_of
+from aocones.results.records import Record, read_record
 from aocones.results.run import read_records
 from aocones.review.image_review import ImageReview, Json
 from aocones.study.report import report_study
@@ -102,13 +103,24 @@ class _Guard:
         await (self._app if allowed else refusal)(scope, receive, send_with_headers)
 
 
+def _to_review(results: Path) -> list[Record]:
+    """A pair is reviewed once: on its lead image, unless a grader has begun on the other."""
+
+    def is_wanted(record: Record) -> bool:
+        if not (record.pairing and (partner := partner_of(results, record))) or Edits(results, record).is_frozen:
+            return True
+        return record.pairing.is_lead and not Edits(results, partner).is_frozen
+
+    return list(filter(is_wanted, read_records(results)))
+
+
 class ReviewServer:
     """Serves one grader's review of one results folder, under a secret `token`."""
 
     def __init__(self, results: Path, grader: str) -> None:
         self.token = secrets.token_urlsafe(18)
         self._results, self._grader = results, grader
-        self._records = sorted(read_records(results), key=lambda each: certainty(each, each.measurements.whole))
+        self._records = sorted(_to_review(results), key=lambda each: certainty(each, each.measurements.whole))
         if not self._records:
             raise InputError(f"{results} holds no counted image")
         self._review, self._lock = lru_cache(3)(self._open), threading.Lock()

@@ -7,7 +7,7 @@ import numpy as np
 
 from aocones.core.points import values_at
 from aocones.core.types import Array, Shape
-from aocones.simulation.retina import Modality, Photoreceptors, Retina
+from aocones.simulation.retina import Modality, Photoreceptors, Retina, draw_radii
 from aocones.simulation.textures import blur, clouds, ramp, smooth_noise
 
 
@@ -50,8 +50,7 @@ def _flood(rng: np.random.Generator, retina: Retina, cells: Photoreceptors) -> A
 
 def _split(rng: np.random.Generator, retina: Retina, cells: Photoreceptors) -> Array:
     shape, size, count = retina.shape, retina.spacing_px * retina.enlargement, len(cells.cones)
-    diseased = retina.enlargement > 1 or retina.diffuse_loss > 0.3
-    radii = cells.sizes * rng.uniform(0.36, 0.54) * rng.lognormal(0, 0.13 if diseased else 0.05, count)
+    radii = draw_radii(rng, retina, cells.sizes) if cells.radii is None else cells.radii
     contrast = rng.lognormal(0, rng.uniform(0.1, 0.35), count)
     roundness = rng.uniform(0.7, 1.8)
 
@@ -60,7 +59,7 @@ def _split(rng: np.random.Generator, retina: Retina, cells: Photoreceptors) -> A
         return height
 
     # The two detectors' difference is the slope of the optical path along the split direction.
-    path = _draw(rng, shape, cells.cones, radii, 0.4 * contrast * radii, dome, 0.14 if diseased else 0.06)
+    path = _draw(rng, shape, cells.cones, radii, 0.4 * contrast * radii, dome, 0.14 if retina.is_diseased else 0.06)
     rod_radii = np.full(len(cells.rods), 0.6 * cells.rod_spacing)
     rod_heights = rng.uniform(0.04, 0.22) * rod_radii * rng.lognormal(0, 0.4, len(cells.rods))
     path += _draw(rng, shape, cells.rods, rod_radii, rod_heights, dome, 0.05)
@@ -83,7 +82,10 @@ def _split(rng: np.random.Generator, retina: Retina, cells: Photoreceptors) -> A
 def _reflections(rng: np.random.Generator, retina: Retina, cells: Photoreceptors, width: float, spread: float) -> Array:
     count = len(cells.cones)
     brightness = rng.lognormal(0, spread, count)
-    brightness[rng.random(count) < retina.dark_cones] = rng.uniform(0.2, 0.35)
+    if cells.is_dark is None:
+        brightness[rng.random(count) < retina.dark_cones] = rng.uniform(0.2, 0.35)
+    else:
+        brightness[cells.is_dark] = 0
     brightness *= 1 - 0.3 * ramp(values_at(cells.lesion, cells.cones), 0, 0.3)
     widths = width * cells.sizes * rng.lognormal(0, 0.13 if retina.enlargement > 1 else 0.06, count)
     return _draw(rng, retina.shape, cells.cones, 3 * widths, brightness, _spot, rng.uniform(0.03, 0.14))
@@ -92,6 +94,8 @@ def _reflections(rng: np.random.Generator, retina: Retina, cells: Photoreceptors
 def _interference(rng: np.random.Generator, retina: Retina, cells: Photoreceptors, width: float) -> Array:
     """Light from cones near the resolution limit adds as waves, which merges some pairs and parts others."""
     waves = rng.lognormal(0, 0.3, len(cells.cones)) * np.exp(2j * np.pi * rng.random(len(cells.cones)))
+    if cells.is_dark is not None:
+        waves[cells.is_dark] = 0
     radii = 3 * 2**0.5 * width * cells.sizes
     real, imaginary = (
         _draw(rng, retina.shape, cells.cones, radii, part, _spot, 0) for part in (waves.real, waves.imag)

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from aocones.core.points import values_at
 from aocones.core.strict import Strict
-from aocones.core.types import Array, Shape
+from aocones.core.types import Array, Mask, Shape
 from aocones.simulation.packing import Topography, pack
 from aocones.simulation.textures import patches, ramp
 
@@ -49,6 +49,11 @@ class Retina(Strict):
         """The image's height and width, in pixels."""
         return self.height, self.width
 
+    @property
+    def is_diseased(self) -> bool:
+        """Whether so many cones are lost that the others vary in size and shape."""
+        return self.enlargement > 1 or self.diffuse_loss > 0.3
+
 
 @dataclass(frozen=True, eq=False)
 class Photoreceptors:
@@ -61,6 +66,16 @@ class Photoreceptors:
     rod_spacing: float
     lesion: Array
     """1 inside a patch of loss, 0 outside."""
+    radii: Array | None = None
+    """Per cone, that of its inner segment. If None, each picture of the cells draws its own."""
+    is_dark: Mask | None = None
+    """Which cones reflect no light. If None, each picture dims some of its own."""
+
+
+def draw_radii(rng: np.random.Generator, retina: Retina, sizes: Array) -> Array:
+    """The radii of inner segments, which fill most of the room that each has."""
+    radii: Array = sizes * rng.uniform(0.36, 0.54) * rng.lognormal(0, 0.13 if retina.is_diseased else 0.05, len(sizes))
+    return radii
 
 
 def grow_cells(rng: np.random.Generator, retina: Retina) -> Photoreceptors:

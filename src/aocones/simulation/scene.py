@@ -1,15 +1,16 @@
 """A whole simulated image with its true cone positions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aocones.core.image import Image
 from aocones.core.points import Points, inside
+from aocones.core.traits import ConeClass, Traits
 from aocones.core.types import Array
 from aocones.simulation.degrade import cast_shadow, hidden_by_blur
 from aocones.simulation.optics import render
-from aocones.simulation.retina import Modality, Retina, grow_cells
+from aocones.simulation.retina import Modality, Photoreceptors, Retina, draw_radii, grow_cells
 from aocones.simulation.textures import blur, white_noise
 
 _CONE_SD = 0.25
@@ -26,17 +27,43 @@ class Scene:
     """Per cone, the spacing at which cones like it would pack."""
     hidden: Array
     """Per pixel, from 0 where cones can be seen to 1 where shadow or defocus hides them."""
+    traits: Traits
+    """In a pair, each cone's class and diameter."""
 
 
 def simulate(retina: Retina, *, seed: int = 0, um_per_px: float | None = None) -> Scene:
     """A 16-bit image of `retina`. The same settings and seed give the same scene."""
     rng = np.random.default_rng(seed)
+    return _picture(rng, retina, grow_cells(rng, retina), um_per_px, shadows=rng)
+
+
+def simulate_pair(retina: Retina, *, seed: int = 0, um_per_px: float | None = None) -> tuple[Scene, Scene]:
+    """The confocal and the split image of `retina`, whatever its modality. Dark cones show in the second alone."""
+    rng = np.random.default_rng(seed)
     cells = grow_cells(rng, retina)
+    cells = replace(
+        cells, radii=draw_radii(rng, retina, cells.sizes), is_dark=rng.random(len(cells.cones)) < retina.dark_cones
+    )
+    confocal, split = (
+        _picture(rng, retina.model_copy(update={"modality": each}), cells, um_per_px, np.random.default_rng([seed, 1]))
+        for each in (Modality.CONFOCAL, Modality.SPLIT)
+    )
+    return confocal, split
+
+
+def _picture(
+    rng: np.random.Generator,
+    retina: Retina,
+    cells: Photoreceptors,
+    um_per_px: float | None,
+    shadows: np.random.Generator,
+) -> Scene:
+    """`shadows` decides where the vessels lie."""
     pixels = render(rng, retina, cells)
     size = retina.spacing_px * retina.enlargement
     hidden = np.zeros(retina.shape, np.float32)
     for _ in range(retina.vessels):
-        pixels, shadow = cast_shadow(rng, pixels, size, darken=retina.modality != Modality.SPLIT)
+        pixels, shadow = cast_shadow(shadows, pixels, size, darken=retina.modality != Modality.SPLIT)
         hidden = np.maximum(hidden, shadow)
     pixels = blur(pixels, retina.defocus * size)
     hidden = np.maximum(hidden, hidden_by_blur(retina.defocus * size, size))
@@ -54,4 +81,11 @@ def simulate(retina: Retina, *, seed: int = 0, um_per_px: float | None = None) -
         Points(cells.cones[shown], retina.shape, um_per_px),
         cells.sizes[shown],
         hidden,
+        _true_traits(cells)[shown],
     )
+
+
+def _true_traits(cells: Photoreceptors) -> Traits:
+    if cells.is_dark is None or cells.radii is None:
+        return Traits()
+    return Traits(np.where(cells.is_dark, ConeClass.DARK, ConeClass.REFLECTIVE), 2 * cells.radii)

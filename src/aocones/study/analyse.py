@@ -1,26 +1,35 @@
 """Everything that is worked out from one image. It writes nothing, so it can run anywhere."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from aocones.core.choices import Device
 from aocones.core.detection import Detection
 from aocones.core.errors import InputError, naming
 from aocones.core.image import PixelSource
+from aocones.core.scale import Scale
 from aocones.core.types import Progress, Spread
 from aocones.core.version import VERSION
-from aocones.detection.detect import conclude, detect_in
+from aocones.detection.detect import conclude, detect_in, read_candidates, with_traits
 from aocones.detection.marked import from_marks
+from aocones.detection.model import Model
+from aocones.detection.sources import Reading
 from aocones.formats.points.reading import read_points_on
 from aocones.manifest.entry import Entry
 from aocones.publish.pictures.image import draw_image
 from aocones.publish.pictures.overlay import stretch
 from aocones.results.detections import encode_detection
+from aocones.results.measurements.figures import Measurements
 from aocones.results.measurements.image import measure_image
 from aocones.results.measurements.regions import MarkedImage
 from aocones.results.pixels import encode_reduced, pixels_hash
-from aocones.results.records import Record
+from aocones.results.records import Pairing, Record
 from aocones.results.settings import MapSettings
 from aocones.results.tile_counts import stitched_reading
 from aocones.study.settings import CountSettings
+
+if TYPE_CHECKING:
+    from aocones.results.measurements.maps import Mapped
 
 
 @dataclass(frozen=True)
@@ -31,44 +40,80 @@ class Analysis:
     files: dict[str, bytes]
 
 
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """An image with its cones. It has no `model` if they are a laboratory's own marks."""
+
+    entry: Entry
+    stem: str
+    found: Detection
+    image: PixelSource
+    scale: Scale | None
+    model: Model | None
+
+    def measure(self, mapping: MapSettings | None) -> tuple[Measurements, Mapped | None]:
+        """Its figures, and with `mapping` also what its maps are drawn from."""
+        identity = self.model.card.identity if self.model else None
+        device: Device = self.model.device if self.model else "cpu"
+        return measure_image(
+            MarkedImage(self.found, self.scale, self.image, identity, device=device), self.entry, mapping
+        )
+
+    def analysis(
+        self, measurements: Measurements, mapped: Mapped | None, pairing: Pairing | None = None, why_unpaired: str = ""
+    ) -> Analysis:
+        """Its record and its files."""
+        found, stem = self.found, self.stem
+        assert found.pixels is not None
+        files, area_cell = encode_detection(stem, found)
+        record = Record(
+            stem=stem,
+            entry=self.entry.absolute(),
+            shape=self.image.shape,
+            pixels_sha256=pixels_hash(found.pixels),
+            stored_grid=self.image.stored_grid,
+            scale=self.scale,
+            status=found.status,
+            reason=found.reason,
+            count_interval=found.count_interval,
+            doubt=found.areas.doubt,
+            fault=found.areas.fault,
+            area_cell=area_cell,
+            model=self.model.card.identity if self.model else None,
+            measurements=measurements,
+            aocones_version=VERSION,
+            pairing=pairing,
+            why_unpaired=why_unpaired,
+        )
+        if record.is_reduced:
+            files |= encode_reduced(stem, self.image, stretch(found.pixels, found.areas.imaged))
+        return Analysis(record, files | draw_image(stem, found, found.pixels, mapped))
+
+
 def analyse(
     entry: Entry, stem: str, settings: CountSettings, mapping: MapSettings | None, progress: Progress, spread: Spread
 ) -> Analysis:
     """Finds, measures and draws the cones of one image. `spread` can send the parts of a huge one elsewhere."""
-    (image, scale), model = settings.scaling.open(entry), settings.model
-    with naming(entry.image):
-        from_tiles = model and stitched_reading(entry.image, image, model)
-    if model and from_tiles:
-        found = conclude(from_tiles, model)
+    if (model := settings.model) and model.grades:
+        reading, scale = read_entry(entry, settings, model, progress, spread)
+        found, image = conclude(reading, model), reading.image
     else:
+        image, scale = settings.scaling.open(entry)
         found, image = (
             detect_in(image, model, progress, spread) if model else _marks_of(entry, image, settings, progress)
         )
-    assert found.pixels is not None
-    identity = model.card.identity if model else None
-    marked = MarkedImage(found, scale, image, identity, device=model.device if model else "cpu")
-    measurements, mapped = measure_image(marked, entry, mapping)
-    files, area_cell = encode_detection(stem, found)
-    record = Record(
-        stem=stem,
-        entry=entry.absolute(),
-        shape=image.shape,
-        pixels_sha256=pixels_hash(found.pixels),
-        stored_grid=image.stored_grid,
-        scale=scale,
-        status=found.status,
-        reason=found.reason,
-        count_interval=found.count_interval,
-        doubt=found.areas.doubt,
-        fault=found.areas.fault,
-        area_cell=area_cell,
-        model=identity,
-        measurements=measurements,
-        aocones_version=VERSION,
-    )
-    if record.is_reduced:
-        files |= encode_reduced(stem, image, stretch(found.pixels, found.areas.imaged))
-    return Analysis(record, files | draw_image(stem, found, found.pixels, mapped))
+    counted = Counted(entry, stem, with_traits(found, image), image, scale, model)
+    return counted.analysis(*counted.measure(mapping))
+
+
+def read_entry(
+    entry: Entry, settings: CountSettings, model: Model, progress: Progress, spread: Spread
+) -> tuple[Reading, Scale | None]:
+    """The candidates of an entry's image, and its scale. Those of a stitched montage are from its tiles."""
+    image, scale = settings.scaling.open(entry)
+    with naming(entry.image):
+        from_tiles = stitched_reading(entry.image, image, model)
+    return from_tiles or read_candidates(model, image, progress, spread), scale
 
 
 def _marks_of(

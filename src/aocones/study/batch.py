@@ -1,9 +1,5 @@
 """Counting a list of images into a results folder, going on from whatever an earlier run finished."""
 
-import hashlib
-import os
-import unicodedata
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,12 +11,11 @@ import scipy.spatial  # noqa: F401
 
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.threads import core_count
-from aocones.core.types import AnyPath, Progress, Spread, no_progress, one_by_one
-from aocones.core.version import VERSION
-from aocones.formats.files import sha256
-from aocones.formats.images.reading import is_read_in_bands
+from aocones.core.types import AnyPath, Progress, no_progress, one_by_one
 from aocones.formats.layout import AREAS, CHANGES, PROFILES, TABLES
 from aocones.manifest.entry import Entry
+from aocones.manifest.pairs import Partner, find_dark_fields, find_partners
+from aocones.manifest.timeline import is_pair
 from aocones.publish.export import withdraw_export
 from aocones.publish.findings import require_group
 from aocones.publish.outputs import publish
@@ -28,17 +23,15 @@ from aocones.publish.study import Study
 from aocones.results.earlier import EarlierResults
 from aocones.results.grading.carrying import carry_edits
 from aocones.results.records import UNFINISHED, Failure, Record, encode_record, read_record, with_way_to_image
-from aocones.results.run import FORMAT_VERSION, PendingImage
+from aocones.results.run import PendingImage
 from aocones.results.settings import CompareSettings, MapSettings
-from aocones.results.tile_counts import cones_file_of
 from aocones.results.writer import Call, ResultsWriter
-from aocones.study.analyse import Analysis, analyse
+from aocones.study.analyse import Analysis
 from aocones.study.executors import Runner, WorkerDiedError, open_runner
 from aocones.study.results import Results
 from aocones.study.settings import CountSettings
+from aocones.study.tasks import Task, attempt, list_tasks, output_stems
 
-_LONGEST_STEM_BYTES = 200
-"""File systems allow 255, which leaves room for a tag and an ending."""
 _BYTES_A_WORKER = 4_000_000
 """About how much is counted in the time that a process takes to start."""
 _BYTES_AN_IMAGE = 30_000
@@ -54,14 +47,8 @@ class Batch:
     controls: str | None = None
     mapping: MapSettings | None = None
     comparison: CompareSettings | None = None
-
-
-@dataclass(frozen=True)
-class _Task:
-    row: int
-    entry: Entry
-    stem: str
-    fingerprint: str
+    separately: bool = False
+    """Whether to count the two images of a pair each by itself."""
 
 
 def run_batch(
@@ -97,21 +84,33 @@ def usual_workers(entries: Sequence[Entry]) -> int:
 
 def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner: Runner, progress: Progress) -> Study:
     stems, earlier = output_stems(entries), EarlierResults(writer)
-    outcomes: list[Record | Failure] = []
-    pending, tasks = [], []
-    for row, (entry, stem) in enumerate(zip(entries, stems, strict=True)):
-        task = _Task(row, entry.absolute() if runner.is_cluster else entry, stem, _fingerprint(entry, batch))
-        pending.append(PendingImage(stem, task.fingerprint, Failure.of(entry, UNFINISHED)))
-        record = _stored(task, writer)
-        if record and writer.claim_files(record) and record.fingerprint == task.fingerprint:
-            outcomes.append(record)
-        else:
-            outcomes.append(pending[-1].failure)
+    dark_fields = find_dark_fields(entries)
+    outcomes: list[Record | Failure] = [
+        Failure.of_dark_field(entry) if row in dark_fields else Failure.of(entry, UNFINISHED)
+        for row, entry in enumerate(entries)
+    ]
+    pending = [
+        PendingImage(stem, "", each) for stem, each in zip(stems, outcomes, strict=True) if isinstance(each, Failure)
+    ]
+    placed = [entry.absolute() if runner.is_cluster else entry for entry in entries]
+    wanted, tasks = {row: entry for row, entry in enumerate(placed) if row not in dark_fields}, []
+    for task in list_tasks(wanted, stems, _partners(batch, placed), batch.settings, batch.mapping):
+        stored = [_stored(stem, writer) for _, _, stem in task.listed]
+        finished = [
+            each for each in stored if each and writer.claim_files(each) and each.fingerprint == task.fingerprint
+        ]
+        for row in task.rows:
+            pending[row] = pending[row]._replace(fingerprint=task.fingerprint)
+        if len(finished) < len(task.rows):
             tasks.append(task)
-        progress("Checking", row + 1, len(entries))
+        else:
+            for row, record in zip(task.rows, finished, strict=True):
+                outcomes[row] = record
+        progress("Checking", task.rows[0] + 1, len(entries))
 
     # From here on the folder is this run's, even if it is killed: no later report can mix in an earlier run's rows.
-    writer.already_finished = finished = len(entries) - len(tasks)
+    done = len(entries) - sum(len(task.rows) for task in tasks)
+    writer.already_finished = done - len(dark_fields)
     writer.run = replace(writer.run, pending=tuple(pending), killed_count=None, controls=batch.controls)
     writer.run = replace(writer.run, sampling=batch.mapping, comparison=batch.comparison)
     writer.save()
@@ -121,11 +120,12 @@ def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner
             for name in TABLES:
                 writer.drop(name, quietly=is_remade.get(name, True))
             withdraw_export(writer)
-        earlier.keep_all_but(set(stems))
-        for done, (task, outcome) in enumerate(_run(tasks, batch, runner, progress), finished + 1):
-            _make_room(_stored(task, writer), outcome, writer, earlier)
-            outcomes[task.row] = outcome if isinstance(outcome, Failure) else _store(task, outcome, writer)
-            progress("Counting", done, len(entries))
+        earlier.keep_all_but({stems[row] for row in wanted})
+        for task, results in _run(tasks, batch, runner, progress):
+            for (row, _, stem), result in zip(task.listed, results, strict=True):
+                _make_room(_stored(stem, writer), result, writer, earlier)
+                outcomes[row] = result if isinstance(result, Failure) else _store(task, result, writer)
+            progress("Counting", done := done + len(task.rows), len(entries))
     finally:
         # After an interruption too, so that what was finished can be used.
         images = tuple(each.stem if isinstance(each, Record) else each for each in outcomes)
@@ -134,31 +134,24 @@ def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner
     return study
 
 
+def _partners(batch: Batch, entries: Sequence[Entry]) -> dict[int, Partner]:
+    """Only the default method reads pairs. Two images that are given to be compared are two visits."""
+    if batch.separately or not (batch.settings.model and batch.settings.model.grades):
+        return {}
+    are_visits = batch.comparison and is_pair([entry.columns for entry in entries])
+    return {row: each for row, each in find_partners(entries).items() if not are_visits or each.row is None}
+
+
 def _run(
-    tasks: Sequence[_Task], batch: Batch, runner: Runner, progress: Progress
-) -> Iterator[tuple[_Task, Analysis | Failure]]:
+    tasks: Sequence[Task], batch: Batch, runner: Runner, progress: Progress
+) -> Iterator[tuple[Task, list[Analysis | Failure]]]:
     """A huge montage stays in this process: several at once would fill the memory, and a cluster takes its bands."""
-    huge = {task.row for task in tasks if task.entry.layers or is_read_in_bands(task.entry.image)}
-    attempt = partial(_attempt, batch, progress if type(runner) is Runner else no_progress, one_by_one)
-    for task, outcome in runner.run(attempt, (task for task in tasks if task.row not in huge)):
-        yield (
-            task,
-            Failure.of(task.entry, f"{task.entry.image}: {outcome}")
-            if isinstance(outcome, WorkerDiedError)
-            else outcome,
-        )
-    for task in (task for task in tasks if task.row in huge):
-        yield task, _attempt(batch, progress, runner.map if runner.is_cluster else one_by_one, task)
-
-
-def _attempt(batch: Batch, progress: Progress, spread: Spread, task: _Task) -> Analysis | Failure:
-    """The image's result, or the failure whose message says why there is none."""
-    try:
-        return analyse(task.entry, task.stem, batch.settings, batch.mapping, progress, spread)
-    except InputError as error:
-        return Failure.of(task.entry, str(error))
-    except MemoryError, WorkerDiedError:
-        return Failure.of(task.entry, f"{task.entry.image}: too large for the memory at hand")
+    huge, work = {task.rows for task in tasks if task.is_huge}, partial(attempt, batch.settings, batch.mapping)
+    here_or_there = partial(work, progress if type(runner) is Runner else no_progress, one_by_one)
+    for task, results in runner.run(here_or_there, (task for task in tasks if task.rows not in huge)):
+        yield task, task.failed(results) if isinstance(results, WorkerDiedError) else results
+    for task in (task for task in tasks if task.rows in huge):
+        yield task, work(progress, runner.map if runner.is_cluster else one_by_one, task)
 
 
 def _make_room(old: Record | None, new: Analysis | Failure, writer: ResultsWriter, earlier: EarlierResults) -> None:
@@ -170,7 +163,7 @@ def _make_room(old: Record | None, new: Analysis | Failure, writer: ResultsWrite
         earlier.keep(old)
 
 
-def _store(task: _Task, analysis: Analysis, writer: ResultsWriter) -> Record:
+def _store(task: Task, analysis: Analysis, writer: ResultsWriter) -> Record:
     """The record is written last, so that one on disk vouches for the files that it lists."""
     writer.write_all(analysis.files)
     update = {"fingerprint": task.fingerprint, "files": {name: writer.hash_of(name) for name in analysis.files}}
@@ -179,34 +172,8 @@ def _store(task: _Task, analysis: Analysis, writer: ResultsWriter) -> Record:
     return record
 
 
-def _stored(task: _Task, writer: ResultsWriter) -> Record | None:
-    """The record that an earlier run left under this task's name."""
+def _stored(stem: str, writer: ResultsWriter) -> Record | None:
+    """The record that an earlier run left under this name."""
     with suppress(InputError):
-        return read_record(writer.folder, task.stem)
+        return read_record(writer.folder, stem)
     return None
-
-
-def _fingerprint(entry: Entry, batch: Batch) -> str:
-    """A hash of everything that an image's results depend on."""
-    settings = batch.settings
-    cones_from = settings.model.card.identity if settings.model else settings.marks
-    about = VERSION, FORMAT_VERSION, entry.absolute(), cones_from, settings.scaling.identity, batch.mapping
-    digest = hashlib.sha256(ascii(about).encode())
-    for path in filter(None, (*entry.files, cones_file_of(entry.image) if settings.model else entry.points)):
-        with suppress(OSError), path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
-
-
-def output_stems(entries: Sequence[Entry]) -> list[str]:
-    """Each image's stem, with a tag where stems would collide on any file system."""
-    stems = [os.fsencode(entry.image.stem)[:_LONGEST_STEM_BYTES].decode(errors="ignore") for entry in entries]
-    keys = [unicodedata.normalize("NFC", stem).casefold() for stem in stems]
-    uses, repeats = Counter(keys), Counter[str]()
-    for at, (entry, key) in enumerate(zip(entries, keys, strict=True)):
-        if uses[key] > 1:
-            stems[at] += f"-{sha256(os.fsencode(entry.label))[:8]}"
-            # A manifest may list one image twice, with another scale or other columns.
-            repeats[stems[at]] += 1
-            stems[at] += f"-{repeats[stems[at]]}" if repeats[stems[at]] > 1 else ""
-    return stems

@@ -34,6 +34,7 @@ def compare_study(
     *,
     repeatability: float | None = None,
     model: Model | AnyPath | None = None,
+    separately: bool = False,
     use_points: bool = False,
     origin: Origin | None = None,
     page: int | None = None,
@@ -56,9 +57,9 @@ def compare_study(
         output: The results folder to write. Leave it out when the input is one.
         repeatability: Your own 95% limit, in percent, for a field of 300 cones. It is used where it is wider than a
             pair's own.
-        model, use_points, origin, page, channel, workers, scheduler, device, um_per_px, px_per_degree, axial_length,
-            scale_table, ignore_metadata_scale, progress: As for `count_study`. Only `progress` applies to a results
-            folder.
+        model, separately, use_points, origin, page, channel, workers, scheduler, device, um_per_px, px_per_degree,
+            axial_length, scale_table, ignore_metadata_scale, progress: As for `count_study`. Only `progress` applies
+            to a results folder.
 
     Returns:
         The results, whose `changes` has a row for each later image. One that shows other retina than every earlier
@@ -73,8 +74,9 @@ def compare_study(
     if len(paths) == 1 and is_results_folder(paths[0]):
         if output and as_path(output).resolve() != paths[0].resolve():
             raise SettingsError("a results folder is compared in place; leave out `output`")
-        if use_points:
-            raise SettingsError("a results folder is compared with the cones that it holds; leave out `use_points`")
+        if use_points or separately:
+            option = "use_points" if use_points else "separately"
+            raise SettingsError(f"a results folder is compared with the cones that it holds; leave out `{option}`")
         if not is_one_pair(outcomes := read_outcomes(paths[0])):
             timelines([each.entry.columns for each in outcomes if isinstance(each, Record)])
         return _with_failed_pairs(publish_again(paths[0], lambda run: replace(run, comparison=comparison), progress))
@@ -90,7 +92,9 @@ def compare_study(
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
     return _with_failed_pairs(
-        run_batch(Batch("compare", settings, comparison=comparison), paths, entries, output, progress)
+        run_batch(
+            Batch("compare", settings, comparison=comparison, separately=separately), paths, entries, output, progress
+        )
     )
 
 

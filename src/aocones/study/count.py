@@ -15,6 +15,7 @@ def count_study(
     output: AnyPath,
     *,
     model: Model | AnyPath | None = None,
+    separately: bool = False,
     use_points: bool = False,
     origin: Origin | None = None,
     controls: str | None = None,
@@ -38,6 +39,7 @@ def count_study(
         inputs: Images, folders of images or manifests: one path, or several.
         output: The results folder to write. A file there that someone has edited is renamed, never overwritten.
         model: A model folder, "delaunay", or the result of `load_model`. The default is the bundled model.
+        separately: Count a confocal image and its split image each by itself, and not as a pair.
         use_points: Take each image's cones from its points file, and detect none.
         origin: The number of the first pixel in points files whose form does not show it. MATLAB tools use 1.
         controls: The manifest's group of healthy subjects, for z-scores. The default is control, healthy or normal.
@@ -63,4 +65,5 @@ def count_study(
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
     paths = as_paths(inputs)
-    return run_batch(Batch("count", settings, controls), paths, list_entries(paths, page, channel), output, progress)
+    batch = Batch("count", settings, controls, separately=separately)
+    return run_batch(batch, paths, list_entries(paths, page, channel), output, progress)

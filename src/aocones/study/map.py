@@ -26,6 +26,7 @@ def map_study(
     eccentricities: str | Iterable[str] | None = None,
     window_um: float = 100,
     model: Model | AnyPath | None = None,
+    separately: bool = False,
     use_points: bool = False,
     origin: Origin | None = None,
     controls: str | None = None,
@@ -52,8 +53,8 @@ def map_study(
         fovea: The foveal centre's x and y in pixels. A manifest's comes first. The default is to find it.
         eccentricities: Where to place windows, such as "0.5,1,2mm" or ["1 deg", "2 deg"].
         window_um: The side of a window.
-        model, use_points, origin, controls, page, channel, workers, scheduler, device, um_per_px, px_per_degree,
-            axial_length, scale_table, ignore_metadata_scale, progress: As for `count_study`.
+        model, separately, use_points, origin, controls, page, channel, workers, scheduler, device, um_per_px,
+            px_per_degree, axial_length, scale_table, ignore_metadata_scale, progress: As for `count_study`.
 
     Returns:
         The results, whose `summary` also has a row for each window, and whose `profiles` has one for each band.
@@ -77,7 +78,7 @@ def map_study(
             "`fovea` is a place in one piece, and these montages are of several. Map one piece's files by themselves, "
             "or list the pieces in a manifest with fovea_x and fovea_y"
         )
-    return run_batch(Batch("map", settings, controls, mapping), paths, entries, output, progress)
+    return run_batch(Batch("map", settings, controls, mapping, separately=separately), paths, entries, output, progress)
 
 
 def _distances(given: str | Iterable[str] | None) -> tuple[Distance, ...]:

@@ -15,6 +15,7 @@ from aocones.formats.files import as_path
 from aocones.formats.tables.writing import data_frame
 from aocones.publish.findings import Finding
 from aocones.publish.study import Study, gather_study
+from aocones.results.detections import cone_columns
 from aocones.results.marks import current_marks, version_of_marks
 from aocones.results.pixels import read_overview
 from aocones.results.records import Record
@@ -88,7 +89,7 @@ class Results(Outputs):
             image: Its name in the `image` column, or the number of a row of `summary`.
 
         Returns:
-            A row for each cone, with `x`, `y`, `score` and `size_px`.
+            A row for each cone, with the columns of its points file: `x`, `y`, `score`, `size_px` and any traits.
 
         Raises:
             AOConesError: If not exactly one counted image has that name, or it was edited after this object was made.
@@ -97,7 +98,8 @@ class Results(Outputs):
 
         found = self._marks(image)[1]
         x, y = found.points.xy.T
-        return DataFrame({"x": x, "y": y, "score": found.scores, "size_px": found.sizes})
+        classes = {} if found.classes is None else {"class": found.classes}
+        return DataFrame({"x": x, "y": y, **cone_columns(found), **classes})
 
     def _repr_html_(self) -> str:
         return self.html_with(self.changes if self.study.pairs else self.summary)

@@ -1,5 +1,6 @@
 """Writing simulated images with their true positions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -17,7 +18,7 @@ from aocones.formats.points.reading import encode_points
 from aocones.formats.tables.writing import Row, encode_table
 from aocones.results.writer import Call, ResultsWriter
 from aocones.simulation.retina import Retina
-from aocones.simulation.scene import simulate
+from aocones.simulation.scene import Scene, simulate, simulate_pair
 from aocones.simulation.tiles import Tiling, cut_tiles
 from aocones.study.outputs import Outputs
 
@@ -46,7 +47,7 @@ class Simulation(Outputs):
 def simulate_study(
     output: AnyPath,
     *,
-    modality: Literal["confocal", "split", "flood"] = "confocal",
+    modality: Literal["confocal", "split", "flood", "pair"] = "confocal",
     images: int = 1,
     seed: int = 0,
     width: int = 400,
@@ -73,7 +74,8 @@ def simulate_study(
 
     Args:
         output: The folder to write.
-        modality: The kind of image.
+        modality: The kind of image. "pair" is a confocal and a split image of each retina, whose points files also
+            have the true classes and diameters.
         images: How many, from consecutive seeds.
         seed: The first image's. The same seed gives the same image.
         width, height: In pixels.
@@ -82,7 +84,7 @@ def simulate_study(
         spacing_growth: How many times wider the spacing is at the far side.
         fovea: Put the foveal centre in the middle.
         disorder: Of the packing, from 0 to 1.
-        dark_cones: The share of cones that reflect little.
+        dark_cones: The share of cones that reflect little; in a pair, nothing.
         rods: Fill the gaps between cones with rods.
         diffuse_loss: The share of cones lost here and there.
         patchy_loss: The share of the area lost in patches.
@@ -102,7 +104,7 @@ def simulate_study(
     Raises:
         AOConesError: If a setting is out of its range, or `output` cannot be written.
     """
-    keywords = locals()
+    keywords = locals() | {"modality": "confocal" if modality == "pair" else modality}
     with checking_settings():
         retina = Retina.model_validate({name: keywords[name] for name in Retina.model_fields})
         series = _Series(images=images, seed=seed, um_per_px=um_per_px)
@@ -113,31 +115,47 @@ def simulate_study(
     rows, counts = list[Row](), []
     with ResultsWriter(output, Call("simulate", settings=(retina, series))) as writer:
         for done, own_seed in enumerate(range(series.seed, series.seed + series.images), 1):
-            scene, name = simulate(retina, seed=own_seed, um_per_px=um_per_px), f"simulated-{modality}-{own_seed}"
-            writer.write(f"{name}.tif", encode_tiff(scene.image))
-            writer.write(f"{name}.csv", encode_points(scene.points.xy, {"size_px": scene.sizes}))
-            counts.append(len(scene.points))
-            files = {"image": f"{name}.tif", "points": f"{name}.csv"}
-            rows.append(
-                {**files, "subject": name, "um_per_px": um_per_px, "source": "simulated", "true_count": counts[-1]}
-            )
+            scenes = _scenes(retina, modality == "pair", own_seed, um_per_px)
+            for kind, scene in scenes.items():
+                name, traits = f"simulated-{kind}-{own_seed}", scene.traits
+                diameters = {} if traits.diameters_px is None else {"diameter_um": traits.diameters_px * um_per_px}
+                writer.write(f"{name}.tif", encode_tiff(scene.image))
+                writer.write(
+                    f"{name}.csv", encode_points(scene.points.xy, {"size_px": scene.sizes, **diameters}, traits.classes)
+                )
+                counts.append(len(scene.points))
+                row: Row = {
+                    "image": f"{name}.tif",
+                    "points": f"{name}.csv",
+                    "subject": f"simulated-{modality}-{own_seed}",
+                }
+                rows.append(row | {"um_per_px": um_per_px, "source": "simulated", "true_count": counts[-1]})
             progress("Simulating", done, images)
             if tiling:
-                _write_tiles(writer, scene.image, modality, tiling, own_seed)
+                _write_tiles(writer, {kind: scene.image for kind, scene in scenes.items()}, tiling, own_seed)
         writer.write(_MANIFEST, encode_table(rows))
     return Simulation(writer.folder, writer.folder / _MANIFEST, tuple(counts), notes=writer.notes)
 
 
-def _write_tiles(writer: ResultsWriter, eye: Image, modality: str, tiling: Tiling, seed: int) -> None:
-    """Their nominal positions are in degrees from the middle of the eye, with superior as +y."""
-    rows, middle = list[Row](), (np.array(eye.shape[::-1]) - 1) / 2
-    for video, tile in enumerate(cut_tiles([eye.pixels], tiling, seed), 1):
-        name = f"simulated_{modality}_{video:04}.tif"
-        writer.write(f"{_TILES}/{name}", encode_tiff(Image(tile.pixels[0], um_per_px=eye.um_per_px)))
-        (x, y), (true_x, true_y) = (
-            ((tile.aim - middle) * (1, -1) * (eye.um_per_px or 1) / UM_PER_DEGREE).tolist(),
-            tile.centre.tolist(),
-        )
-        rows.append({"image": name, "x_deg": x, "y_deg": y, "true_x": true_x, "true_y": true_y, "source": "simulated"})
+def _scenes(retina: Retina, is_pair: bool, seed: int, um_per_px: float) -> dict[str, Scene]:
+    """By modality."""
+    if is_pair:
+        return dict(zip(("confocal", "split"), simulate_pair(retina, seed=seed, um_per_px=um_per_px), strict=True))
+    return {retina.modality: simulate(retina, seed=seed, um_per_px=um_per_px)}
+
+
+def _write_tiles(writer: ResultsWriter, images: Mapping[str, Image], tiling: Tiling, seed: int) -> None:
+    """`images` are the eye's, by modality. Nominal positions are in degrees from its middle, with superior as +y."""
+    eye, rows = next(iter(images.values())), list[Row]()
+    middle = (np.array(eye.shape[::-1]) - 1) / 2
+    for video, tile in enumerate(cut_tiles([each.pixels for each in images.values()], tiling, seed), 1):
+        x, y = ((tile.aim - middle) * (1, -1) * (eye.um_per_px or 1) / UM_PER_DEGREE).tolist()
+        true_x, true_y = tile.centre.tolist()
+        for modality, pixels in zip(images, tile.pixels, strict=True):
+            name = f"simulated_{modality}_{video:04}.tif"
+            writer.write(f"{_TILES}/{name}", encode_tiff(Image(pixels, um_per_px=eye.um_per_px)))
+            rows.append(
+                {"image": name, "x_deg": x, "y_deg": y, "true_x": true_x, "true_y": true_y, "source": "simulated"}
+            )
     writer.write(f"{_TILES}/{_MANIFEST}", encode_table(rows))
     writer.drop_unwritten(_TILES, quietly=True)

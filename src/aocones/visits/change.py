@@ -8,6 +8,7 @@ import numpy as np
 
 from aocones.core.detection import Status
 from aocones.core.scale import area_mm2
+from aocones.core.traits import ConeClass
 from aocones.core.types import Array, Mask
 from aocones.registration.register import Registration
 from aocones.visits.field import FieldChange, Tally, field_change
@@ -99,6 +100,34 @@ class Change:
         """The x, y of its cones seen only at the later visit."""
         return self.measured(
             self.registration.warp.backward(np.delete(self.after.xy, self.registration.pairs[:, 1], axis=0))
+        )
+
+    @cached_property
+    def went_dark(self) -> Array | None:
+        """The x, y of the cones `seen_at_both` that were reflective and are now dark. None unless both are pairs."""
+        return self._turned(ConeClass.REFLECTIVE, ConeClass.DARK)
+
+    @cached_property
+    def lit_up(self) -> Array | None:
+        """As `went_dark`, for those that were dark and are now reflective. Dim cones cross the line both ways."""
+        return self._turned(ConeClass.DARK, ConeClass.REFLECTIVE)
+
+    @property
+    def dark_fractions(self) -> tuple[float, float] | None:
+        """Before and after, of the cones `seen_at_both` whose class is known at both. None if there are none."""
+        known = ConeClass.REFLECTIVE, ConeClass.DARK
+        turned = [self._turned(first, second) for first in known for second in known]
+        lit, darkened, lit_up, dark = (0 if each is None else len(each) for each in turned)
+        total = lit + darkened + lit_up + dark
+        return ((lit_up + dark) / total, (darkened + dark) / total) if total else None
+
+    def _turned(self, first: ConeClass, second: ConeClass) -> Array | None:
+        before, after = (each.found.known_traits for each in (self.before, self.after))
+        if before is None or before.classes is None or after is None or after.classes is None:
+            return None
+        earlier, later = self.registration.pairs.T
+        return self.measured(
+            self.before.xy[earlier[(before.classes[earlier] == first) & (after.classes[later] == second)]]
         )
 
     @property

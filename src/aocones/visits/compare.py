@@ -60,6 +60,7 @@ def compare_visits(
 
 def measure_change(before: Visit, after: Visit) -> Change:
     """Register and compare two visits. Raises a `RegistrationError`, or a `PoorImageError` if an image is at fault."""
+    before, after = before.as_seen_by(after), after.as_seen_by(before)
     try:
         change = change_between(before, after, register(before, after))
         if change.count_before < FEWEST_CONES and not (change.lost_patches or change.unsettled_patches):

@@ -1,11 +1,12 @@
 """One image of a retina, as a comparison needs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from aocones.core.points import values_at
+from aocones.core.traits import ConeClass
 from aocones.core.types import Array, Mask
 from aocones.registration.view import View
 
@@ -29,6 +30,16 @@ class Visit(View):
     def clear_cones(self) -> int:
         """How many marks are clear by the model's own scale: of two images of one field, the better has more."""
         return int(np.count_nonzero(self.found.scores >= CLEAR_SCORE))
+
+    def as_seen_by(self, other: Visit) -> Visit:
+        """Without its dark cones, if the other visit has only a confocal image, in which they would seem lost."""
+        found = self.found
+        if not found.dark_fraction or other.found.traits.diameters_px is not None:
+            return self
+        lit = np.flatnonzero(found.traits.classes != ConeClass.DARK)
+        points, traits = replace(found.points, xy=self.xy[lit]), found.traits[lit]
+        found = replace(found, points=points, scores=found.scores[lit], sizes=found.sizes[lit], known_traits=traits)
+        return replace(self, found=found)
 
     def cleared_at(self, xy: Array) -> Mask:
         """Which positions lie where a grader has said that there are no cones."""

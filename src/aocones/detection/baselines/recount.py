@@ -40,7 +40,13 @@ def checked_against(default: Detection, cones: Peaks, density: Array | None = No
     cones = cones[default.areas.gradable_at(cones.xy)].from_the_top()
     points, sizes = replace(default.points, xy=cones.xy), sizes_from_spacing(cones.xy)
     counted = replace(
-        default, points=points, scores=cones.scores, sizes=sizes, count_interval=None, density_map=density
+        default,
+        points=points,
+        scores=cones.scores,
+        sizes=sizes,
+        count_interval=None,
+        density_map=density,
+        known_traits=None,
     )
     # Trained on healthy eyes, these methods draw a full mosaic over lost cones.
     disputed = abs(counted.count - default.count) > max(_DISPUTED_CONES, _DISPUTED_SHARE * default.count)

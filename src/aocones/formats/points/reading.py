@@ -10,6 +10,7 @@ from aocones.core.grid import StoredGrid
 from aocones.core.image import PixelSource
 from aocones.core.points import inside
 from aocones.core.scale import UM_PER_UNIT
+from aocones.core.traits import CLASS_NAMES
 from aocones.core.types import Array, Shape
 from aocones.formats.points import other_tools
 from aocones.formats.points.text import PointTable, read_point_table
@@ -29,10 +30,14 @@ _EDGE_SLACK = 1.5
 """Graders' marks on the edge can lie just past it."""
 
 
-def encode_points(xy: Array, extras: Mapping[str, Array] | None = None) -> bytes:
-    """Our own points file: a CSV of x, y from 0, and a column for each of the `extras`."""
+def encode_points(xy: Array, extras: Mapping[str, Array] | None = None, classes: Array | None = None) -> bytes:
+    """Our own points file: a CSV of x, y from 0, a column for each of the `extras`, and any `classes` by name."""
     columns = {"x": xy[:, 0], "y": xy[:, 1], **(extras or {})}
-    return ",".join(columns).encode() + b"\n" + encode_numbers(np.column_stack(list(columns.values())))
+    header, rows = ",".join(columns).encode(), encode_numbers(np.column_stack(list(columns.values())))
+    if classes is None:
+        return header + b"\n" + rows
+    endings = np.array([f",{name}\n".encode() for name in CLASS_NAMES], object)[classes]
+    return header + b",class\n" + b"".join(map(bytes.__add__, rows.splitlines(), endings, strict=True))
 
 
 def read_points_on(path: Path, image: PixelSource, origin: int | None = None) -> Array:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from aocones.core.errors import InputError, naming
+from aocones.core.traits import CLASS_NAMES
 from aocones.core.types import Array
 from aocones.formats.points.classes import names_cones_and_rods, which_are_cones
 from aocones.formats.tables.text import TextRow, plain_name, read_text, split_rows
@@ -162,8 +163,12 @@ def _axes(header: TextRow) -> tuple[tuple[int, int], str | None] | None:
 def _cones_among(rows: list[TextRow], header: TextRow | None) -> list[TextRow]:
     names = header.names if header else [""] * max((len(row.cells) for row in rows), default=0)
     columns = [[row.text(column) for row in rows] for column in range(len(names))]
+    # A dark cone is a cone.
+    columns = [[] if {cell.casefold() for cell in cells} <= {*CLASS_NAMES, ""} else cells for cells in columns]
     named = [cells for cells in columns if cells and not cells[0][:1].isdigit() and names_cones_and_rods(cells)]
-    classes = named or [cells for name, cells in zip(names, columns, strict=True) if _holds_classes(name, cells)]
+    classes = named or [
+        cells for name, cells in zip(names, columns, strict=True) if cells and _holds_classes(name, cells)
+    ]
     kept = np.all([np.ones(len(rows), bool), *map(which_are_cones, classes)], axis=0)
     return [row for row, is_cone in zip(rows, kept, strict=True) if is_cone]
 

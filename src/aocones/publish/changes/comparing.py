@@ -1,18 +1,18 @@
 """Comparing the visits of every eye in a results folder."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from aocones.core.types import Progress
+from aocones.core.types import Array, Progress
 from aocones.core.version import VERSION
 from aocones.formats.files import sha256
 from aocones.formats.layout import COMPARISONS
 from aocones.formats.tables.writing import Row, encode_numbers, encode_table
 from aocones.manifest.timeline import Moment
-from aocones.publish.changes.comparisons import NOT_REGISTERED, ChangeFigures, Comparison, Comparisons
+from aocones.publish.changes.comparisons import NOT_REGISTERED, ChangeFigures, Comparison, Comparisons, Darkening
 from aocones.publish.changes.matching import EyeSeries, VisitMatcher
 from aocones.publish.changes.text import describe_change
 from aocones.publish.pictures.backdrop import backdrop
@@ -69,7 +69,9 @@ def _compare_eye(
             comparison = _between(before, after, change.verdict, describe_change(change))
             if writer:
                 _write_files(writer, comparison, before, after, change)
-            yield replace(comparison, figures=ChangeFigures.of(change), years=years, rate=rate)
+            yield replace(
+                comparison, figures=ChangeFigures.of(change), years=years, rate=rate, darkening=Darkening.of(change)
+            )
     for each in series.unmatched:
         verdict = Verdict.CANNOT_TELL if each.is_poor else NOT_REGISTERED
         yield _between(
@@ -94,10 +96,17 @@ def _between(before: Record | None, after: Record, verdict: str, message: str) -
 
 def _write_files(writer: ResultsWriter, comparison: Comparison, before: Record, after: Record, change: Change) -> None:
     lists = {"both": change.seen_at_both, "only_before": change.only_before, "only_after": change.only_after}
-    cones = b"".join(encode_numbers(xy).replace(b"\n", f",{seen}\n".encode()) for seen, xy in lists.items())
+    cones = _labelled(lists)
     pixels = backdrop(writer.folder, before, change.before.pixels), backdrop(writer.folder, after, change.after.pixels)
     files = {"cones": b"x,y,seen\n" + cones, "patches": _patch_table(change), **change_pictures(change, *pixels)}
+    if change.went_dark is not None and change.lit_up is not None:
+        files["darkening"] = b"x,y,change\n" + _labelled({"went_dark": change.went_dark, "lit_up": change.lit_up})
     writer.write_all({comparison.file(kind): content for kind, content in files.items()})
+
+
+def _labelled(lists: Mapping[str, Array]) -> bytes:
+    """Rows of x, y and the name of their list."""
+    return b"".join(encode_numbers(xy).replace(b"\n", f",{name}\n".encode()) for name, xy in lists.items())
 
 
 def _patch_table(change: Change) -> bytes:

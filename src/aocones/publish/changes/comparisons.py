@@ -73,6 +73,23 @@ class ChangeFigures:
 
 
 @dataclass(frozen=True)
+class Darkening:
+    """What became of the light of the cones that two visits' pairs share, under the names of its columns."""
+
+    went_dark: int
+    lit_up: int
+    dark_fraction_before: float
+    dark_fraction_after: float
+
+    @classmethod
+    def of(cls, change: Change) -> Darkening | None:
+        """None unless both visits are pairs."""
+        if change.went_dark is None or change.lit_up is None or (fractions := change.dark_fractions) is None:
+            return None
+        return cls(len(change.went_dark), len(change.lit_up), *fractions)
+
+
+@dataclass(frozen=True)
 class Comparison:
     """A later image against the first that shows the same retina."""
 
@@ -90,10 +107,11 @@ class Comparison:
     years: float | None = None
     rate: Rate | None = None
     """Only the best image of an eye's last visit has one."""
+    darkening: Darkening | None = None
 
     def file(self, kind: str) -> str:
-        """The name in the results folder of its table of cones or patches, or its picture before, after or as a map."""
-        return f"changes/{self.stem}-{kind}.{_FILE_ENDINGS[kind]}"
+        """The name in the results folder of its table of cones, patches or darkening, or of a picture."""
+        return f"changes/{self.stem}-{kind}.{_FILE_ENDINGS.get(kind, 'csv')}"
 
     def row(self) -> Row:
         """Its row of `changes.csv`."""
@@ -108,8 +126,10 @@ class Comparison:
         if rate := self.rate:
             row |= {"rate_percent_per_year": rate.value, "rate_low": rate.low, "rate_high": rate.high}
             row["rate_visits"] = rate.visits
-        row |= {"verdict": self.verdict, **asdict(self.figures), "message": self.message}
-        return row | {f"{kind}_file": self.file(kind) for kind in _FILE_ENDINGS}
+        row |= {"verdict": self.verdict, **asdict(self.figures)}
+        row |= (asdict(self.darkening) if self.darkening else {}) | {"message": self.message}
+        kinds = [*_FILE_ENDINGS, *(["darkening"] if self.darkening else [])]
+        return row | {f"{kind}_file": self.file(kind) for kind in kinds}
 
     def summary_columns(self) -> Row:
         """What it adds to the later image's row of `summary.csv`."""

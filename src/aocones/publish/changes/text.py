@@ -12,6 +12,8 @@ from aocones.visits.patches import LARGE_PATCH
 from aocones.visits.repeatability import Repeatability
 from aocones.visits.zones import Zone
 
+_NOTABLE_DARKENING = 0.05
+"""A judgement: a vessel's shadow or a change of focus can move the dark share by less."""
 _WORTH_SAYING = 0.01
 """Of the overlap. Less would be written as 0%."""
 
@@ -24,6 +26,8 @@ def describe_change(change: Change) -> str:
         parts.append(f"cones were lost in {count:,} patch{'es' * (count > 1)}: {_places(change.lost_patches)}")
         if change.scattered_loss_percent:
             parts.append(f"a further {change.scattered_loss_percent:.1f}% were lost singly or a few together")
+    if (fractions := change.dark_fractions) and abs(fractions[1] - fractions[0]) >= _NOTABLE_DARKENING:
+        parts.append("of the cones that remain, {:.0%} were dark before and {:.0%} are now".format(*fractions))
     if large := [patch for patch in change.unsettled_patches if patch.cones >= LARGE_PATCH]:
         # A grader has to find them in the later image.
         later = change.registration.warp.forward(np.array([(patch.x, patch.y) for patch in large])).tolist()

@@ -1,4 +1,4 @@
-"""Density and spacing maps as figures."""
+"""Maps of density, spacing, dark cones and diameter, as figures."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,24 +12,37 @@ from matplotlib.ticker import MaxNLocator
 from aocones.core.detection import Areas, Detection
 from aocones.core.image import Image
 from aocones.core.scale import Scale
+from aocones.core.traits import ConeClass
 from aocones.core.types import Array
 from aocones.core.window import Window
 from aocones.formats.images.reading import encode_tiff
 from aocones.formats.layout import MAPS
+from aocones.mosaic.maps import local_means
 from aocones.mosaic.meridians import MERIDIANS
 from aocones.mosaic.units import Unit
 from aocones.publish.pictures.figures import new_figure, to_png, to_svg
 from aocones.results.measurements.maps import Mapped
 
 _NO_VALUE = "0.78"
-_LABELS = {"density": ("Cones/mm²", "Cones/px²"), "spacing": ("Inter-cell distance (µm)", "Inter-cell distance (px)")}
+_LABELS = {
+    "density": ("Cones/mm²", "Cones/px²"),
+    "spacing": ("Inter-cell distance (µm)", "Inter-cell distance (px)"),
+    "dark": ("Share of cones that are dark",) * 2,
+    "diameter": ("Inner-segment diameter (µm)", "Inner-segment diameter (px)"),
+}
 
 
 def draw_maps(stem: str, found: Detection, mapped: Mapped) -> dict[str, bytes]:
     """Each map as a calibrated TIFF and as a figure, by their names in the results folder."""
     files, grid, um_per_px = {}, mapped.grid, found.points.um_per_px
     unit = Unit.usual(Scale(um_per_px) if um_per_px else None)
-    for name, plane, power in (("density", grid.density, -2), ("spacing", grid.spacing, 1)):
+    planes, traits = [("density", grid.density, -2), ("spacing", grid.spacing, 1)], found.traits
+    if traits.classes is not None:
+        is_dark = np.where(traits.classes == ConeClass.UNKNOWN, np.nan, traits.classes == ConeClass.DARK)
+        planes.append(("dark", local_means(grid, found.points.xy, is_dark), 0))
+    if traits.diameters_px is not None:
+        planes.append(("diameter", local_means(grid, found.points.xy, traits.diameters_px), 1))
+    for name, plane, power in planes:
         values, start = plane * np.float32(unit.convert(1, power) or 1), f"{MAPS}/{stem}-{name}"
         files[f"{start}.tif"] = encode_tiff(Image(values, um_per_px=um_per_px and um_per_px * grid.step))
         figure = _map_figure(name, values, mapped, found.areas, um_per_px)
@@ -49,6 +62,8 @@ def _map_figure(name: str, values: Array, mapped: Mapped, areas: Areas, um_per_p
     if name == "density":
         # From zero, so that loss looks like loss. Under a foveal peak the periphery would be all one colour.
         colours, norm = "viridis", PowerNorm(0.5 if known.max() > 3 * np.median(known) else 1, 0, known.max() or 1)
+    elif name == "dark":
+        colours, norm = "cividis_r", PowerNorm(1, 0, 1)
     else:
         colours, norm = "magma_r", PowerNorm(1, *np.quantile(known, (0, 0.99)))
     drawn = axes.imshow(values, colours, norm, extent=extent, interpolation="nearest")

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from aocones.core.detection import Areas, Detection
+from aocones.core.traits import ConeClass
 from aocones.core.types import Array, Mask
 from aocones.formats.pictures import encode_palette_png
 
@@ -14,6 +15,8 @@ CLEAR = (120, 255, 0)
 """Green: the mark of a clear cone."""
 DOUBTFUL = (0, 130, 255)
 """Orange: the mark of a cone that scores under `DOUBTFUL_BELOW`."""
+DARK = (255, 110, 60)
+"""Blue: the mark of a cone that reflects no light."""
 OUTSIDE = (70, 35, 20)
 """Dark blue: padding."""
 UNSETTLED = (230, 0, 200)
@@ -28,12 +31,12 @@ _MOST_PIXELS = 64e6
 """An overlay with more pixels than this is reduced."""
 _LONGEST_SIDE = 32_000
 """An overlay with a longer side than this is reduced too."""
-_GREYS = 189
+_GREYS = 188
 """How many of the palette's 256 colours are plain greys. Tinted greys follow them."""
 _TINT_STEP = 4
 """How many grey levels share one tinted colour."""
-_OUTSIDE_NUMBER = 253
-"""The place of `OUTSIDE` in the palette. The two marks' colours follow it."""
+_OUTSIDE_NUMBER = 252
+"""The place of `OUTSIDE` in the palette. The three marks' colours follow it."""
 _GREY_NUMBERS = np.linspace(0, _GREYS - 1, 256).round().astype(np.uint8)
 
 
@@ -65,6 +68,8 @@ def draw_overlay(pixels: Array, found: Detection) -> bytes:
 
     columns, rows = np.floor((found.points.xy + 0.5) * (zoom / cell)).astype(int).T
     colours = _OUTSIDE_NUMBER + 1 + (found.scores < DOUBTFUL_BELOW)
+    if found.dark_fraction:
+        colours[found.traits.classes == ConeClass.DARK] = _OUTSIDE_NUMBER + 3
     radius = int(0.09 * size * zoom + 0.5)
     for down, right in np.argwhere(np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) < radius + 0.5):
         picture[(rows + down - radius).clip(0, height - 1), (columns + right - radius).clip(0, width - 1)] = colours
@@ -73,12 +78,12 @@ def draw_overlay(pixels: Array, found: Detection) -> bytes:
 
 @cache
 def _palette(tints: int) -> Array:
-    """Greys, tinted greys, the outside and the two marks. Two tints share the room of one, with half the greys each."""
+    """Greys, tinted greys, the outside and the marks. Two tints share the room of one, with half the greys each."""
     tinted = np.arange(0, 256, _TINT_STEP * tints)
     greys = np.append(np.linspace(0, 255, _GREYS).round(), np.tile(tinted, tints)).astype(np.uint8)[None]
     numbers = np.arange(_OUTSIDE_NUMBER)[None]
     areas = Areas(numbers >= 0, numbers < _GREYS, hidden=numbers >= _GREYS + len(tinted))
-    return np.vstack([shade(greys, areas)[0], np.array([OUTSIDE, CLEAR, DOUBTFUL], np.uint8)])
+    return np.vstack([shade(greys, areas)[0], np.array([OUTSIDE, CLEAR, DOUBTFUL, DARK], np.uint8)])
 
 
 def shade(grey: Array, areas: Areas) -> Array:
@@ -96,7 +101,7 @@ def without_marks(overlay: Array) -> Array:
     darkest = overlay.min(axis=2)
     # Each tint lacks one primary colour, which then holds three quarters of the grey.
     grey = np.where(darkest == overlay.max(axis=2), darkest, (darkest * (4 / 3)).clip(max=255)).astype(np.uint8)
-    marks = np.all(overlay == CLEAR, axis=2) | np.all(overlay == DOUBTFUL, axis=2)
+    marks = np.any([np.all(overlay == colour, axis=2) for colour in (CLEAR, DOUBTFUL, DARK)], axis=0)
     return np.asarray(cv2.inpaint(grey, np.asarray(marks, np.uint8), 1, cv2.INPAINT_TELEA))
 
 

@@ -19,7 +19,7 @@ def describe_methods(study: Study) -> str:
     """The paragraph, for the report."""
     if not (images := study.images):
         return "No image could be counted."
-    sentences = [_detection(images), _scale(images), *_areas(images)]
+    sentences = [_detection(images), _scale(images), *_areas(images), *_traits(images)]
     sentences.append(
         "Spacing and regularity are of bound Voronoi cells, as defined by Cooper et al. (2016); a cell that reached "
         "padding or ungradable retina was not bound."
@@ -86,6 +86,22 @@ def _areas(images: Sequence[ImageResult]) -> list[str]:
     if len(detected) > 1:
         usable = sum(record.status == Status.OK for record in detected)
         sentences.append(f"{usable:,} of {len(detected):,} passed the automatic quality check.")
+    return sentences
+
+
+def _traits(images: Sequence[ImageResult]) -> list[str]:
+    sentences = []
+    if pairs := sum(bool(each.record.pairing) and not each.is_duplicate for each in images):
+        sentences.append(
+            f"Confocal and split-detector images of the same pixels were read together and taken as one place "
+            f"({pairs:,} pair{'s' * (pairs != 1)}). Where both were gradable, a cone was classed as dark if it had no "
+            "spot of its own in the confocal image."
+        )
+    if any(each.measurements.whole.diameters for each in images):
+        sentences.append(
+            "Inner-segment diameter was that of the blurred domes that best matched the cones' mean split-detector "
+            "profile, scaled for each cone by its own edge."
+        )
     return sentences
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aocones.core.detection import Status
-from aocones.formats.layout import MAPS
+from aocones.formats.layout import MAPS, OVERLAYS
 from aocones.publish.findings import Finding
 from aocones.publish.pictures.voronoi import draw_voronoi
 from aocones.publish.report.page import Picture, thumbnail
@@ -26,6 +26,7 @@ _MOST_COMPARISONS = 40
 def image_panels(folder: Path, study: Study) -> list[tuple[Finding, list[Picture]]]:
     """The most doubtful images, each with its pictures."""
     images = [(each, each.image.record) for each in study.summary if each.image and each.is_whole_image]
+    images = [pair for pair in images if not pair[0].is_duplicate]
     images.sort(key=lambda pair: certainty(pair[1], pair[0].region))
     return [(each, _pictures(folder, each, record, study.run.grader)) for each, record in images[:_MOST_IMAGES]]
 
@@ -46,9 +47,15 @@ def certainty(record: Record, whole: Region) -> tuple[bool, float]:
 
 def _pictures(folder: Path, finding: Finding, record: Record, grader: str | None) -> list[Picture]:
     pictures = [Picture("Cones", thumbnail(folder / record.overlay_file), link=record.overlay_file)]
+    if record.pairing and record.pairing.stem:
+        link = f"{OVERLAYS}/{record.pairing.stem}.png"
+        pictures += (
+            [Picture("On the paired image", thumbnail(folder / link), link=link)] if (folder / link).is_file() else []
+        )
     if voronoi := draw_voronoi(current_marks(folder, record, grader).found):
         pictures.append(Picture(*voronoi))
-    for name in ("density", "spacing") if finding.map else ():
+    maps = {"density": True, "spacing": True, "dark": finding.region.classes, "diameter": finding.region.diameters}
+    for name in (name for name, is_drawn in maps.items() if is_drawn and finding.map):
         link = f"{MAPS}/{record.stem}-{name}.png"
         pictures.append(Picture(name.title(), thumbnail(folder / link, 1100), link=link))
     return pictures

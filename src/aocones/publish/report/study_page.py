@@ -28,11 +28,14 @@ _COLUMNS = {
     "grader": ("Grader", ""),
     "count": ("Cones", ","),
     "density_per_mm2": ("Density (/mm²)", ",.0f"),
+    "dark_fraction": ("Dark", ".1%"),
+    "diameter_um": ("Diameter (µm)", ".1f"),
     "percent_of_norm": ("% of norm", ".0f"),
     "z_score": ("z", "+.1f"),
     "bound_icd_um": ("ICD (µm)", ".2f"),
     "bound_percent_six_sided": ("Six-sided (%)", ".0f"),
     "gradable_fraction": ("Gradable", ".0%"),
+    "paired_with": ("Paired with", ""),
     "message": ("Note", ""),
 }
 """Each column's heading, and its format if it is a number."""
@@ -46,7 +49,8 @@ _IF_LOST = {
 
 def render_report(folder: Path, study: Study, summary: Sequence[Row], figures: Sequence[Picture]) -> bytes:
     """`summary` holds the rows of the study's summary, some of whose columns the page shows."""
-    findings, shown = study.summary, summary
+    summary = [row for row, finding in zip(summary, study.summary, strict=True) if not finding.is_duplicate]
+    findings, shown = [each for each in study.summary if not each.is_duplicate], summary
     if len(summary) > _MOST_ROWS:
         not_ok_first = sorted(range(len(findings)), key=lambda at: findings[at].region.status == Status.OK)
         shown = [summary[at] for at in not_ok_first[:_MOST_ROWS]]
@@ -63,7 +67,8 @@ def render_report(folder: Path, study: Study, summary: Sequence[Row], figures: S
         simulated=any(each.columns.get("source") == "simulated" for each in findings),
         figures=figures,
         panels=image_panels(folder, study),
-        images=len(study.images),
+        images=sum(not image.is_duplicate for image in study.images),
+        has_pairs=any(image.record.pairing for image in study.images),
         methods=describe_methods(study),
         comparisons=study.pairs,
         change_panels=change_panels(folder, study.pairs),

@@ -1,12 +1,14 @@
 """The cones of one image while a grader edits them. A cone keeps its number, whatever becomes of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 
 from aocones.core.detection import Detection
+from aocones.core.errors import InputError
+from aocones.core.traits import CLASS_NAMES, Traits
 from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 from aocones.detection.peaks import EXCLUSION, REACH, Peaks
@@ -47,6 +49,15 @@ class ConeChange:
     """Where the mark lies that stands for a replaced cone."""
 
 
+@dataclass(frozen=True)
+class ClassChange:
+    """One edit's change to the class of a cone."""
+
+    number: int
+    before: int
+    after: int
+
+
 class GradedCones:
     """An image's cones as a grader's edits leave them. The model's are numbered first, and then the grader's own."""
 
@@ -54,6 +65,8 @@ class GradedCones:
         self._model = Peaks.of(start)
         self._added = np.empty((0, 2))
         self._model_fates, self._added_fates = np.zeros(len(self._model), np.uint8), np.empty(0, np.uint8)
+        # A copy, by the cones' numbers.
+        self.traits = start.traits.followed_by(0)
         self._replaced_at: dict[int, Place] = {}
         # Detections run from the top row down, which finds those in a window without an index.
         self._rows = np.ascontiguousarray(start.points.xy[:, 1])
@@ -86,7 +99,12 @@ class GradedCones:
         """The cones that count, from the top row down. A grader's own have a score of 1 and the typical size."""
         added = self.added
         own = Peaks(added, np.ones(len(added)), np.full(len(added), self.typical_size))
-        return Peaks.join([self._model[_among(self._model_fates, COUNTED)], own]).from_the_top()
+        cones = Peaks.join([self._model[_among(self._model_fates, COUNTED)], own])
+        return replace(cones, traits=self.counted_traits()).from_the_top()
+
+    def counted_traits(self) -> Traits:
+        """Those of the cones that count, in the order of their numbers."""
+        return self.traits[_among(np.concatenate([self._model_fates, self._added_fates]), COUNTED)]
 
     def within(self, window: Window, fates: Sequence[Fate] = COUNTED) -> tuple[Array, Array]:
         """The numbers and positions of the cones in `window` that have one of `fates`."""
@@ -133,11 +151,28 @@ class GradedCones:
                 return [self.plan(doubled[:1], Fate.REPLACED, each)]
         return []
 
-    def number(self, place: Place) -> ConeChange:
-        """Gives a new mark its number for good, and returns the change that makes it count."""
+    def number(self, place: Place, moved: int | None) -> ConeChange:
+        """Gives a new mark its number for good, and returns the change that makes it count.
+
+        It keeps the traits of the cone that was `moved` there.
+        """
+        self.traits = self.traits.followed_by(1, like=moved)
         self._added = np.vstack([self._added, [place]])
         self._added_fates = np.append(self._added_fates, np.uint8(Fate.GONE))
         return self.plan(np.array([len(self._model) + len(self._added) - 1]), Fate.MARKED)
+
+    def plan_class(self, number: int, name: str | None) -> ClassChange:
+        """The change that gives a cone the class of this name."""
+        if self.traits.classes is None:
+            raise InputError("only the cones of a confocal and split pair have classes")
+        if name is None:
+            raise InputError("say which class")
+        return ClassChange(number, int(self.traits.classes[number]), CLASS_NAMES.index(name))
+
+    def switch_class(self, change: ClassChange, on: bool) -> None:
+        """Makes the change, or takes it back."""
+        assert self.traits.classes is not None
+        self.traits.classes[change.number] = change.after if on else change.before
 
     def switch(self, change: ConeChange, on: bool) -> None:
         """Makes the change, or takes it back."""

@@ -35,7 +35,7 @@ class StaleEditError(AOConesError):
 class Edit(Strict):
     """One line of a log. Cones are numbered as in the starting points and on from there; a move gives a new number."""
 
-    action: Literal["add", "move", "delete", "clear", "ungradable", "gradable", "accept", "undo", "redo"]
+    action: Literal["add", "move", "delete", "classify", "clear", "ungradable", "gradable", "accept", "undo", "redo"]
     cone: int | None = Field(default=None, ge=0)
     at: tuple[Coordinate, Coordinate] | None = None
     outline: list[tuple[Coordinate, Coordinate]] | None = Field(default=None, min_length=3, max_length=5000)
@@ -43,6 +43,8 @@ class Edit(Strict):
     reason: str | None = Field(default=None, max_length=500)
     answer: Literal["hidden", "lost", "cannot_tell"] | None = None
     """With `accept`: what became of the cones in the unsettled area. No answer leaves it unsettled."""
+    cone_class: Literal["reflective", "dark", "unknown"] | None = None
+    """With `classify`."""
     grader: str = ""
     time: str = ""
 

@@ -12,7 +12,7 @@ from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 from aocones.detection.quality import allow_for_faint
 from aocones.results.grading.areas import AreaChange, GradedAreas, GraderLabel, Part
-from aocones.results.grading.cones import COUNTED, ConeChange, Fate, GradedCones
+from aocones.results.grading.cones import COUNTED, ClassChange, ConeChange, Fate, GradedCones
 from aocones.results.grading.history import History
 from aocones.results.grading.logs import Edit, Format1Edit, review_of
 from aocones.results.grading.outlines import cells_covered
@@ -35,6 +35,7 @@ class Step:
     edit: Edit
     cones: list[ConeChange] = field(default_factory=list)
     area: AreaChange | None = None
+    reclassed: ClassChange | None = None
 
 
 class Grading:
@@ -81,11 +82,14 @@ class Grading:
             raise InputError(f"there is nothing to {edit.action}")
         if edit.answer and edit.action != "accept":
             raise InputError("only accepting an image takes an answer")
-        if edit.action in ("delete", "move"):
+        if edit.action in ("delete", "move", "classify"):
             is_there = self.cones.is_numbered if isinstance(edit, Format1Edit) else self.cones.has
             if edit.cone is None or not is_there(edit.cone):
                 raise InputError("that cone is not there")
-            step.cones.append(self.cones.plan(np.array([edit.cone]), Fate.GONE))
+            if edit.action == "classify":
+                step.reclassed = self.cones.plan_class(edit.cone, edit.cone_class)
+            else:
+                step.cones.append(self.cones.plan(np.array([edit.cone]), Fate.GONE))
         if edit.action in ("add", "move"):
             self._plan_mark(step)
         if edit.action in ("clear", "gradable") and not edit.outline:
@@ -101,10 +105,12 @@ class Grading:
     def make(self, step: Step) -> None:
         """Carries out the step that `plan` gave last."""
         if step.edit.action in ("add", "move") and step.edit.at:
-            step.cones.append(self.cones.number(step.edit.at))
+            step.cones.append(self.cones.number(step.edit.at, step.edit.cone if step.edit.action == "move" else None))
         switched, on = self._history.add(step.edit.action, step), step.edit.action != "undo"
         for change in switched.cones:
             self.cones.switch(change, on)
+        if switched.reclassed:
+            self.cones.switch_class(switched.reclassed, on)
         if switched.area:
             self.retina.switch(switched.area, on)
 
@@ -134,6 +140,7 @@ class Grading:
             status,
             reason,
             accepted=self.accepted or start.accepted,
+            known_traits=cones.traits,
         )
 
     def _plan_mark(self, step: Step) -> None:

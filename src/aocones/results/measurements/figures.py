@@ -37,6 +37,29 @@ class MainMetrics:
 
 
 @dataclass(frozen=True)
+class Classes:
+    """How many of a pair's cones are of each class."""
+
+    reflective: int
+    dark: int
+    unknown: int
+
+    @property
+    def dark_fraction(self) -> float | None:
+        """Of the cones whose class is known. None if there are none."""
+        return self.dark / (self.dark + self.reflective) if self.dark + self.reflective else None
+
+
+@dataclass(frozen=True)
+class Diameters:
+    """The inner segments of so many `measured` cones. If there are none, the figures are withheld."""
+
+    measured: int
+    mean_px: float | None = None
+    sd_px: float | None = None
+
+
+@dataclass(frozen=True)
 class Spectrum:
     """The spacing of rows of cones that the pixels' power spectrum gives."""
 
@@ -57,6 +80,8 @@ class Region:
     spectrum: Spectrum | None = None
     meridian: str | None = None
     eccentricity_mm: float | None = None
+    classes: Classes | None = None
+    diameters: Diameters | None = None
 
 
 @dataclass(frozen=True)

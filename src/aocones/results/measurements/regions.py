@@ -2,23 +2,25 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from aocones.core.choices import Device
 from aocones.core.detection import Areas, Detection
 from aocones.core.image import PixelSource, is_huge
 from aocones.core.scale import Scale
+from aocones.core.traits import Traits
 from aocones.core.window import Window
 from aocones.detection.card import ModelIdentity
 from aocones.detection.interval import count_interval
 from aocones.detection.peaks import Peaks
 from aocones.detection.quality import allow_for_faint, judge_part
 from aocones.mosaic.cells import Cells, find_cells
-from aocones.mosaic.faint import faint_share
+from aocones.mosaic.faint import MOST_FAINT_SHARE, faint_share
 from aocones.mosaic.fourier import row_spacing_px
 from aocones.mosaic.meridians import Band
 from aocones.mosaic.metrics import measure_cells
 from aocones.results.measurements.figures import ConeCount, MainMetrics, Region, Spectrum
+from aocones.results.measurements.traits import count_classes, sum_up_diameters
 
 MAIN_METRICS = tuple(field.name for field in fields(MainMetrics) if field.name != "metrics_note")
 
@@ -61,7 +63,8 @@ def measure_spectrum(image: PixelSource, areas: Areas | None, window: Window) ->
 def measure_whole(found: Detection, cells: Cells) -> Region:
     """`cells` are those of all the cones in `found`."""
     count = count_of(found, found.count)
-    return Region(found.status, found.reason, count, _metrics(cells, Window.of(found.points.shape), found))
+    region = Region(found.status, found.reason, count, _metrics(cells, Window.of(found.points.shape), found))
+    return _with_traits(region, found.traits)
 
 
 def count_of(found: Detection, cones: float) -> ConeCount:
@@ -80,7 +83,7 @@ def measure_window(found: Detection, window: Window, model: ModelIdentity | None
         interval = allow_for_faint((max(len(cones) - margin, 0), len(cones) + margin), cones)
     count = ConeCount(len(cones), interval, coverage, _faint_fraction(cones, found))
     metrics = _metrics(find_cells(cones.xy, window, found.areas), window, found)
-    return Region(*judge_part("window", coverage, cones, found), count, metrics)
+    return _with_traits(Region(*judge_part("window", coverage, cones, found), count, metrics), cones.traits)
 
 
 def measure_band(found: Detection, band: Band) -> Region:
@@ -88,7 +91,13 @@ def measure_band(found: Detection, band: Band) -> Region:
     cones = Peaks.of(found)[band.cones]
     count = ConeCount(band.count, None, band.coverage, _faint_fraction(cones, found))
     status, message = judge_part("band", band.coverage, cones, found)
-    return Region(status, message, count, meridian=band.meridian, eccentricity_mm=band.eccentricity_um / 1000)
+    region = Region(status, message, count, meridian=band.meridian, eccentricity_mm=band.eccentricity_um / 1000)
+    return _with_traits(region, cones.traits)
+
+
+def _with_traits(region: Region, traits: Traits) -> Region:
+    is_faint = bool(region.count and region.count.faint_fraction > MOST_FAINT_SHARE)
+    return replace(region, classes=count_classes(traits), diameters=sum_up_diameters(traits, is_faint))
 
 
 def _faint_fraction(cones: Peaks, whole: Detection) -> float:

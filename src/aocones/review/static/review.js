@@ -1,7 +1,7 @@
 // The mouse and the keys.
 
 import { Session, ask, element, percent, tell } from "./session.js";
-import { Viewer } from "./viewer.js";
+import { DARK, Viewer } from "./viewer.js";
 
 const DRAG_PX = 4;
 const canvas = element("view");
@@ -35,6 +35,12 @@ function pickOrDrop() {
   viewer.selected = held ? null : coneAtCursor();
   if (held) session.edit({ action: "move", cone: held[0], at: viewer.cursor });
   else tell(viewer.selected ? "Move the cursor, then press G again" : "No cone here");
+}
+
+function classify(event) {
+  const cone = coneAtCursor();
+  if (!cone) return tell("No cone here");
+  session.edit({ action: "classify", cone: cone[0], cone_class: event.shiftKey ? "unknown" : cone[3] === DARK ? "reflective" : "dark" });
 }
 
 function takeOutline() {
@@ -98,6 +104,7 @@ const ACTIONS = {
     ["Add", "A", ["a"], add],
     ["Delete, or clear the region", "D", ["d", "delete", "backspace"], remove],
     ["Pick up, put down", "G", ["g"], pickOrDrop],
+    ["Dark or reflective; Shift for unknown", "X", ["x"], classify],
     ["Next doubtful cone", "N", ["n"], () => session.nextDoubtful().catch(complain)],
     ["Undo", "Z", ["z"], (event) => session.edit({ action: event.shiftKey ? "redo" : "undo" })],
     ["Redo", "Y", ["y"], () => session.edit({ action: "redo" })],

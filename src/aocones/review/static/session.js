@@ -153,6 +153,8 @@ export class Session {
     if (index !== this.index) return;
     element("count").textContent = figure(state.count);
     element("density").textContent = figure(state.density);
+    element("dark").textContent = state.dark === null ? "–" : `${figure(100 * state.dark, 1)}%`;
+    for (const part of document.querySelectorAll(".of-pairs")) part.hidden = !state.hasClasses;
     element("gradable").textContent = `${figure(100 * state.gradable)}%`;
     Object.assign(element("opened"), {
       hidden: !state.opened,

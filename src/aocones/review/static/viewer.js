@@ -3,7 +3,8 @@
 const TILE = 512;
 const MOST_TILES = 300;
 const MOST_ZOOM = 64;
-const COLOURS = ["#00ff78", "#ff8200", "#38c8ff"];
+const COLOURS = ["#00ff78", "#ff8200", "#38c8ff", "#3c6eff", "#ffffff"];
+export const DARK = 3;
 
 export class Viewer {
   cones = [];
@@ -171,6 +172,8 @@ export class Viewer {
       pen.fillStyle = COLOURS[kind];
       if (radius < 2) {
         pen.fillRect(u - radius, v - radius, 2 * radius, 2 * radius);
+      } else if (kind === DARK) {
+        stroke(COLOURS[kind], 2.5, () => pen.arc(u, v, radius + 1, 0, 2 * Math.PI));
       } else {
         stroke("#000000b0", 2, () => pen.arc(u, v, radius, 0, 2 * Math.PI));
         pen.fill();

@@ -100,12 +100,14 @@ def measure_study(
     notes = writer.notes
     if unscaled := sum(isinstance(each, MeasuredMosaic) and each.unit.length != unit for each in mosaics):
         notes += (f"No scale for {unscaled:,}, so their metrics are in pixels. Give `um_per_px` or a `scale_table`.",)
-    errors = tuple(dict.fromkeys(each.message for each in mosaics if isinstance(each, Failure)))
+    errors = tuple(
+        dict.fromkeys(each.message for each in mosaics if isinstance(each, Failure) and each.status == Status.ERROR)
+    )
     return MetricsTable(writer.folder, tuple(mosaics), notes=notes, errors=errors)
 
 
 def _row(result: MeasuredMosaic | Failure) -> Row:
-    row: Row = {"status": Status.ERROR, "message": result.message} if isinstance(result, Failure) else _figures(result)
+    row: Row = {"status": result.status, "message": result.message} if isinstance(result, Failure) else _figures(result)
     own = {f"manifest_{name}" if name in row else name: text for name, text in result.columns.items()}
     return {"image": result.label, **row, **own}
 
