@@ -13,6 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 import aocones
+from aocones.core.points import values_at
 from aocones.core.traits import ConeClass
 from aocones.detection.peaks import Peaks
 from aocones.detection.traits.reflectance import Light
@@ -22,9 +23,11 @@ from aocones.mosaic.rasters import nearest_cone
 from aocones.mosaic.sizes import sizes_from_spacing
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate_pair
-from aocones.simulation.textures import blur, vessel
+from aocones.simulation.textures import blur, patches, smooth_noise, vessel
 
 DIMMINGS = "to a fifth", "by a Gaussian", "erased", "nearly erased"
+_CHANCES = 0.65, 0.15, 0.1, 0.1
+"""The first leaves the most of a cone, so it is the hardest to learn."""
 
 
 def dimmed(pixels, xy, sizes, chosen, style):
@@ -40,6 +43,17 @@ def dimmed(pixels, xy, sizes, chosen, style):
     return pixels + np.clip((0.62 - distance) / 0.2, 0, 1) * (1 if style == "erased" else 0.85) * (ground - pixels)
 
 
+def with_dark_patches(rng, pixels, xy, sizes):
+    """Textured ground in place of whole patches of cones."""
+    size = float(np.median(sizes))
+    depth = patches(rng, pixels.shape, size * rng.uniform(3, 8), rng.uniform(0.2, 0.6))
+    ground = blur(ndimage.minimum_filter(pixels, int(size) | 1).astype(np.float32), size / 2)
+    ground *= np.exp(rng.uniform(0.03, 0.3) * smooth_noise(rng, pixels.shape, size * rng.uniform(0.06, 0.3)))
+    chosen = values_at(depth, xy) > 0
+    inside = blur(chosen[nearest_cone(xy, pixels.shape)[0]].astype(np.float32), 0.1 * size)
+    return pixels + inside * (ground - pixels), xy, sizes, chosen
+
+
 def examples(rng, data):
     """Pixels, cones, their sizes and which are dark. A vessel's shadow dims some, and makes no cone dark."""
     for entry in cunefare.COLLECTIONS[1].entries(data / "cunefare2017", "Training"):
@@ -47,10 +61,12 @@ def examples(rng, data):
         xy = read_points(entry.points, pixels.shape)
         sizes, chosen = sizes_from_spacing(xy), rng.random(len(xy)) < rng.uniform(0.1, 0.6)
         pixels = dimmed(
-            pixels, xy + rng.normal(0, 0.04, xy.shape) * sizes[:, None], sizes, chosen, rng.choice(DIMMINGS)
+            pixels, xy + rng.normal(0, 0.04, xy.shape) * sizes[:, None], sizes, chosen, rng.choice(DIMMINGS, p=_CHANCES)
         )
         shadow = vessel(rng, pixels.shape, np.median(sizes) * rng.uniform(2, 5)) * rng.uniform(0.4, 0.8)
         yield pixels * (1 - shadow), xy, sizes, chosen
+        if rng.random() < 0.4:
+            yield with_dark_patches(rng, aocones.read_image(entry.image).pixels, xy, sizes)
     for seed in range(1000, 1080):
         spacing, dark, noise = rng.uniform((9, 0.05, 0.03), (20, 0.9, 0.3))
         retina = Retina(
@@ -70,7 +86,9 @@ def main():
         is_dark.append(chosen)
     features, is_dark = np.vstack(features), np.concatenate(is_dark)
     fit = LogisticRegression(class_weight="balanced").fit(features, is_dark)
-    print(f"weights {fit.coef_[0].round(2)}, offset {fit.intercept_[0]:.2f}; {fit.score(features, is_dark):.1%} right")
+    print(
+        f"weights {fit.coef_[0].astype(float).round(2).tolist()}, offset {fit.intercept_[0]:.2f}; {fit.score(features, is_dark):.1%} right"
+    )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import argparse
 import logging
 import re
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import cv2
@@ -40,19 +40,26 @@ def real_pairs(data, pattern="*"):
 
 
 def dimming(detect, data):
-    """Cones are dimmed wherever the pair has them. Each cell is the rise in dark cones, and the change in the count."""
+    """Cones are dimmed wherever the pair has them, in three ways. A cell gives the range over those."""
     shares, rng = (0.1, 0.2, 0.5), np.random.default_rng(0)
-    heading("Pair", "Dark as it is", "Dimming", *(f"{share:.0%} dimmed" for share in shares))
+    counts = "Count where split is gradable", "Whole count"
+    heading("Pair", "Split gradable", "Dark", *(f"Rise, {share:.0%} dimmed" for share in shares), *counts)
     for name, (confocal, split) in real_pairs(data).items():
-        clean = detect(confocal, paired=split)
-        for style in DIMMINGS[:3]:
-            cells = []
-            for share in shares:
-                chosen = rng.permutation(clean.count) < share * clean.count
-                found = detect(dimmed(confocal, clean.points.xy, clean.sizes, chosen, style), paired=split)
-                rise, change = 100 * (found.dark_fraction - clean.dark_fraction), found.count / clean.count - 1
-                cells.append(f"{rise:.1f}; {change:+.1%}" + ("" if found.status == "ok" else ", flagged"))
-            row(name, f"{clean.dark_fraction:.1%}, {clean.status}", style, *cells)
+        clean, areas = detect(confocal, paired=split), detect(split).areas
+        rises, changes = [], []
+        for share, style in product(shares, DIMMINGS[:3]):
+            chosen = rng.permutation(clean.count) < share * clean.count
+            found = detect(dimmed(confocal, clean.points.xy, clean.sizes, chosen, style), paired=split)
+            rises.append(100 * (found.dark_fraction - clean.dark_fraction))
+            after, before = (np.count_nonzero(areas.gradable_at(each.points.xy)) for each in (found, clean))
+            changes.append((after / before - 1, found.count / clean.count - 1))
+        row(
+            name,
+            f"{areas.gradable_fraction:.0%}",
+            f"{clean.dark_fraction:.1%}",
+            *(f"{min(each):.0f} to {max(each):.0f}" for each in np.reshape(rises, (len(shares), -1))),
+            *(f"{max(each, key=abs):+.1%}" for each in np.transpose(changes)),
+        )
 
 
 def achromatopsia(detect, data):

@@ -262,3 +262,21 @@ def test_brightness_and_contrast_change_the_image_and_not_the_marks_without_a_ca
         page.keyboard.press("m")
         assert (screenshot(page, box)[marks] == (0x78, 0xFF, 0x00)).all()
         page.keyboard.press("m")
+
+
+def test_a_cone_of_a_pair_is_turned_dark_and_back(run, table, serve, visit, tmp_path):
+    run("simulate", "-o", tmp_path / "in", "--modality", "pair", "--width", 230, "--height", 150, "--dark-cones", 0)
+    run("count", tmp_path / "in", "-o", out := tmp_path / "out")
+    (lead,) = (row for row in table(out / "summary.csv") if row["pair_role"] == "lead")
+    number, cone = next(
+        each for each in list(enumerate(table(out / lead["points_file"])))[150:] if each[1]["class"] == "reflective"
+    )
+    page = visit(serve(out)[1])
+    expect(page.locator("#queue li")).to_have_count(1)
+    dark, classed = int(lead["dark_count"]), int(lead["dark_count"]) + int(lead["reflective_count"])
+    page.mouse.move(*on_screen(page, float(cone["x"]), float(cone["y"])))
+    for expected in (dark + 1, dark):
+        page.keyboard.press("x")
+        expect(page.locator("#dark")).to_have_text(f"{expected / classed:.1%}")
+        shows(page, lead["count"])
+    assert [(edit["cone"], edit["cone_class"]) for edit in logged(out)] == [(number, "dark"), (number, "reflective")]

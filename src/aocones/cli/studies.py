@@ -49,4 +49,5 @@ def _describe(finding: Finding) -> str:
         text += f", {hidden} per mm²" + (f" ({lost} if ungradable cones are lost)" if lost != hidden else "")
     if region.classes and region.classes.dark_fraction is not None:
         text += f", {region.classes.dark_fraction:.1%} dark"
+        text += f" ({region.classes.unknown:,} of unknown class)" if region.classes.unknown else ""
     return f"{text}, {region.status}" + (f": {region.message}" if region.message else "")

@@ -96,7 +96,9 @@ def _detect_pair(
     first: ImageLike, second: ImageLike, um_per_px: float | None, model: Model, progress: Progress
 ) -> Detection:
     if not model.grades:
-        raise SettingsError("`paired` needs a `model` of the default method, which tells where an image is gradable")
+        raise SettingsError(
+            "reading a pair needs a `model` of the default method, which tells where an image is gradable"
+        )
     paths = [as_path(each) if isinstance(each, str | os.PathLike) else None for each in (first, second)]
     images = as_image(first, um_per_px), as_image(second, um_per_px)
     with naming_pair(paths[0] or "the image", paths[1] or "its paired image"):

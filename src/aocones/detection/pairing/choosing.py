@@ -4,10 +4,15 @@ import numpy as np
 
 from aocones.core.neighbours import nearest_to, quick_tree
 from aocones.core.types import Array
-from aocones.detection.pairing.trust import Trust
+from aocones.detection.pairing.trust import WIDE, Trust
 
 _SURE_SPLIT = 0.5
 """No confocal spot displaces a split cone that scores this."""
+_SURE_SPOT = 0.8
+_FIRM_SPLIT = 0.6
+"""Debris seldom scores this."""
+_LEAST_SEEN = 0.25
+_MOSAIC_COVER = 0.55
 _CONFOCAL_WEIGHT = 0.6
 _SPLIT_ROOM, _CONFOCAL_ROOM = 0.6, 0.7
 """In cone sizes, how far a doubtful split mark, and a spot that only the confocal image counts, must be from a better
@@ -18,14 +23,18 @@ def cone_scores(trust: Trust) -> Array:
     """Each candidate's score from the images that are believed at its place. It is 0 if it is a rod or has no room."""
     own = trust.candidates
     alone = ~trust.split.gradable_at(own.xy)
-    # Where the split image is clear it misses no cone altogether.
-    is_possible = (own.split_scores > 0) | ~trust.at_candidates(trust.split_is_clear)
-    confocal = own.confocal_scores * (alone | (is_possible & trust.at_candidates(trust.spots_are_cones)))
+    # With no split peak at all a spot must be fair, and where that image is clear, sure and of a cone's size.
+    is_sure = (own.confocal_scores > _SURE_SPOT) & (own.sizes > _SURE_SPOT * trust.size)
+    is_fair = (own.confocal_scores > _SURE_SPLIT) & ~trust.at_candidates(trust.split_is_clear)
+    is_possible = (own.split_scores > 0) | is_sure | is_fair
+    confocal = own.confocal_scores * (
+        alone | trust.may_fade(trust.split) | (is_possible & trust.at_candidates(trust.spots_are_cones))
+    )
     # Where cones lie on holes, a doubtful mark that does not is a clump of rods.
     on_rods = trust.at_candidates(trust.shows_holes) & ~trust.on_hole & (own.split_scores < _SURE_SPLIT)
     split = own.split_scores * ~alone * ~(on_rods & ~own.in_confocal)
     higher, lower = np.maximum(split, confocal), np.minimum(split, confocal)
-    scores = np.where(higher > own.threshold, higher + lower * (1 - higher) / 2, higher)
+    scores: Array = np.where(higher > own.threshold, higher + lower * (1 - higher) / 2, higher)
     room = np.where(alone | (split >= _SURE_SPLIT), 0, np.where(split > own.threshold, _SPLIT_ROOM, _CONFOCAL_ROOM))
     counted = np.flatnonzero(scores > own.threshold)
     if len(counted) > 1:
@@ -38,19 +47,29 @@ def cone_scores(trust: Trust) -> Array:
     return scores
 
 
-def missed_dark_cones(
-    trust: Trust,
-    scores: Array,
-) -> Array:
-    """The numbers of the best candidates under the threshold, as many as the split image has missed of dark cones.
+def with_doubtful_dark_cones(trust: Trust, scores: Array) -> Array:
+    """The scores, with the right number of those doubtful split peaks that the confocal image does not show.
 
-    The reflective cones show what share of all cones it misses nearby. That many dark ones have no other witness.
+    Such a peak is a dark cone or debris. The reflective cones show how many cones score so low for each that scores
+    high, and dark cones are taken to score alike. So many of the likeliest count, and the others do not.
     """
     own = trust.candidates
-    compared = (scores > own.threshold) & trust.in_both
-    seen_twice, seen_once = (trust.nearby(compared & own.in_confocal & each) for each in (own.in_split, ~own.in_split))
-    odds = trust.at_candidates(np.minimum(seen_once / (seen_twice + 1e-3), 1))
-    missed = round(float(odds[compared & trust.on_hole & ~own.in_confocal].sum()))
-    spare = np.flatnonzero((scores > 0) & (scores <= own.threshold) & trust.in_both)
-    merit = (own.split_scores + own.confocal_scores)[spare] * np.sqrt(odds[spare])
-    return np.asarray(spare[np.argsort(-merit, kind="stable")[:missed]])
+    compared, is_firm = trust.in_both & (scores > 0), own.split_scores >= _FIRM_SPLIT
+    seen, unseen = compared & own.in_confocal, compared & ~own.in_confocal
+    firm_seen, weak_seen, firm_unseen = (
+        trust.at_candidates(trust.nearby(each, WIDE)) for each in (seen & is_firm, seen & ~is_firm, unseen & is_firm)
+    )
+    # Where next to no cone reflects, there is nothing to learn from.
+    unseen &= firm_seen > _LEAST_SEEN * firm_unseen
+    wanted = round(float(np.sum((weak_seen / (firm_seen + 1e-6))[unseen & is_firm])))
+    doubtful = np.flatnonzero(unseen & ~is_firm)
+    company = trust.at_candidates(trust.nearby(compared & is_firm))[doubtful]
+    ranked = doubtful[np.argsort(-(own.split_scores + own.confocal_scores)[doubtful] * np.sqrt(company), kind="stable")]
+    scores = scores.copy()
+    scores[ranked[:wanted]] = np.maximum(scores[ranked[:wanted]], own.threshold + 0.01)
+    # In a mosaic that the split image shows poorly, or where dark cones are common, a low score says little.
+    in_mosaic = trust.at_candidates(trust.cover(seen | (unseen & is_firm)) > _MOSAIC_COVER)
+    is_credible = in_mosaic & (~trust.at_candidates(trust.split_is_clear) | (firm_unseen > firm_seen / 2))
+    refused = ranked[wanted:][~is_credible[ranked[wanted:]]]
+    scores[refused] = np.minimum(scores[refused], own.threshold)
+    return scores

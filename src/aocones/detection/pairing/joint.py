@@ -11,7 +11,7 @@ from aocones.core.traits import ConeClass, Traits
 from aocones.core.types import Array, Mask
 from aocones.detection.pairing.alignment import align
 from aocones.detection.pairing.candidates import Candidates
-from aocones.detection.pairing.choosing import cone_scores, missed_dark_cones
+from aocones.detection.pairing.choosing import cone_scores, with_doubtful_dark_cones
 from aocones.detection.pairing.trust import Trust
 from aocones.detection.peaks import Peaks
 from aocones.detection.sources import Reading
@@ -57,8 +57,7 @@ def join(first: Reading, second: Reading, threshold: float) -> Joint:
     on_hole[own.in_split] = light_at(own.in_split).is_hole
     trust = Trust(own, confocal.areas, split.areas, on_hole)
     areas = _joint_areas(trust)
-    scores = cone_scores(trust) * areas.gradable_at(own.xy)
-    scores[missed_dark_cones(trust, scores)] = threshold + 0.01
+    scores = with_doubtful_dark_cones(trust, cone_scores(trust) * areas.gradable_at(own.xy))
 
     is_cone = scores > threshold
     traits = _traits(trust, split, light_at(is_cone), scores)
@@ -102,7 +101,7 @@ def _traits(trust: Trust, split: Reading, light: Light, scores: Array) -> Traits
     """Of the candidates that are cones. `light` is theirs."""
     own, is_cone = trust.candidates, scores > trust.candidates.threshold
     by_split = trust.split.gradable_at(own.xy)
-    shows_light = trust.confocal.gradable_at(own.xy) | trust.at_candidates(trust.shows_holes)
+    shows_light = ~trust.may_fade(trust.confocal) | trust.at_candidates(trust.shows_holes)
     is_dark, is_classed = light.dark(), (by_split & shows_light)[is_cone]
     classes = np.where(is_classed, np.where(is_dark, ConeClass.DARK, ConeClass.REFLECTIVE), ConeClass.UNKNOWN)
     cones = Peaks(own.split_xy, own.split_scores * by_split, own.sizes)[is_cone]

@@ -14,13 +14,14 @@ from aocones.detection.tiles import expand
 
 _REGION = 16
 """The side, in pixels, of the squares that are judged."""
-_NEAR, _WIDE = 3, 10
+_NEAR, WIDE = 3, 10
 """The SDs of two neighbourhoods, in cone sizes."""
-_CLEAR_SPLIT = 0.65
+_CLEAR_SPLIT = 0.7
 """The mean score from which a split image resolves its cones."""
 _FULL_COVER = 0.4
 """Spots that account for this share of the retina are a mosaic, and not debris."""
 _SOME_COVER = 0.15
+_NEAR_UNGRADABLE = 0.15
 _MOST_ON_HOLES = 0.75
 """Of places in noise, half are darker than their rim."""
 
@@ -40,14 +41,15 @@ class Trust:
         height, width = np.multiply(self.split.imaged.shape, self.split.cell)
         totals = np.zeros(grid_shape((height, width), _REGION), np.float32)
         np.add.at(totals, cells_under(totals, self.candidates.xy, _REGION), values.astype(np.float32))
-        return cv2.GaussianBlur(totals, (0, 0), max(2, sizes * self._size / _REGION), borderType=cv2.BORDER_REFLECT)
+        return cv2.GaussianBlur(totals, (0, 0), max(2, sizes * self.size / _REGION), borderType=cv2.BORDER_REFLECT)
 
     def at_candidates(self, regions: Array) -> Array:
         """The value of the region in which each candidate lies."""
         return values_at(regions, self.candidates.xy, _REGION)
 
     @cached_property
-    def _size(self) -> float:
+    def size(self) -> float:
+        """The usual size of the split image's cones, in pixels."""
         sizes = self.candidates.sizes[self.candidates.in_split]
         return float(np.median(sizes)) if len(sizes) else 10
 
@@ -73,7 +75,15 @@ class Trust:
         """The regions where most split cones lie on holes in the confocal image, as neither blur nor shadow leaves."""
         return self.nearby(self.candidates.in_split * (self.on_hole - _MOST_ON_HOLES)) > 0
 
-    def _cover(self, marks: Mask) -> Array:
+    def may_fade(self, areas: Areas) -> Mask:
+        """Which candidates lie in or near what an image cannot grade. Its cones fade before they are hidden."""
+        own = self.candidates
+        is_hidden = ~areas.gradable_at(own.xy)
+        share = (own.in_split | own.in_confocal) * (is_hidden - _NEAR_UNGRADABLE)
+        return is_hidden | self.at_candidates(self.nearby(share) > 0)
+
+    def cover(self, marks: Mask) -> Array:
+        """Per region, about what share of the retina nearby these candidates account for."""
         return self.nearby(marks * (self.candidates.sizes / _REGION) ** 2)
 
     @cached_property
@@ -84,10 +94,10 @@ class Trust:
         the split image cannot grade, if the spots nearby are rods.
         """
         own, disagree = self.candidates, ~self.spots_are_cones
-        is_empty = (self._cover(own.in_split) < _SOME_COVER) & ~(self.split_is_clear | self.shows_holes)
-        in_dispute = disagree & is_empty & (self._cover(own.in_confocal) > _FULL_COVER)
+        is_empty = (self.cover(own.in_split) < _SOME_COVER) & ~(self.split_is_clear | self.shows_holes)
+        in_dispute = disagree & is_empty & (self.cover(own.in_confocal) > _FULL_COVER)
         on_rods = self.at_candidates(disagree & (self.split_is_clear | self.shows_holes))
-        rods_nearby = self.nearby((own.in_confocal & self.in_both) * (on_rods - 0.5), _WIDE) > 0
+        rods_nearby = self.nearby((own.in_confocal & self.in_both) * (on_rods - 0.5), WIDE) > 0
         by_split = self.split.gradable & ~(self._expanded(in_dispute) & self.confocal.gradable)
         return by_split | (self.confocal.gradable & ~self.split.gradable & ~self._expanded(rods_nearby))
 

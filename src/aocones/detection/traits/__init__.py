@@ -3,4 +3,4 @@
 Each function reads an image in bands, so a montage of any size takes little memory.
 """
 
-__all__ = ["measure"]
+__all__ = ["diameters", "measure", "modality", "patches", "reflectance"]

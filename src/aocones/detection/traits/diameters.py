@@ -25,15 +25,13 @@ _LEAST_SCORE = 0.45
 _STEPS = np.linspace(0.1, 0.9, 12)
 _BEARINGS = ring(12)[np.abs(ring(12).real) > 0.1]
 _RADII = np.arange(0.15, 0.62, 0.01)
-_ROUNDNESSES = np.array([0.6, 0.8, 1, 1.25, 1.5, 1.9])
+_ROUNDNESSES = np.array([0.8, 1, 1.25, 1.5, 1.75, 2])
 """A dome's height is 1 − r² to this power."""
 _BLURS = np.array([0.03, 0.05, 0.07, 0.09, 0.11, 0.135, 0.16, 0.2])
 _FREQUENCIES = np.linspace(0.2, 50, 125)
 _NEIGHBOURS = 18
 _DISTANCES = np.linspace(0, 2.2, 111)
-_CORRECTION = 1.03
-"""Cones vary in width and shape, which narrows their mean profile. It is set on 48 simulated images."""
-_MISFIT = 0.015
+_MISFIT = 0.009
 """How far a real profile may be from any dome's. All that fit about as well are averaged, which steadies the result."""
 
 
@@ -47,7 +45,7 @@ def measure_diameters(image: PixelSource, cones: Peaks, areas: Areas) -> Array:
             distances = nearest_to(tree, cones.xy[some], range(2, 2 + _NEIGHBOURS))[0] / cones.sizes[some, None]
             edges = _edges(profiles)
             radius = _mean_radius(profiles.mean(axis=0, dtype=np.float64), distances)
-            diameters[numbers] = 2 * _CORRECTION * radius * patch.sizes * edges / edges.mean()
+            diameters[numbers] = 2 * radius * patch.sizes * edges / edges.mean()
     return diameters
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
 
@@ -19,15 +20,18 @@ _NEIGHBOURS = 25
 """Enough that some are reflective, even where most are dark."""
 _BRIGHT = 0.8
 """The quantile of the neighbours that stands for a bright cell."""
+_LEAST_SPOT = 0.3
+"""Cones that stand this far above their rims have spots, and further tells no more."""
 _LEAST_RANGE = 0.3
 """Of the image's usual range. Inside a patch of dark cones, noise would otherwise be stretched into spots."""
-_DARKNESS = np.array([-4.39, -2.17, 4.18]), 3.96
+_DARKNESS = np.array([-3.89, 0.32, 5.16, -1.64, 0.71, -2.45, -1.35, 1.42, -15.55]), 4.38
 """The weights of `Light.features` and the offset that give the log odds of being dark, at even prior odds.
 
 `benchmarks/dark_cones.py` fits them.
 """
 _FEWEST_CLASSED = 3
-_COMMON = 0.25
+_RAREST = 0.02
+"""Neither class is presumed rarer than this, so that the first few cones to go dark are seen."""
 _PRIOR_CONES = 400
 """The share of dark cones is taken to be the same among so many neighbours, or fewer."""
 
@@ -73,15 +77,35 @@ class Light:
 
     @property
     def features(self) -> Array:
-        """How far each middle is above the ground and above its rim, and how far that rim is above the ground.
+        """Per cone, what bears on whether it is dark. Gain and offset change none of them.
 
-        They are in units of the bright cells nearby, which may be rods.
+        The first four are differences between its middle, its rim and the ground, in units of the bright cells nearby,
+        which may be rods. Then come ratios, which tell one dim cone from a shadow that dims its neighbours too. The
+        last says whether any cones nearby have spots, which none has in a patch of dark ones.
         """
-        span = np.maximum(self._nearby(self.middle, _BRIGHT), self._nearby(self.rim[:, 2], _BRIGHT)) - self._ground
+        middle, (lowest, usual, highest), ground = self.middle, self.rim.T, self._ground
+        span = np.maximum(self._nearby(middle, _BRIGHT), self._nearby(highest, _BRIGHT)) - ground
+        spots = np.quantile(((middle - usual) / (span + 1e-30)).clip(-1, 1)[self._near], 0.7, axis=1)
         span = np.maximum(span, _LEAST_RANGE * np.quantile(span, 0.75)) + 1e-30
-        spot = self.middle - self.rim[:, 1]
-        levels = np.column_stack([self.middle - self._ground, spot, self.rim[:, 0] - self._ground]) / span[:, None]
-        return np.asarray(np.arcsinh(3 * levels))
+        black = np.quantile(lowest, 0.002) - 0.03 * np.median(span)
+
+        def beside(levels: Array) -> Array:
+            """The second highest among the six nearest."""
+            return np.asarray(np.sort(levels[self._near[:, 1:7]], axis=1)[:, -2])
+
+        def log_ratio(*levels: Array) -> Array:
+            over, under = (np.maximum(each - black, 1e-3 * span) for each in levels)
+            return np.asarray(np.log(over / under).clip(-3, 2))
+
+        differences = middle - ground, middle - usual, lowest - ground, middle - highest
+        ratios = (middle, beside(middle)), (middle, ground + span), (lowest, beside(lowest)), (middle, highest)
+        return np.column_stack(
+            [
+                *(np.arcsinh(3 * each / span) for each in differences),
+                *starmap(log_ratio, ratios),
+                np.minimum(spots, _LEAST_SPOT),
+            ]
+        )
 
     def dark(self) -> Mask:
         """Which cones are likelier to be dark than not, given how common dark cones are around them."""
@@ -104,18 +128,8 @@ class Light:
 
 def _chances_of_dark(evidence: Array) -> Array:
     """From neighbouring cones' log odds. Their share of dark cones is found with them, by expectation-maximisation."""
-
-    def chances_from(log_odds: Array, share: float) -> Array:
-        return np.asarray(1 / (1 + np.exp(-log_odds.clip(-30, 30)) * (1 - share) / share))
-
-    chances = chances_from(evidence, 0.2)
+    odds, share = np.exp(evidence.clip(-30, 30)), 0.2
     for _ in range(12):
-        chances = chances_from(evidence, min(max(chances.mean(), 0.01), 0.99))
-    # Where both classes are common, their own means say better where they part, however dim the dark ones are.
-    for _ in range(3):
-        if not _COMMON < (share := chances.mean()) < 1 - _COMMON:
-            break
-        dark, lit = (np.average(evidence, weights=each) for each in (chances, 1 - chances))
-        variance = np.mean(chances * (evidence - dark) ** 2 + (1 - chances) * (evidence - lit) ** 2) + 1e-6
-        chances = chances_from((evidence - (dark + lit) / 2) * (dark - lit) / variance, share)
+        chances: Array = odds * share / (odds * share + 1 - share)
+        share = min(max(float(chances.mean()), _RAREST), 1 - _RAREST)
     return chances

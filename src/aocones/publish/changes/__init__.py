@@ -3,4 +3,4 @@
 The order of one day's images makes no difference. Only typed figures are kept of each pair.
 """
 
-__all__ = ["comparing", "comparisons", "text"]
+__all__ = ["comparing", "comparisons", "sides", "text"]

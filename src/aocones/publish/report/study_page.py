@@ -29,6 +29,7 @@ _COLUMNS = {
     "count": ("Cones", ","),
     "density_per_mm2": ("Density (/mm²)", ",.0f"),
     "dark_fraction": ("Dark", ".1%"),
+    "unknown_count": ("Class unknown", ","),
     "diameter_um": ("Diameter (µm)", ".1f"),
     "percent_of_norm": ("% of norm", ".0f"),
     "z_score": ("z", "+.1f"),
