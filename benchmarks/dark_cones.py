@@ -81,14 +81,13 @@ def main():
 
     rng, features, is_dark = np.random.default_rng(0), [], []
     for pixels, xy, sizes, chosen in examples(rng, Path(sys.argv[1])):
-        marks = Peaks(xy + rng.normal(0, 0.05, xy.shape) * sizes[:, None], np.ones(len(xy)), sizes)
+        marks = Peaks(xy + rng.normal(0, rng.uniform(0.04, 0.13), xy.shape) * sizes[:, None], np.ones(len(xy)), sizes)
         features.append(Light.of(aocones.Image(pixels), marks).features)
         is_dark.append(chosen)
     features, is_dark = np.vstack(features), np.concatenate(is_dark)
     fit = LogisticRegression(class_weight="balanced").fit(features, is_dark)
-    print(
-        f"weights {fit.coef_[0].astype(float).round(2).tolist()}, offset {fit.intercept_[0]:.2f}; {fit.score(features, is_dark):.1%} right"
-    )
+    weights, right = fit.coef_[0].astype(float).round(2).tolist(), fit.score(features, is_dark)
+    print(f"weights {weights}, offset {fit.intercept_[0]:.2f}; {right:.1%} right")
 
 
 if __name__ == "__main__":

@@ -235,3 +235,13 @@ def test_reading_needs_no_qt(count, scene):
         "assert len(read_layers(sys.argv[1])) == 3"
     )
     subprocess.run([sys.executable, "-c", program, count({"a.tif": scene.image.pixels})], check=True)
+
+
+def test_the_cones_of_a_pair_carry_their_classes(opened, tmp_path):
+    made = aocones.simulate_study(tmp_path / "in", modality="pair", width=200, height=200, dark_cones=0.3)
+    (row, _) = aocones.count_study(made.manifest, tmp_path / "out").summary.itertuples()
+    cones = next(layer for layer in opened(tmp_path / "out") if " cones " in layer.name)
+    is_dark = (cones.features["class"] == "dark").to_numpy()
+    assert is_dark.sum() == row.dark_count > 0
+    assert np.all(cones.face_color[is_dark, 2] > cones.face_color[is_dark, 1])
+    assert cones.features["diameter_um"].mean() == pytest.approx(row.diameter_um, abs=0.01)

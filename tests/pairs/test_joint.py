@@ -1,5 +1,7 @@
 """A confocal and a split image as one detection."""
 
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pytest
@@ -85,14 +87,15 @@ def test_a_count_that_must_miss_dark_cones_is_not_ok(pair):
     assert found.status == "loss_or_blur"
 
 
-def test_a_patch_of_dark_cones_is_dark(data):
-    ((confocal, split),) = real_pairs(data, "*_0010_ref_87_*").values()
+@pytest.mark.parametrize(("pattern", "radius"), [("*_0010_ref_87_*", 90), ("*_0071_*", 80), ("*_0071_*", 25)])
+def test_a_patch_of_dark_cones_is_dark(data, pattern, radius):
+    ((confocal, split),) = real_pairs(data, pattern).values()
     distance = np.hypot(*(np.indices(confocal.shape).T - (180, 250)).T)
-    ground = ndimage.gaussian_filter(ndimage.minimum_filter(confocal.astype(float), 15), 5)
+    ground = np.full(confocal.shape, np.quantile(confocal, 0.03))
     found = aocones.detect(
-        np.where(distance < 90, ground + np.random.default_rng(0).normal(size=ground.shape), confocal), paired=split
+        np.where(distance < radius, ground + np.random.default_rng(0).normal(size=ground.shape), confocal), paired=split
     )
-    inside = np.hypot(*(found.points.xy - (250, 180)).T) < 80
+    inside = np.hypot(*(found.points.xy - (250, 180)).T) < radius - 6
     assert np.mean(found.classes[inside] == "dark") > 0.9
 
 
@@ -191,3 +194,10 @@ def test_a_real_dark_field_image_and_a_neighbouring_tile_are_no_partners(data):
     pairs = real_pairs(data, "*_007[01]_*")
     with pytest.raises(aocones.AOConesError, match="do not meet"):
         aocones.detect(pairs["Chen 0070"][0][:600, :700], paired=pairs["Chen 0071"][1][:600, :700])
+
+
+def test_small_crops_of_other_tiles_are_never_ok(data):
+    pairs, part = real_pairs(data, "*_007[02]_*"), np.s_[150:260, 150:260]
+    assert aocones.detect(pairs["Chen 0072"][0][part], paired=pairs["Chen 0072"][1][part]).status == "ok"
+    with suppress(aocones.AOConesError):
+        assert aocones.detect(pairs["Chen 0070"][0][part], paired=pairs["Chen 0072"][1][part]).status != "ok"

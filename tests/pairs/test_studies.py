@@ -147,6 +147,28 @@ def test_edits_from_before_the_pairing_stay_with_their_image(images, tmp_path):
     assert (rows["count"][0], list(rows.pair_role)) == (alone[0] - 1, ["lead", "duplicate"])
 
 
+def test_finished_work_leads_where_both_images_were_corrected_alone(images, tmp_path):
+    aocones.count_study(images, out := tmp_path / "out", separately=True)
+    edit(out, read_records(out)[0], {"action": "delete", "cone": 0})
+    edit(out, read_records(out)[1], {"action": "accept"})
+    results = aocones.count_study(images, out)
+    assert list(results.summary.pair_role) == ["duplicate", "lead"]
+    assert any("other marks" in note and CONFOCAL in note for note in results.notes)
+
+
+def test_an_image_that_was_rejected_alone_is_not_paired(images, tmp_path):
+    alone = aocones.count_study(images, out := tmp_path / "out", separately=True).summary["count"]
+    edit(out, read_records(out)[0], {"action": "ungradable", "reason": "blur"})
+    rows = aocones.count_study(images, out).summary
+    assert (list(rows.status), rows["count"][1], "pair_role" in rows) == (["ungradable", "ok"], alone[1], False)
+
+
+def test_two_subjects_are_no_pair(images, tmp_path):
+    (images / "study.csv").write_text(f"image,paired,subject\n{CONFOCAL},{SPLIT},B\n{SPLIT},,C\n")
+    (error,) = aocones.count_study(images / "study.csv", tmp_path / "out").errors
+    assert "subject B and subject C" in error
+
+
 def test_a_pair_is_one_place_among_the_controls(tmp_path):
     lines = []
     for subject in range(7):

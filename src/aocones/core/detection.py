@@ -224,7 +224,8 @@ class Detection:
         return (
             f'<figure><img src="data:image/png;base64,{b64encode(self._repr_png_()).decode()}" style="max-width: 100%">'
             f"<figcaption>{escape(caption)}<br>Green: cone. Orange: doubtful cone. "
-            f"{'Blue: dark cone. ' if dark else ''}Purple: ungradable. Yellow: hidden.</figcaption></figure>"
+            f"{'Blue: dark cone. Cyan: class unknown. ' if dark else ''}"
+            "Purple: ungradable. Yellow: hidden.</figcaption></figure>"
         )
 
     @property

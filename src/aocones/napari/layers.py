@@ -10,7 +10,16 @@ from napari.utils.colormaps import DirectLabelColormap
 from aocones.core.detection import Areas, Detection
 from aocones.core.types import Array
 from aocones.napari.pyramids import label_pyramid
-from aocones.publish.pictures.overlay import CLEAR, DARK, DOUBTFUL, DOUBTFUL_BELOW, HIDDEN, OUTSIDE, UNSETTLED
+from aocones.publish.pictures.overlay import (
+    CLEAR,
+    DARK,
+    DOUBTFUL,
+    DOUBTFUL_BELOW,
+    HIDDEN,
+    OUTSIDE,
+    UNCLASSED,
+    UNSETTLED,
+)
 from aocones.results.detections import cone_columns
 
 AREA_NAMES = ("gradable", "unsettled", "hidden", "padding")
@@ -110,6 +119,7 @@ def _cones_layer(found: Detection, placement: Placement, settings: dict[str, Any
     colours = np.where(doubtful[:, None], _rgba(DOUBTFUL), _rgba(CLEAR))
     if (classes := found.classes) is not None:
         colours[classes == "dark"] = _rgba(DARK)
+        colours[(classes == "unknown") & ~doubtful] = _rgba(UNCLASSED)
     settings |= {
         **placement.transform,
         "ndim": len(placement.index) + 2,

@@ -64,14 +64,13 @@ def current_result(folder: Path, record: Record, run: Run, writer: ResultsWriter
 def one_place_a_pair(
     folder: Path, results: Sequence[ImageResult | Failure], grader: str | None
 ) -> list[ImageResult | Failure]:
-    """One image of each pair is marked as a duplicate: the one that nobody corrected, or else not the lead."""
+    """One image of each pair is marked as a duplicate: the other has corrections, or finished ones, or is the lead."""
     by_stem = {each.record.stem: each for each in results if isinstance(each, ImageResult)}
 
-    def rank(result: ImageResult) -> tuple[bool, bool]:
-        pairing = result.record.pairing
-        return bool(result.marks_version and own_version(folder, result.record, grader)), bool(
-            pairing and pairing.is_lead
-        )
+    def rank(result: ImageResult) -> tuple[bool, ...]:
+        pairing, correction = result.record.pairing, result.correction
+        is_own = bool(correction and own_version(folder, result.record, grader))
+        return is_own, bool(is_own and correction and correction.review != "edited"), bool(pairing and pairing.is_lead)
 
     def settled(result: ImageResult) -> ImageResult:
         pairing = result.record.pairing

@@ -84,7 +84,8 @@ def export_points(
         row: Row = {"image": label, "status": found.status, "points_source": marks.source}
         row |= {column: figures.get(column) for column in _AREA_COLUMNS}
         if outcome.pairing:
-            row |= {"paired_with": outcome.pairing.label, "dark_fraction": found.dark_fraction}
+            role = "lead" if outcome.pairing.is_lead else "duplicate"
+            row |= {"paired_with": outcome.pairing.label, "pair_role": role, "dark_fraction": found.dark_fraction}
         if "imagej" in tools:
             row |= _write_imagej(writer, outcome, found)
         if "metricks" in tools:

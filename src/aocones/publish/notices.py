@@ -37,6 +37,8 @@ class Notices:
     """Those whose edits began from a model's cones where a points file's were asked for, or from another file's."""
     unpaired: Sequence[str] = ()
     """Those that are named as a pair's, and are none."""
+    second_marks: Sequence[str] = ()
+    """The duplicates whose marks are not those of their pair's lead."""
 
     @property
     def sentences(self) -> list[str]:
@@ -48,6 +50,7 @@ class Notices:
             "New marks are not used where a grader has edited the earlier ones": self.other_marks,
             "Count these images again, since an earlier release misread their pixels or scale": self.misread_images,
             "Images were counted alone, though named as pairs; the pair_note column says why": self.unpaired,
+            "These have other marks than their paired images, which alone are in the statistics": self.second_marks,
         }
         return [f"{kind}: {some_of(names)}." for kind, names in kinds.items() if names]
 
@@ -81,7 +84,19 @@ def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Se
         [record.entry.label for record in records if was_misread(results, record)],
         [image.record.entry.label for image in images if _began_from_other_marks(image)],
         [record.entry.label for record in records if record.why_unpaired],
+        _with_second_marks(images),
     )
+
+
+def _with_second_marks(images: Sequence[ImageResult]) -> list[str]:
+    versions = {image.record.stem: image.marks_version for image in images}
+    return [
+        image.record.entry.label
+        for image in images
+        if image.is_duplicate
+        and image.record.pairing
+        and versions[image.record.pairing.stem or ""] != image.marks_version
+    ]
 
 
 def _began_from_other_marks(image: ImageResult) -> bool:

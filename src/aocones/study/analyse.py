@@ -16,6 +16,7 @@ from aocones.detection.model import Model
 from aocones.detection.sources import Reading
 from aocones.formats.points.reading import read_points_on
 from aocones.manifest.entry import Entry
+from aocones.manifest.montages import stitched_montage
 from aocones.publish.pictures.image import draw_image
 from aocones.publish.pictures.overlay import stretch
 from aocones.results.detections import encode_detection
@@ -94,7 +95,7 @@ def analyse(
     entry: Entry, stem: str, settings: CountSettings, mapping: MapSettings | None, progress: Progress, spread: Spread
 ) -> Analysis:
     """Finds, measures and draws the cones of one image. `spread` can send the parts of a huge one elsewhere."""
-    if (model := settings.model) and model.grades:
+    if (model := settings.model) and (model.grades or stitched_montage(entry.image)):
         reading, scale = read_entry(entry, settings, model, progress, spread)
         found, image = conclude(reading, model), reading.image
     else:

@@ -49,6 +49,7 @@ def analyse_pair(
             read.append(error)
     try:
         with naming_pair(*(each.entry.image for each in images)):
+            _require_one_recording(*(each.entry for each in images))
             readings, scale = _at_one_scale(read)
             joint = join(readings[0], readings[1], model.card.threshold)
     except PairError as error:
@@ -66,6 +67,12 @@ def analyse_pair(
             counted = Counted(image.entry, image.stem, found, reading.image, scale, model)
             outcomes.append(counted.analysis(*counted.measure(mapping), why_unpaired=refusal))
     return outcomes
+
+
+def _require_one_recording(first: Entry, second: Entry) -> None:
+    for name, own in first.who.items():
+        if own and (other := second.who.get(name)) and own.casefold() != other.casefold():
+            raise PairError(f"the manifest gives them as {name} {own} and {name} {other}")
 
 
 def _at_one_scale(read: Sequence[tuple[Reading, Scale | None] | InputError]) -> tuple[list[Reading], Scale | None]:

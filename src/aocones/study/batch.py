@@ -22,6 +22,7 @@ from aocones.publish.outputs import publish
 from aocones.publish.study import Study
 from aocones.results.earlier import EarlierResults
 from aocones.results.grading.carrying import carry_edits
+from aocones.results.grading.edits import Edits
 from aocones.results.records import UNFINISHED, Failure, Record, encode_record, read_record, with_way_to_image
 from aocones.results.run import PendingImage
 from aocones.results.settings import CompareSettings, MapSettings
@@ -94,7 +95,7 @@ def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner
     ]
     placed = [entry.absolute() if runner.is_cluster else entry for entry in entries]
     wanted, tasks = {row: entry for row, entry in enumerate(placed) if row not in dark_fields}, []
-    for task in list_tasks(wanted, stems, _partners(batch, placed), batch.settings, batch.mapping):
+    for task in list_tasks(wanted, stems, _partners(batch, placed, stems, writer), batch.settings, batch.mapping):
         stored = [_stored(stem, writer) for _, _, stem in task.listed]
         finished = [
             each for each in stored if each and writer.claim_files(each) and each.fingerprint == task.fingerprint
@@ -134,12 +135,28 @@ def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner
     return study
 
 
-def _partners(batch: Batch, entries: Sequence[Entry]) -> dict[int, Partner]:
-    """Only the default method reads pairs. Two images that are given to be compared are two visits."""
+def _partners(
+    batch: Batch, entries: Sequence[Entry], stems: Sequence[str], writer: ResultsWriter
+) -> dict[int, Partner]:
+    """Only the default method reads pairs. Two images that are given to be compared are two visits.
+
+    An image that a grader rejected while it stood alone has no say in its partner's cones.
+    """
+
+    def was_rejected(row: int | None) -> bool:
+        record = None if row is None else _stored(stems[row], writer)
+        edits = record and Edits(writer.folder, record)
+        log = edits and edits.log_for_tables(writer.run.grader)
+        return bool(edits and log and log.review == "rejected" and not edits.origin.pairing)
+
     if batch.separately or not (batch.settings.model and batch.settings.model.grades):
         return {}
     are_visits = batch.comparison and is_pair([entry.columns for entry in entries])
-    return {row: each for row, each in find_partners(entries).items() if not are_visits or each.row is None}
+    return {
+        row: each
+        for row, each in find_partners(entries).items()
+        if not (are_visits and each.row is not None) and not was_rejected(row) and not was_rejected(each.row)
+    }
 
 
 def _run(

@@ -113,6 +113,12 @@ class Change:
         return self._turned(ConeClass.DARK, ConeClass.REFLECTIVE)
 
     @property
+    def no_longer_classed(self) -> int:
+        """How many of the cones `seen_at_both` were reflective, and now lie where their light cannot be judged."""
+        turned = self._turned(ConeClass.REFLECTIVE, ConeClass.UNKNOWN)
+        return 0 if turned is None else len(turned)
+
+    @property
     def dark_fractions(self) -> tuple[float, float] | None:
         """Before and after, of the cones `seen_at_both` whose class is known at both. None if there are none."""
         known = ConeClass.REFLECTIVE, ConeClass.DARK

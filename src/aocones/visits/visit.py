@@ -20,6 +20,8 @@ class Visit(View):
 
     cleared: Mask | None = None
     """On the grid of its areas: where a grader has said that there are no cones."""
+    dark_left_out: int = 0
+    """How many dark cones it has beside those that are compared."""
 
     @cached_property
     def clear_score(self) -> float:
@@ -39,7 +41,7 @@ class Visit(View):
         lit = np.flatnonzero(found.traits.classes != ConeClass.DARK)
         points, traits = replace(found.points, xy=self.xy[lit]), found.traits[lit]
         found = replace(found, points=points, scores=found.scores[lit], sizes=found.sizes[lit], known_traits=traits)
-        return replace(self, found=found)
+        return replace(self, found=found, dark_left_out=self.found.count - len(lit))
 
     def cleared_at(self, xy: Array) -> Mask:
         """Which positions lie where a grader has said that there are no cones."""

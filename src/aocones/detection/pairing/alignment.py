@@ -16,8 +16,8 @@ _SAMPLED = 400
 """The clearest cones."""
 _REACH = 4
 """In cone sizes. Shifts this large show what chance gives."""
-_LEAST_EVIDENCE = 4.5
-"""In SDs of what chance gives."""
+_LEAST_EVIDENCE = (100, _SAMPLED), (6, 4.5)
+"""Numbers of cones, and for each the SDs of what chance gives. Small crops of different retina reach 5."""
 _FEWEST_TO_REFUSE = 60
 """With fewer cones in view in both, a true pair can fall short of the evidence."""
 _LEAST_SHARED = 0.8
@@ -25,8 +25,8 @@ _LEAST_SHARED = 0.8
 _OTHER_RETINA = "they do not show the same pixels"
 
 
-def align(confocal: Reading, split: Reading, threshold: float) -> tuple[float, float]:
-    """How far, in x and y, the confocal image's cones lie from the split image's. It is 0 if too few show in both.
+def align(confocal: Reading, split: Reading, threshold: float) -> tuple[float, float] | None:
+    """How far, in x and y, the confocal image's cones lie from the split image's. None if too few show in both to tell.
 
     Raises a `PairError` if the two show different retina. Their areas must be on one grid.
     """
@@ -38,19 +38,20 @@ def align(confocal: Reading, split: Reading, threshold: float) -> tuple[float, f
     is_seen = confocal.areas.gradable_at(cones.xy)
     cones = cones[is_seen] if np.count_nonzero(is_seen) >= _FEWEST_TO_REFUSE else cones
     if len(cones) < 3:
-        return 0, 0
+        return None
     cones = cones[np.sort(np.argsort(-cones.scores)[:_SAMPLED])]
     size = float(np.median(cones.sizes))
     steps = np.arange(-(reach := LARGEST_SHIFT + round(_REACH * size)), reach + 1)
     # Reflective cones lie under bright spots, and dark ones under holes among the rods.
     brightness = _brightness(confocal, cones, steps)
     planes = _meetings(spots, cones, steps), brightness, -cv2.GaussianBlur(brightness, (0, 0), 0.2 * size)
-    if proven := [best for plane in planes if (best := _best(plane, steps))[0] >= _LEAST_EVIDENCE]:
+    least = np.interp(len(cones), *_LEAST_EVIDENCE)
+    if proven := [best for plane in planes if (best := _best(plane, steps))[0] >= least]:
         # Half a spacing further on, holes look like spots and spots like holes.
         return max(proven, key=lambda best: best[0] * np.exp(-0.5 * (np.hypot(*best[1]) / LARGEST_SHIFT) ** 2))[1]
     if min(np.count_nonzero(is_seen), np.count_nonzero(split.areas.gradable_at(spots.xy))) >= _FEWEST_TO_REFUSE:
         raise PairError(f"{_OTHER_RETINA}: their cones do not meet within {LARGEST_SHIFT} px")
-    return 0, 0
+    return None
 
 
 def _meetings(spots: Peaks, cones: Peaks, steps: Array) -> Array:

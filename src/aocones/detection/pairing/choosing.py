@@ -9,10 +9,13 @@ from aocones.detection.pairing.trust import WIDE, Trust
 _SURE_SPLIT = 0.5
 """No confocal spot displaces a split cone that scores this."""
 _SURE_SPOT = 0.8
+"""Both its least score, and its least size as a share of the split cones'."""
 _FIRM_SPLIT = 0.6
 """Debris seldom scores this."""
 _LEAST_SEEN = 0.25
-_MOSAIC_COVER = 0.55
+"""Reflective cones for each dark one."""
+_MOSAIC_COVER, _DARK_MOSAIC_COVER = 0.6, 0.45
+"""The share of the retina that undoubted cones fill in a mosaic, and in one where many dark cones are doubtful."""
 _CONFOCAL_WEIGHT = 0.6
 _SPLIT_ROOM, _CONFOCAL_ROOM = 0.6, 0.7
 """In cone sizes, how far a doubtful split mark, and a spot that only the confocal image counts, must be from a better
@@ -68,8 +71,9 @@ def with_doubtful_dark_cones(trust: Trust, scores: Array) -> Array:
     scores = scores.copy()
     scores[ranked[:wanted]] = np.maximum(scores[ranked[:wanted]], own.threshold + 0.01)
     # In a mosaic that the split image shows poorly, or where dark cones are common, a low score says little.
-    in_mosaic = trust.at_candidates(trust.cover(seen | (unseen & is_firm)) > _MOSAIC_COVER)
-    is_credible = in_mosaic & (~trust.at_candidates(trust.split_is_clear) | (firm_unseen > firm_seen / 2))
+    cover = trust.at_candidates(trust.cover(seen | (unseen & is_firm)))
+    is_credible = (cover > _MOSAIC_COVER) & ~trust.at_candidates(trust.split_is_clear)
+    is_credible |= (cover > _DARK_MOSAIC_COVER) & (firm_unseen > firm_seen / 2)
     refused = ranked[wanted:][~is_credible[ranked[wanted:]]]
     scores[refused] = np.minimum(scores[refused], own.threshold)
     return scores

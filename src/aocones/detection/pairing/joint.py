@@ -47,7 +47,8 @@ def join(first: Reading, second: Reading, threshold: float) -> Joint:
     readings = [replace(each, areas=each.areas.coarsened(cell)) for each in (first, second)]
     at_split = _which_is_split(readings, threshold)
     split, confocal = readings[at_split], readings[1 - at_split]
-    shift = np.array(align(confocal, split, threshold))
+    proven = align(confocal, split, threshold)
+    shift = np.array(proven or (0, 0), float)
 
     def light_at(which: Mask) -> Light:
         return Light.of(confocal.image, Peaks(own.xy + shift, own.split_scores, own.sizes)[which])
@@ -61,7 +62,12 @@ def join(first: Reading, second: Reading, threshold: float) -> Joint:
 
     is_cone = scores > threshold
     traits = _traits(trust, split, light_at(is_cone), scores)
-    areas = replace(areas, fault=areas.fault or _unseen_cones(trust, is_cone, traits.dark_fraction or 0))
+    areas = replace(
+        areas,
+        fault=areas.fault
+        or (not proven and _unproven(trust))
+        or _unseen_cones(trust, is_cone, traits.dark_fraction or 0),
+    )
     leads_split = own.split_scores[is_cone].sum() >= own.confocal_scores[is_cone].sum()
     peaks = Peaks.join([own.peaks(scores)[is_cone], own.peaks(scores)[(scores > 0) & ~is_cone]])
     peaks = replace(peaks, traits=traits.followed_by(len(peaks) - int(is_cone.sum())))
@@ -102,11 +108,12 @@ def _traits(trust: Trust, split: Reading, light: Light, scores: Array) -> Traits
     own, is_cone = trust.candidates, scores > trust.candidates.threshold
     by_split = trust.split.gradable_at(own.xy)
     shows_light = ~trust.may_fade(trust.confocal) | trust.at_candidates(trust.shows_holes)
-    is_dark, is_classed = light.dark(), (by_split & shows_light)[is_cone]
-    classes = np.where(is_classed, np.where(is_dark, ConeClass.DARK, ConeClass.REFLECTIVE), ConeClass.UNKNOWN)
+    classes = light.classes(shows_light[is_cone])
+    reflectances = light.reflectances(classes == ConeClass.REFLECTIVE)
+    reflectances[~shows_light[is_cone] & (classes == ConeClass.UNKNOWN)] = np.nan
+    classes[~by_split[is_cone]] = ConeClass.UNKNOWN
     cones = Peaks(own.split_xy, own.split_scores * by_split, own.sizes)[is_cone]
-    reflectances = np.where(shows_light[is_cone], light.reflectances(~is_dark & shows_light[is_cone]), np.nan)
-    return Traits(classes.astype(np.uint8), measure_diameters(split.image, cones, split.areas), reflectances)
+    return Traits(classes, measure_diameters(split.image, cones, split.areas), reflectances)
 
 
 def _unseen_cones(trust: Trust, is_cone: Mask, dark_fraction: float) -> str:
@@ -117,3 +124,11 @@ def _unseen_cones(trust: Trust, is_cone: Mask, dark_fraction: float) -> str:
     if alone * max(unseen, dark_fraction / max(1 - dark_fraction, 0.01)) <= _MOST_UNSEEN * is_cone.sum():
         return ""
     return "many cones are dark, and the split image is ungradable in part, so the dark cones there are not counted"
+
+
+def _unproven(trust: Trust) -> str:
+    """A sentence, if both images show cones on the same retina, and yet these could not be seen to meet."""
+    own = trust.candidates
+    if min(np.count_nonzero(each & trust.in_both) for each in (own.in_split, own.in_confocal)) < _FEWEST_TO_TELL / 2:
+        return ""
+    return "the cones of the two images do not clearly meet, and are too few to be sure; check that these are a pair"

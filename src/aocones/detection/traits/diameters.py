@@ -25,13 +25,13 @@ _LEAST_SCORE = 0.45
 _STEPS = np.linspace(0.1, 0.9, 12)
 _BEARINGS = ring(12)[np.abs(ring(12).real) > 0.1]
 _RADII = np.arange(0.15, 0.62, 0.01)
-_ROUNDNESSES = np.array([0.8, 1, 1.25, 1.5, 1.75, 2])
+_ROUNDNESSES = np.array([0.7, 0.95, 1.15, 1.4, 1.7, 2])
 """A dome's height is 1 − r² to this power."""
 _BLURS = np.array([0.03, 0.05, 0.07, 0.09, 0.11, 0.135, 0.16, 0.2])
 _FREQUENCIES = np.linspace(0.2, 50, 125)
 _NEIGHBOURS = 18
 _DISTANCES = np.linspace(0, 2.2, 111)
-_MISFIT = 0.009
+_MISFIT = 0.014
 """How far a real profile may be from any dome's. All that fit about as well are averaged, which steadies the result."""
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from aocones.core.image import PixelSource
 from aocones.core.neighbours import quick_tree
 from aocones.core.threads import thread_count
+from aocones.core.traits import ConeClass
 from aocones.core.types import Array, Mask
 from aocones.detection.peaks import Peaks
 from aocones.detection.traits.patches import compact_groups, patches, ring
@@ -24,11 +25,15 @@ _LEAST_SPOT = 0.3
 """Cones that stand this far above their rims have spots, and further tells no more."""
 _LEAST_RANGE = 0.3
 """Of the image's usual range. Inside a patch of dark cones, noise would otherwise be stretched into spots."""
-_DARKNESS = np.array([-3.89, 0.32, 5.16, -1.64, 0.71, -2.45, -1.35, 1.42, -15.55]), 4.38
+_DARKNESS = np.array([-4.55, 0.3, 4.84, -1.11, 0.47, -1.38, -1.29, 1.09, -13.5]), 5.12
 """The weights of `Light.features` and the offset that give the log odds of being dark, at even prior odds.
 
 `benchmarks/dark_cones.py` fits them.
 """
+_NEARLY_BLACK, _NO_SPOT = 0.2, 0.035
+"""Both are shares of the level of the image's bright cones."""
+_LEAST_GRADABLE = 0.25
+"""Of the cones. Fewer do not show what that level is."""
 _FEWEST_CLASSED = 3
 _RAREST = 0.02
 """Neither class is presumed rarer than this, so that the first few cones to go dark are seen."""
@@ -107,7 +112,26 @@ class Light:
             ]
         )
 
-    def dark(self) -> Mask:
+    def classes(self, is_gradable: Mask) -> Array:
+        """Each cone's `ConeClass`. `is_gradable` is where the image could show a reflective one.
+
+        A cone that is nearly black and has no spot is dark even elsewhere, since blur leaves the light. In a patch that
+        is nearly black but has spots, shadow cannot be told from disease.
+        """
+        classes = np.where(
+            is_gradable, np.where(self._likely_dark(), ConeClass.DARK, ConeClass.REFLECTIVE), ConeClass.UNKNOWN
+        )
+        if len(self.xy) >= _NEIGHBOURS and is_gradable.mean() > _LEAST_GRADABLE:
+            black = np.quantile(self.rim[:, 0], 0.002)
+            usual = np.quantile(self.middle[is_gradable], 0.75) - black
+            is_black = self.middle - black < _NEARLY_BLACK * usual
+            black_of_seven = is_black * is_black[self._near[:, :7]].sum(axis=1)
+            in_patch, has_no_spot = black_of_seven >= 4, self.middle - self.rim[:, 1] < _NO_SPOT * usual
+            classes[in_patch & (classes == ConeClass.REFLECTIVE)] = ConeClass.UNKNOWN
+            classes[has_no_spot & (in_patch | (is_gradable & (black_of_seven >= 3)))] = ConeClass.DARK
+        return classes.astype(np.uint8)
+
+    def _likely_dark(self) -> Mask:
         """Which cones are likelier to be dark than not, given how common dark cones are around them."""
         if len(self.xy) < _FEWEST_CLASSED:
             return self.is_hole

@@ -28,6 +28,10 @@ def describe_change(change: Change) -> str:
             parts.append(f"a further {change.scattered_loss_percent:.1f}% were lost singly or a few together")
     if (fractions := change.dark_fractions) and abs(fractions[1] - fractions[0]) >= _NOTABLE_DARKENING:
         parts.append("of the cones that remain, {:.0%} were dark before and {:.0%} are now".format(*fractions))
+    if change.no_longer_classed > _NOTABLE_DARKENING * len(change.seen_at_both):
+        parts.append(f"{change.no_longer_classed:,} cones that reflected light before can no longer be classed")
+    if dark := change.after.dark_left_out:
+        parts.append(f"the first visit has no split image, so {dark:,} dark cones that remain may count as lost")
     if large := [patch for patch in change.unsettled_patches if patch.cones >= LARGE_PATCH]:
         # A grader has to find them in the later image.
         later = change.registration.warp.forward(np.array([(patch.x, patch.y) for patch in large])).tolist()

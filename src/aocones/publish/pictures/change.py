@@ -6,7 +6,7 @@ from scipy.ndimage import map_coordinates
 
 from aocones.core.types import Array
 from aocones.formats.pictures import encode_png
-from aocones.publish.pictures.overlay import OUTSIDE, UNSETTLED, stretch
+from aocones.publish.pictures.overlay import DARK, OUTSIDE, UNSETTLED, stretch
 from aocones.visits.change import Change
 from aocones.visits.zones import Zone
 
@@ -47,6 +47,8 @@ def change_pictures(change: Change, before: Array, after: Array) -> dict[str, by
     picture[unsettled] = greys[1][unsettled, None] // 2 + np.array(UNSETTLED, np.uint8) // 2
     outlines = cv2.findContours((zones == Zone.LOST).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(picture, outlines, -1, LOST_PATCH, 2)
+    for place in () if change.went_dark is None else np.floor((change.went_dark + 0.5) * zoom).astype(int).tolist():
+        cv2.circle(picture, place, max(1, round(0.2 * spacing * zoom)), DARK, cv2.FILLED)
     pictures = {"before": greys[0], "after": greys[1], "map": picture}
     return {name: encode_png(each) for name, each in pictures.items()}
 

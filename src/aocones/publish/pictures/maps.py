@@ -63,7 +63,7 @@ def _map_figure(name: str, values: Array, mapped: Mapped, areas: Areas, um_per_p
         # From zero, so that loss looks like loss. Under a foveal peak the periphery would be all one colour.
         colours, norm = "viridis", PowerNorm(0.5 if known.max() > 3 * np.median(known) else 1, 0, known.max() or 1)
     elif name == "dark":
-        colours, norm = "cividis_r", PowerNorm(1, 0, 1)
+        colours, norm = "cividis", PowerNorm(0.5, 0, 1)
     else:
         colours, norm = "magma_r", PowerNorm(1, *np.quantile(known, (0, 0.99)))
     drawn = axes.imshow(values, colours, norm, extent=extent, interpolation="nearest")

@@ -17,12 +17,15 @@ DOUBTFUL = (0, 130, 255)
 """Orange: the mark of a cone that scores under `DOUBTFUL_BELOW`."""
 DARK = (255, 110, 60)
 """Blue: the mark of a cone that reflects no light."""
+UNCLASSED = (255, 255, 190)
+"""Pale cyan: the mark of a pair's cone whose class is unknown."""
 OUTSIDE = (70, 35, 20)
 """Dark blue: padding."""
 UNSETTLED = (230, 0, 200)
 """Purple: the tint of ungradable retina whose cones may be hidden or lost."""
 HIDDEN = (0, 210, 240)
 """Yellow, which colour-blind readers can tell from purple: the tint where a grader said that cones are hidden."""
+_MARKS = CLEAR, DOUBTFUL, DARK, UNCLASSED
 DOUBTFUL_BELOW = 0.45
 _READABLE_SPACING = 14
 _ENLARGED_PIXELS = 5e6
@@ -31,12 +34,12 @@ _MOST_PIXELS = 64e6
 """An overlay with more pixels than this is reduced."""
 _LONGEST_SIDE = 32_000
 """An overlay with a longer side than this is reduced too."""
-_GREYS = 188
+_GREYS = 187
 """How many of the palette's 256 colours are plain greys. Tinted greys follow them."""
 _TINT_STEP = 4
 """How many grey levels share one tinted colour."""
-_OUTSIDE_NUMBER = 252
-"""The place of `OUTSIDE` in the palette. The three marks' colours follow it."""
+_OUTSIDE_NUMBER = 251
+"""The place of `OUTSIDE` in the palette. The marks' colours follow it."""
 _GREY_NUMBERS = np.linspace(0, _GREYS - 1, 256).round().astype(np.uint8)
 
 
@@ -68,8 +71,9 @@ def draw_overlay(pixels: Array, found: Detection) -> bytes:
 
     columns, rows = np.floor((found.points.xy + 0.5) * (zoom / cell)).astype(int).T
     colours = _OUTSIDE_NUMBER + 1 + (found.scores < DOUBTFUL_BELOW)
-    if found.dark_fraction:
-        colours[found.traits.classes == ConeClass.DARK] = _OUTSIDE_NUMBER + 3
+    if found.known_traits and (classes := found.known_traits.classes) is not None:
+        colours[classes == ConeClass.DARK] = _OUTSIDE_NUMBER + 3
+        colours[(classes == ConeClass.UNKNOWN) & (found.scores >= DOUBTFUL_BELOW)] = _OUTSIDE_NUMBER + 4
     radius = int(0.09 * size * zoom + 0.5)
     for down, right in np.argwhere(np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) < radius + 0.5):
         picture[(rows + down - radius).clip(0, height - 1), (columns + right - radius).clip(0, width - 1)] = colours
@@ -83,7 +87,7 @@ def _palette(tints: int) -> Array:
     greys = np.append(np.linspace(0, 255, _GREYS).round(), np.tile(tinted, tints)).astype(np.uint8)[None]
     numbers = np.arange(_OUTSIDE_NUMBER)[None]
     areas = Areas(numbers >= 0, numbers < _GREYS, hidden=numbers >= _GREYS + len(tinted))
-    return np.vstack([shade(greys, areas)[0], np.array([OUTSIDE, CLEAR, DOUBTFUL, DARK], np.uint8)])
+    return np.vstack([shade(greys, areas)[0], np.array([OUTSIDE, *_MARKS], np.uint8)])
 
 
 def shade(grey: Array, areas: Areas) -> Array:
@@ -101,7 +105,7 @@ def without_marks(overlay: Array) -> Array:
     darkest = overlay.min(axis=2)
     # Each tint lacks one primary colour, which then holds three quarters of the grey.
     grey = np.where(darkest == overlay.max(axis=2), darkest, (darkest * (4 / 3)).clip(max=255)).astype(np.uint8)
-    marks = np.any([np.all(overlay == colour, axis=2) for colour in (CLEAR, DOUBTFUL, DARK)], axis=0)
+    marks = np.any([np.all(overlay == colour, axis=2) for colour in _MARKS], axis=0)
     return np.asarray(cv2.inpaint(grey, np.asarray(marks, np.uint8), 1, cv2.INPAINT_TELEA))
 
 

@@ -104,7 +104,7 @@ const ACTIONS = {
     ["Add", "A", ["a"], add],
     ["Delete, or clear the region", "D", ["d", "delete", "backspace"], remove],
     ["Pick up, put down", "G", ["g"], pickOrDrop],
-    ["Dark or reflective; Shift for unknown", "X", ["x"], classify],
+    ["Class; Shift for unknown", "X", ["x"], classify],
     ["Next doubtful cone", "N", ["n"], () => session.nextDoubtful().catch(complain)],
     ["Undo", "Z", ["z"], (event) => session.edit({ action: event.shiftKey ? "redo" : "undo" })],
     ["Redo", "Y", ["y"], () => session.edit({ action: "redo" })],

@@ -3,7 +3,7 @@
 const TILE = 512;
 const MOST_TILES = 300;
 const MOST_ZOOM = 64;
-const COLOURS = ["#00ff78", "#ff8200", "#38c8ff", "#3c6eff", "#ffffff"];
+const COLOURS = ["#00ff78", "#ff8200", "#38c8ff", "#3c6eff", "#beffff"];
 export const DARK = 3;
 
 export class Viewer {
