@@ -13,7 +13,9 @@ TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 if not ENVIRONMENT.exists():
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
 for tool, *arguments in (
-    ("python", "-m", "pip", "install", "--quiet", "--editable", ".[dev]"),
+    # uv installs torch in a fraction of pip's time.
+    ("python", "-m", "pip", "install", "--quiet", "uv"),
+    ("python", "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--editable", ".[dev]"),
     ("ruff", "check"),
     ("ruff", "format", "--check"),
     ("mypy",),
