@@ -247,3 +247,17 @@ def test_a_symmetric_network_reads_every_flip_of_an_image_from_one_corner(turns)
     ((x, y),) = framing.restore_xy(np.array([(5, 9)]))
     assert flipped[y, x] == read[9, 5]
     assert flipped[framing.restore_mask(read == read.max(), pixels.shape)].min() == pixels.max()
+
+
+def test_large_cones_that_break_into_speckle_are_not_each_counted_several_times():
+    scene = simulate(Retina(width=2300, height=900, spacing_px=14))
+    found = aocones.detect(scene.image)
+    assert found.gradable_fraction > 0.5
+    assert found.count == pytest.approx(np.count_nonzero(found.areas.gradable_at(scene.points.xy)), rel=0.1)
+
+
+@pytest.mark.parametrize("seed", [6, 13, 26])
+def test_marks_on_the_debris_in_a_lesion_are_right_or_not_ok(seed):
+    scene = simulate(Retina(modality="split", width=500, height=500, patchy_loss=0.4), seed=seed)
+    found = aocones.detect(scene.image)
+    assert found.status != "ok" or found.count == pytest.approx(len(scene.points), rel=0.05)

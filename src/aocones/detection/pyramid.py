@@ -49,6 +49,8 @@ _LEAST_EVIDENCE = 0.002
 """About what one clear, large cone gives 100 px away."""
 _FULL_EVIDENCE = 0.3
 """A mosaic read this well is not sought again in the shrunken image."""
+_POOR_EVIDENCE = 0.15
+"""Fine marks that give less than this may be the speckle or the noise on larger cones."""
 _CONTRAST = 3
 """A reading's weight is its evidence to this power, so that one which fails does not dilute one which does not."""
 _LEAST_WEIGHT = 0.05
@@ -71,9 +73,14 @@ def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
 
     read(_ENLARGED, _fine_regions(first, shape, _FINE_SIZE_IN_DOUBT))
     best = np.max(list(evidence.values()), axis=0)
-    # Shrunken, the clumps in fine speckle would pass for a few sure cones.
-    read(_SHRUNKEN, (best < _FULL_EVIDENCE) & ~_fine_regions(first, shape, _FINE_SIZE))
-    read(_REDUCED, _unsure_large_regions(first.peaks, shape) | (evidence.get(_SHRUNKEN, 0 * best) > 0.2 * best))
+    is_fine = _fine_regions(first, shape, _FINE_SIZE)
+    may_be_speckle = is_fine & (best < _POOR_EVIDENCE)
+    read(_SHRUNKEN, ((best < _FULL_EVIDENCE) & ~is_fine) | may_be_speckle)
+    if _SHRUNKEN in evidence:
+        # Shrunken, the clumps in fine speckle would pass for a few sure cones.
+        evidence[_SHRUNKEN][is_fine & (evidence[_SHRUNKEN] < _POOR_EVIDENCE)] = 0
+    has_large_cones = _unsure_large_regions(first.peaks, shape) | (evidence.get(_SHRUNKEN, 0 * best) > 0.2 * best)
+    read(_REDUCED, has_large_cones | may_be_speckle)
 
     plain = [zoom for zoom in readings if zoom <= 1]
     scan = _averaged(scanner, [readings[zoom] for zoom in plain], np.array([evidence[zoom] for zoom in plain]))
@@ -81,7 +88,17 @@ def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
         scan = _with_regions(
             scan, readings[_ENLARGED][0], evidence[_ENLARGED] > np.max([evidence[zoom] for zoom in plain], axis=0)
         )
-    return scan
+    return _without_speckle(scan, may_be_speckle, best, [evidence[zoom] for zoom in readings if zoom < 1])
+
+
+def _without_speckle(scan: Scan, suspects: Mask, fine: Array, coarse: Sequence[Array]) -> Scan:
+    """Poor fine marks are noise where they keep a region although larger cones show far better close by."""
+    if not (suspects.any() and coarse):
+        return scan
+    here = np.max(coarse, axis=0)
+    nearby = cv2.dilate(here.astype(np.float32), np.ones((_EVIDENCE_KERNEL,) * 2, np.uint8))
+    is_noise = suspects & (here < 1.5 * fine) & (nearby > np.maximum(2 * fine, _POOR_EVIDENCE / 2))
+    return Scan(scan.peaks, np.maximum(scan.ungradable, expand(is_noise, _REGION // CELL, scan.ungradable.shape[:2])))
 
 
 def _averaged(scanner: Scanner, readings: Sequence[tuple[Scan, Planes]], evidence: Array) -> Scan:

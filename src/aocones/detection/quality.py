@@ -9,7 +9,14 @@ from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
 from aocones.detection.peaks import Peaks
 from aocones.detection.tiles import expand
-from aocones.mosaic.faint import MOST_FAINT_SHARE, faint_marks, faint_share
+from aocones.mosaic.faint import (
+    FEWEST_STRAYS,
+    MOST_FAINT_SHARE,
+    MOST_STRAY_SHARE,
+    faint_marks,
+    faint_share,
+    stray_marks,
+)
 
 _UNGRADABLE = 0.5
 """A place is ungradable where the network finds that likelier than not."""
@@ -118,6 +125,12 @@ def _judge(name: str, coverage: Coverage, cones: Peaks, um_per_px: float | None,
         )
     if faint > MOST_FAINT_SHARE:
         return Status.LOSS_OR_BLUR, speckle
+    strays = np.count_nonzero(stray_marks(cones.xy, cones.scores, cones.sizes))
+    if strays >= max(FEWEST_STRAYS, MOST_STRAY_SHARE * len(cones)):
+        return (
+            Status.LOSS_OR_BLUR,
+            f"{strays:,} doubtful marks lie away from any clear cone, and may be debris in a lesion",
+        )
     if doubt > _OK_DOUBT:
         return Status.LOSS_OR_BLUR, "cones are faint over much of the image, so some may be missed rather than lost"
     if len(cones) < _FEW_CONES and np.median(cones.scores) < _CLEAR_SCORE:
