@@ -5,7 +5,7 @@ import pytest
 import tifffile
 
 import aocones
-from aocones.detection.detect import detect_in
+from aocones.detection.detect import read_candidates
 
 
 @pytest.fixture
@@ -132,14 +132,14 @@ def test_a_mistyped_input_leaves_earlier_results_alone(save, count, tmp_path):
 
 def test_an_interrupted_run_leaves_a_summary_that_matches_its_points(save, count, monkeypatch):
     def stop_at_the_second(*arguments):
-        monkeypatch.setattr("aocones.study.analyse.detect_in", interrupt)
-        return detect_in(*arguments)
+        monkeypatch.setattr("aocones.study.analyse.read_candidates", interrupt)
+        return read_candidates(*arguments)
 
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
     count(*(images := [save("a.tif"), save("b.tif")]), "--um-per-px", 1)
-    monkeypatch.setattr("aocones.study.analyse.detect_in", stop_at_the_second)
+    monkeypatch.setattr("aocones.study.analyse.read_candidates", stop_at_the_second)
     outcome, rows = count(*images)
     assert (outcome.status, [row["status"] for row in rows]) == (130, ["ok", "error"])
 

@@ -49,10 +49,11 @@ def test_each_image_keeps_its_row_and_both_hold_the_pairs_figures(run, pair, ima
     assert rows.loc["S1_avg_7.tif", ["count", "imaged_density_per_mm2", "density_if_lost_per_mm2"]].isna().all()
 
     for name in (CONFOCAL, SPLIT):
-        cones = pd.read_csv(out / rows.points_file[name])
+        cones = pd.read_csv(out / rows.traits_file[name])
+        assert np.loadtxt(out / rows.points_file[name], delimiter=",", skiprows=1).shape == (row["count"], 4)
         assert (len(cones), sum(cones["class"] == "dark")) == (row["count"], row.dark_count)
         pd.testing.assert_frame_equal(aocones.open_results(out).cones(name), cones, atol=0.001, check_dtype=False)
-    assert run("metrics", out / row.points_file, "-o", tmp_path / "metrics").status == 0
+    assert run("metrics", out / row.traits_file, "-o", tmp_path / "metrics").status == 0
     assert run("metrics", out, "-o", tmp_path / "metrics").status == 0
     aocones.export_study(out)
     assert len(roifile.roiread(out / "imagej/dark/S1_split_det_7.roi").coordinates()) == row.dark_count
@@ -128,14 +129,17 @@ def test_a_graders_classes_reach_both_rows_and_survive_a_new_count(images, tmp_p
         rows = after.summary
         assert list(rows.dark_count) == [len(dark) + 2] * 2
         assert (list(rows.grader), rows.pair_role[side]) == (["ana"] * 2, "lead")
-        assert [sum(pd.read_csv(out / name)["class"] == "dark") for name in rows.points_file] == [len(dark) + 2] * 2
+        assert [sum(pd.read_csv(out / name)["class"] == "dark") for name in rows.traits_file] == [len(dark) + 2] * 2
 
 
-def test_a_class_that_is_typed_into_the_points_file_counts(images, tmp_path):
+def test_cones_keep_their_classes_when_the_points_file_is_edited(images, tmp_path):
     rows = aocones.count_study(images, out := tmp_path / "out").summary
+    is_dark = pd.read_csv(out / rows.traits_file[0])["class"] == "dark"
     cones = pd.read_csv(path := out / rows.points_file[0])
-    cones.assign(**{"class": "Dark"}).iloc[::-1].to_csv(path, index=False, sep=";")
-    assert list(aocones.report_study(out).summary.dark_fraction) == [1, 1]
+    added = cones[["x", "y"]].iloc[[100]] + 5
+    pd.concat([cones[is_dark].iloc[::-1], added]).to_csv(path, index=False, sep=";")
+    after = aocones.report_study(out).summary
+    assert after[["dark_count", "reflective_count", "unknown_count"]].values.tolist() == [[is_dark.sum(), 0, 1]] * 2
 
 
 def test_edits_from_before_the_pairing_stay_with_their_image(images, tmp_path):

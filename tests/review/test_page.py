@@ -269,7 +269,7 @@ def test_a_cone_of_a_pair_is_turned_dark_and_back(run, table, serve, visit, tmp_
     run("count", tmp_path / "in", "-o", out := tmp_path / "out")
     (lead,) = (row for row in table(out / "summary.csv") if row["pair_role"] == "lead")
     number, cone = next(
-        each for each in list(enumerate(table(out / lead["points_file"])))[150:] if each[1]["class"] == "reflective"
+        each for each in list(enumerate(table(out / lead["traits_file"])))[150:] if each[1]["class"] == "reflective"
     )
     page = visit(serve(out)[1])
     expect(page.locator("#queue li")).to_have_count(1)

@@ -115,7 +115,12 @@ def test_modalities_are_placed_as_one_and_dark_field_is_not_counted(eye, tiles, 
     ]
     assert len({aocones.read_image(path).shape for path in made.montages}) == 1
     assert list(made.summary["modality"]) == ["confocal", "split"]
-    assert "shows no cones" in aocones.count_study(made.montages[2], tmp_path / "dark").errors[0]
+    (dark_field,) = aocones.count_study(made.montages[2], tmp_path / "dark").summary.itertuples()
+    assert (dark_field.status, np.isnan(dark_field.count), "shows no cones" in dark_field.message) == (
+        "ungradable",
+        True,
+        True,
+    )
 
 
 def test_bad_tiles_get_a_row_and_a_stranger_stays_apart(run, tiles, tmp_path, table):

@@ -35,18 +35,19 @@ class Traits:
     reflectances: Array | None = None
 
     def __getitem__(self, which: Array) -> Self:
-        return type(self)(**{name: values[which] for name, values in self._present.items()})
+        return type(self)(**{name: values[which] for name, values in self.present.items()})
 
     def followed_by(self, count: int, like: int | None = None) -> Self:
         """A copy with so many more cones. They are like the cone of that number, or else nothing is known of them."""
         longer = {}
-        for name, values in self._present.items():
+        for name, values in self.present.items():
             blank = ConeClass.UNKNOWN if name == "classes" else np.nan
             longer[name] = np.pad(values, (0, count), constant_values=blank if like is None else values[like])
         return type(self)(**longer)
 
     @property
-    def _present(self) -> dict[str, Array]:
+    def present(self) -> dict[str, Array]:
+        """Those that are not None, by name."""
         return {name: values for name, values in vars(self).items() if values is not None}
 
     def count_of(self, wanted: ConeClass) -> int:

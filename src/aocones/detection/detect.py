@@ -71,16 +71,8 @@ def detect_in(
     found = conclude(reading, grader)
     if not model.grades:
         found = checked_against(found, read_source(image, partial(_recount_block, model), progress, spread).peaks)
-    return with_traits(found, reading.image), reading.image
-
-
-def with_traits(found: Detection, image: PixelSource) -> Detection:
-    """A huge image's detection holds too few pixels to measure its cones later."""
-    return (
-        replace(found, known_traits=measure_traits(image, found))
-        if image.cell > 1 and not found.known_traits
-        else found
-    )
+    # A huge image's detection holds too few pixels to measure its cones later.
+    return replace(found, known_traits=measure_traits(reading.image, found)), reading.image
 
 
 def read_candidates(model: Model, image: PixelSource, progress: Progress, spread: Spread = one_by_one) -> Reading:

@@ -10,7 +10,6 @@ from aocones.core.detection import Areas, Detection, Status
 from aocones.core.errors import InputError
 from aocones.core.image import PixelSource
 from aocones.core.points import UNMARKED_BORDER, Points, cells_under, grid_shape, values_at
-from aocones.core.traits import Traits
 from aocones.core.types import Array, Mask, Progress, Shape
 from aocones.core.window import Window
 from aocones.detection.peaks import Peaks
@@ -39,11 +38,10 @@ _LEAST_FIT = 0.5
 """In SDs of the image's detail. Cunefare's training marks give over 0.9, and those of another crop under 0.4."""
 
 
-def cones_from_marks(xy: Array, scores: Array | None = None, traits: Traits | None = None) -> Peaks:
+def cones_from_marks(xy: Array, scores: Array | None = None) -> Peaks:
     """From the top row down. A point given twice is one cone, and a mark with no score counts as sure."""
     once = np.unique(xy[:, ::-1], axis=0, return_index=True)[1]
-    own_scores = np.ones(len(once)) if scores is None else scores[once]
-    return Peaks(xy[once], own_scores, sizes_from_spacing(xy[once]), (traits or Traits())[once])
+    return Peaks(xy[once], np.ones(len(once)) if scores is None else scores[once], sizes_from_spacing(xy[once]))
 
 
 def judged(cones: Peaks, areas: Areas, shape: Shape, um_per_px: float | None, accepted: bool) -> Detection:

@@ -13,7 +13,7 @@ SUMMARY, WORKBOOK, PROFILES, CHANGES, REPORT = (
 )
 TABLES = (SUMMARY, WORKBOOK, PROFILES, CHANGES, REPORT)
 """The files that hold the figures of all the images."""
-RECORDS, POINTS, AREAS, PREVIEWS = "records", "points", "areas", "previews"
+RECORDS, POINTS, TRAITS, AREAS, PREVIEWS = "records", "points", "traits", "areas", "previews"
 OVERLAYS, MAPS, EDITS, CORRECTED, EARLIER = "overlays", "maps", "edits", "corrected", "earlier"
 TILES, OVERLAPS, LAYOUT, MONTAGES, TILE_COUNTS = (
     "tiles.csv",

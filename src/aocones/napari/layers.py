@@ -20,7 +20,7 @@ from aocones.publish.pictures.overlay import (
     UNCLASSED,
     UNSETTLED,
 )
-from aocones.results.detections import cone_columns
+from aocones.results.traits import cone_columns
 
 AREA_NAMES = ("gradable", "unsettled", "hidden", "padding")
 """By their value in the areas layer."""

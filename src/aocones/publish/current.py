@@ -16,6 +16,7 @@ from aocones.results.outdated import brought_up_to_date, judged_again
 from aocones.results.pixels import counted_image, overview_of
 from aocones.results.records import Failure, Record
 from aocones.results.run import Run
+from aocones.results.traits import encode_table_of_cones
 from aocones.results.writer import ResultsWriter
 
 
@@ -89,6 +90,7 @@ def _from_marks(folder: Path, record: Record, run: Run, writer: ResultsWriter | 
     if writer:
         pixels = backdrop(folder, record, overview_of(folder, record, image))
         writer.write_all(draw_image(record.stem, marks.found, pixels, mapped))
+        writer.write_all(encode_table_of_cones(record.stem, marks.found) if record.measurements.whole.diameters else {})
         writer.write_all({record.corrected_file: encode_cones(marks.found)} if marks.review else {})
     cones = marks.grading.cones if marks.grading else None
     correction = GraderCorrection(

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from aocones.core.scale import Scale, area_mm2
-from aocones.formats.layout import MAPS
+from aocones.formats.layout import MAPS, TRAITS
 from aocones.formats.tables.writing import Row, columns_of
 from aocones.mosaic.units import Unit
 from aocones.publish.current import ImageResult
@@ -158,6 +158,7 @@ def _image_columns(finding: Finding, image: ImageResult) -> Row:
     row: Row = {"height_px": record.shape[0], "width_px": record.shape[1], "overlay_file": record.overlay_file}
     row["points_file"] = record.corrected_file if correction else record.points_file
     row |= {"count_alone": record.pairing.count_alone} if record.pairing else {}
+    row |= {"traits_file": f"{TRAITS}/{record.stem}.csv"} if record.measurements.whole.diameters else {}
     row |= {"pair_note": record.why_unpaired} if record.why_unpaired else {}
     if finding.map:
         row |= _map_columns(finding, finding.map) | {"map_file": f"{MAPS}/{record.stem}-density.tif"}

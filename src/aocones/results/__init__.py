@@ -19,5 +19,6 @@ __all__ = [
     "run",
     "settings",
     "tile_counts",
+    "traits",
     "writer",
 ]

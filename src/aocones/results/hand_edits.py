@@ -7,14 +7,14 @@ import numpy as np
 
 from aocones.core.detection import Detection, Status
 from aocones.core.errors import InputError
-from aocones.core.traits import CLASS_NAMES
 from aocones.core.types import Array
 from aocones.detection.marked import cones_from_marks, judged
 from aocones.formats.files import sha256
 from aocones.formats.points.reading import read_points
-from aocones.formats.tables.text import TextRow, read_rows
-from aocones.results.detections import read_areas, read_detection, traits_from
+from aocones.formats.tables.text import read_rows
+from aocones.results.detections import read_areas, read_detection
 from aocones.results.records import Record
+from aocones.results.traits import read_traits
 
 
 def is_edited_by_hand(results: Path, record: Record) -> bool:
@@ -34,25 +34,15 @@ def read_marks(results: Path, record: Record) -> Detection:
             f"{path} was edited, and {strays:,} of its points lie where the retina is not gradable; "
             "take them out, or count the image again and correct it in the review page"
         )
-    columns = _columns(path, len(xy))
-    cones = cones_from_marks(xy, columns.get("score"), traits_from(columns))
+    cones = cones_from_marks(xy, _scores(path, len(xy)))
     found = judged(cones, areas, record.shape, record.um_per_px, accepted=record.model is None)
-    found = replace(found, known_traits=cones.traits)
+    found = replace(found, known_traits=read_traits(results, record, cones.xy))
     return replace(found, status=record.status, reason=record.reason) if record.status == Status.DISPUTED else found
 
 
-def _columns(path: Path, count: int) -> dict[str, Array]:
-    """Those that say something of each cone, as numbers. A class that is not known by name is unknown."""
-    header, *rows = read_rows(path) or [TextRow(0, [], "")]
-    if len(rows) != count:
-        return {}
-    places = {name: at for at, name in enumerate(header.names)}
-    columns: dict[str, Array] = {
-        name: np.array([row.number(at) if row.is_number(at) else blank for row in rows], np.float64)
-        for name, blank in (("score", 1), ("diameter_px", np.nan), ("reflectance", np.nan))
-        if (at := places.get(name)) is not None
-    }
-    if (at := places.get("class")) is not None:
-        names = (row.text(at).casefold() for row in rows)
-        columns["class"] = np.array([CLASS_NAMES.index(name) if name in CLASS_NAMES else 0 for name in names])
-    return columns
+def _scores(path: Path, count: int) -> Array:
+    rows = read_rows(path)
+    if len(rows) != 1 + count or "score" not in rows[0].names:
+        return np.ones(count)
+    column = rows[0].names.index("score")
+    return np.array([row.number(column) if row.is_number(column) else 1 for row in rows[1:]], np.float64)

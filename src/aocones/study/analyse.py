@@ -1,6 +1,6 @@
 """Everything that is worked out from one image. It writes nothing, so it can run anywhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from aocones.core.choices import Device
@@ -10,10 +10,11 @@ from aocones.core.image import PixelSource
 from aocones.core.scale import Scale
 from aocones.core.types import Progress, Spread
 from aocones.core.version import VERSION
-from aocones.detection.detect import conclude, detect_in, read_candidates, with_traits
+from aocones.detection.detect import conclude, detect_in, read_candidates
 from aocones.detection.marked import from_marks
 from aocones.detection.model import Model
 from aocones.detection.sources import Reading
+from aocones.detection.traits.measure import measure_traits
 from aocones.formats.points.reading import read_points_on
 from aocones.manifest.entry import Entry
 from aocones.manifest.montages import stitched_montage
@@ -27,6 +28,7 @@ from aocones.results.pixels import encode_reduced, pixels_hash
 from aocones.results.records import Pairing, Record
 from aocones.results.settings import MapSettings
 from aocones.results.tile_counts import stitched_reading
+from aocones.results.traits import encode_table_of_cones
 from aocones.study.settings import CountSettings
 
 if TYPE_CHECKING:
@@ -86,6 +88,7 @@ class Counted:
             pairing=pairing,
             why_unpaired=why_unpaired,
         )
+        files |= encode_table_of_cones(stem, found) if found.traits.present else {}
         if record.is_reduced:
             files |= encode_reduced(stem, self.image, stretch(found.pixels, found.areas.imaged))
         return Analysis(record, files | draw_image(stem, found, found.pixels, mapped))
@@ -103,8 +106,13 @@ def analyse(
         found, image = (
             detect_in(image, model, progress, spread) if model else _marks_of(entry, image, settings, progress)
         )
-    counted = Counted(entry, stem, with_traits(found, image), image, scale, model)
+    counted = Counted(entry, stem, with_diameters(found, image), image, scale, model)
     return counted.analysis(*counted.measure(mapping))
+
+
+def with_diameters(found: Detection, image: PixelSource) -> Detection:
+    """A study keeps no reflectances for a confocal image alone, since they would slow every count."""
+    return replace(found, known_traits=measure_traits(image, found, with_reflectances=False))
 
 
 def read_entry(

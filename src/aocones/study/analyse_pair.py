@@ -8,14 +8,14 @@ import numpy as np
 from aocones.core.errors import InputError, PairError, naming_pair
 from aocones.core.scale import Scale, agreed_scale
 from aocones.core.types import Progress, Spread
-from aocones.detection.detect import conclude, with_traits
+from aocones.detection.detect import conclude
 from aocones.detection.pairing.joint import Joint, join
 from aocones.detection.sources import Reading
 from aocones.manifest.entry import Entry
 from aocones.results.pairs import on_other_image
 from aocones.results.records import Failure, Pairing
 from aocones.results.settings import MapSettings
-from aocones.study.analyse import Analysis, Counted, read_entry
+from aocones.study.analyse import Analysis, Counted, read_entry, with_diameters
 from aocones.study.settings import CountSettings
 
 
@@ -63,7 +63,7 @@ def analyse_pair(
             outcomes.append(Failure.of(image.entry, str(own) if isinstance(own, InputError) else refusal))
         elif image.stem is not None and not isinstance(own, InputError):
             reading, scale = own
-            found = with_traits(conclude(reading, model), reading.image)
+            found = with_diameters(conclude(reading, model), reading.image)
             counted = Counted(image.entry, image.stem, found, reading.image, scale, model)
             outcomes.append(counted.analysis(*counted.measure(mapping), why_unpaired=refusal))
     return outcomes

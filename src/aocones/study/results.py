@@ -15,11 +15,11 @@ from aocones.formats.files import as_path
 from aocones.formats.tables.writing import data_frame
 from aocones.publish.findings import Finding
 from aocones.publish.study import Study, gather_study
-from aocones.results.detections import cone_columns
 from aocones.results.marks import current_marks, version_of_marks
 from aocones.results.pixels import read_overview
 from aocones.results.records import Record
 from aocones.results.run import read_outcomes, read_run
+from aocones.results.traits import cone_columns
 from aocones.study.outputs import Outputs
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Results(Outputs):
             image: Its name in the `image` column, or the number of a row of `summary`.
 
         Returns:
-            A row for each cone, with the columns of its points file: `x`, `y`, `score`, `size_px` and any traits.
+            A row for each cone, with `x`, `y`, `score`, `size_px`, and any class, diameter and reflectance.
 
         Raises:
             AOConesError: If not exactly one counted image has that name, or it was edited after this object was made.

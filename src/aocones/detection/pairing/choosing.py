@@ -72,6 +72,8 @@ def with_doubtful_dark_cones(trust: Trust, scores: Array) -> Array:
     scores[ranked[:wanted]] = np.maximum(scores[ranked[:wanted]], own.threshold + 0.01)
     # In a mosaic that the split image shows poorly, or where dark cones are common, a low score says little.
     cover = trust.at_candidates(trust.cover(seen | (unseen & is_firm)))
+    # In a poor part of the split image, only the reflective share of the cones is undoubted.
+    cover = np.maximum(cover, trust.at_candidates(trust.cover(seen)) * (1 + firm_unseen / (firm_seen + 1e-6)))
     is_credible = (cover > _MOSAIC_COVER) & ~trust.at_candidates(trust.split_is_clear)
     is_credible |= (cover > _DARK_MOSAIC_COVER) & (firm_unseen > firm_seen / 2)
     refused = ranked[wanted:][~is_credible[ranked[wanted:]]]

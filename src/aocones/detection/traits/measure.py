@@ -11,11 +11,11 @@ from aocones.detection.traits.modality import CLEARLY, looks_split
 from aocones.detection.traits.reflectance import Light
 
 
-def measure_traits(image: PixelSource, found: Detection) -> Traits:
+def measure_traits(image: PixelSource, found: Detection, with_reflectances: bool = True) -> Traits:
     """Diameters if the cones look as in a split image, and reflectances if they are bright spots."""
     cones = Peaks(found.points.xy, found.scores, found.sizes)
     if (look := looks_split(image, cones)) > CLEARLY:
         return Traits(diameters_px=measure_diameters(image, cones, found.areas))
-    if look < -CLEARLY:
+    if with_reflectances and look < -CLEARLY:
         return Traits(reflectances=Light.of(image, cones).reflectances(np.ones(len(cones), bool)))
     return Traits()
