@@ -42,7 +42,7 @@ def healthy():
 
 @pytest.fixture(scope="module")
 def speckled():
-    """Cones so dim that the model marks the speckle between them, five times over."""
+    """Cones so dim that they are hard to tell from the speckle between them."""
     return simulate(Retina(width=2300, height=900, spacing_px=14))
 
 

@@ -15,6 +15,8 @@ from aocones.results.measurements.figures import MapFigures, Region, SampleWindo
 from aocones.results.records import Failure
 
 _USUAL_CONTROL_GROUPS = {"control", "controls", "healthy", "normal"}
+_MOSTLY_FAINT = 0.5
+"""In an image with this share of faint marks, a small part that has none is only lucky."""
 MEASURED = (Status.OK, Status.LOSS_OR_BLUR, Status.NO_CONES)
 """The statuses whose density is worth setting beside a norm."""
 
@@ -167,7 +169,9 @@ def _against_histology(finding: Finding) -> Norm:
         return Norm()
     if region.eccentricity_mm > FURTHEST_MM:
         return Norm(note=f"the norm ends at {FURTHEST_MM} mm; check the eccentricity's unit")
-    if region.status != Status.OK and region.count.faint_fraction > MOST_FAINT_SHARE:
+    whole = finding.image.measurements.whole.count if finding.image else None
+    is_faint = region.count.faint_fraction > MOST_FAINT_SHARE or (whole and whole.faint_fraction > _MOSTLY_FAINT)
+    if region.status != Status.OK and is_faint:
         return Norm(note="faint marks may be too many or too few, so they are not set beside the norm")
     expected = float(expected_density(region.eccentricity_mm, region.meridian))
     return Norm(BothCases(100 * density.hidden / expected, 100 * density.lost / expected))
