@@ -63,7 +63,7 @@ def dimming(detect, data):
 
 
 def achromatopsia(detect, data):
-    heading("Simulated dark cones among rods", "Joint count", "Confocal alone", "Dark", "`ok`")
+    heading("Simulated dark cones among rods", "Joint count", "Confocal alone", "Dark", "`ok`", "Worst of those")
     for label, settings in (
         ("a full mosaic", {}),
         ("half of the cones lost", {"diffuse_loss": 0.5}),
@@ -78,7 +78,13 @@ def achromatopsia(detect, data):
             results.append((joint.count / cones - 1, alone.count / cones - 1, dark, joint.status == "ok"))
         joint, alone, dark, ok = np.transpose(results)
         spans = (f"{np.nanmin(each):+.1%} to {np.nanmax(each):+.1%}" for each in (joint, alone))
-        row(label, *spans, f"{np.nanmin(dark):.0%} to {np.nanmax(dark):.0%}", f"{ok.sum():.0f} of 10")
+        row(
+            label,
+            *spans,
+            f"{np.nanmin(dark):.0%} to {np.nanmax(dark):.0%}",
+            f"{ok.sum():.0f} of 10",
+            f"{max(joint[ok > 0], key=abs):+.1%}",
+        )
 
 
 def shared(first, second, warp):

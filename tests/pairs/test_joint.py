@@ -67,6 +67,12 @@ def test_dark_cones_among_bright_rods_are_counted_and_the_rods_are_not(seed):
     assert found.dark_fraction > 0.95
 
 
+def test_many_doubtful_dark_cones_are_right_or_not_ok():
+    confocal, split = simulate_pair(Retina(spacing_px=16, rods=True, dark_cones=1, diffuse_loss=0.5), seed=4)
+    found = aocones.detect(confocal.image, paired=split.image)
+    assert found.status != "ok" or found.count == pytest.approx(len(split.points), rel=0.05)
+
+
 def blurred_on_the_right(scene):
     return np.where(np.arange(330) < 180, scene.image.pixels, cv2.GaussianBlur(scene.image.pixels, (0, 0), 12))
 

@@ -21,6 +21,8 @@ from aocones.detection.traits.reflectance import Light
 
 _FEWEST_TO_TELL = 20
 """Fewer marks than this may be false, and so say nothing of their image's modality."""
+_DOUBTFUL, _MOST_UNWITNESSED = 0.5, 0.08
+"""A score, and a share of the count. Over half of such marks can be false in simulated achromatopsia."""
 _MOST_UNSEEN = 0.05
 """Of the count. Dark cones that may lie unseen beyond this put the figures in doubt."""
 
@@ -62,12 +64,13 @@ def join(first: Reading, second: Reading, threshold: float) -> Joint:
 
     is_cone = scores > threshold
     traits = _traits(trust, split, light_at(is_cone), scores)
-    areas = replace(
-        areas,
-        fault=areas.fault
-        or (not proven and _unproven(trust))
-        or _unseen_cones(trust, is_cone, traits.dark_fraction or 0),
+    faults = (
+        areas.fault,
+        "" if proven else _unproven(trust),
+        _unseen_cones(trust, is_cone, traits.dark_fraction or 0),
+        _unwitnessed(trust, scores),
     )
+    areas = replace(areas, fault=next(filter(None, faults), ""))
     leads_split = own.split_scores[is_cone].sum() >= own.confocal_scores[is_cone].sum()
     peaks = Peaks.join([own.peaks(scores)[is_cone], own.peaks(scores)[(scores > 0) & ~is_cone]])
     peaks = replace(peaks, traits=traits.followed_by(len(peaks) - int(is_cone.sum())))
@@ -132,3 +135,13 @@ def _unproven(trust: Trust) -> str:
     if min(np.count_nonzero(each & trust.in_both) for each in (own.in_split, own.in_confocal)) < _FEWEST_TO_TELL / 2:
         return ""
     return "the cones of the two images do not clearly meet, and are too few to be sure; check that these are a pair"
+
+
+def _unwitnessed(trust: Trust, scores: Array) -> str:
+    """A sentence, if many cones rest on a doubtful split mark alone."""
+    own = trust.candidates
+    is_cone = scores > own.threshold
+    doubtful = np.count_nonzero(is_cone & (scores < _DOUBTFUL) & ~own.in_confocal)
+    if doubtful <= _MOST_UNWITNESSED * is_cone.sum():
+        return ""
+    return f"{doubtful:,} marks are doubtful in the split image and have no confocal spot, so they may be debris"
