@@ -57,7 +57,9 @@ def detect(
     """
     if paired is not None:
         return _detect_pair(image, paired, um_per_px, as_model(model), progress)
-    return detect_in(as_image(image, um_per_px), as_model(model), progress)[0]
+    found, source = detect_in(as_image(image, um_per_px), as_model(model), progress)
+    # A huge image's detection holds too few pixels to measure its cones later.
+    return found if source.cell == 1 else replace(found, known_traits=measure_traits(source, found))
 
 
 def detect_in(
@@ -71,8 +73,7 @@ def detect_in(
     found = conclude(reading, grader)
     if not model.grades:
         found = checked_against(found, read_source(image, partial(_recount_block, model), progress, spread).peaks)
-    # A huge image's detection holds too few pixels to measure its cones later.
-    return replace(found, known_traits=measure_traits(reading.image, found)), reading.image
+    return found, reading.image
 
 
 def read_candidates(model: Model, image: PixelSource, progress: Progress, spread: Spread = one_by_one) -> Reading:
@@ -136,7 +137,7 @@ def _detect_whole(model: Model, image: Image, progress: Progress) -> Detection:
 
 def _recount_block(model: Model, block: Image) -> tuple[Peaks, Areas]:
     found = _detect_whole(model, block, no_progress)
-    return Peaks(found.points.xy, found.scores, found.sizes), found.areas
+    return Peaks.of(found), found.areas
 
 
 def conclude(reading: Reading, model: Model) -> Detection:

@@ -53,8 +53,8 @@ class Peaks:
 
     @classmethod
     def of(cls, found: Detection) -> Self:
-        """The cones of a detection."""
-        return cls(found.points.xy, found.scores, found.sizes, found.traits)
+        """The cones of a detection, with those traits that are known already."""
+        return cls(found.points.xy, found.scores, found.sizes, found.known_traits or Traits())
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

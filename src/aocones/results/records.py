@@ -28,7 +28,7 @@ class Pairing(Strict):
     stem: str | None
     """Both are the other image's. It has no stem if it has no results of its own."""
     is_lead: bool
-    """Whether this is the one that stands for the pair in the study's statistics, and in review."""
+    """Whether this one stands for the pair in review and in statistics, unless a grader corrects the other."""
     is_split: bool
     shift: tuple[float, float]
     """Add it to a place in this image to get that in the other."""

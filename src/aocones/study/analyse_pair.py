@@ -76,10 +76,12 @@ def _require_one_recording(first: Entry, second: Entry) -> None:
 
 
 def _at_one_scale(read: Sequence[tuple[Reading, Scale | None] | InputError]) -> tuple[list[Reading], Scale | None]:
-    opened = [each for each in read if not isinstance(each, InputError)]
+    opened = []
+    for each in read:
+        if isinstance(each, InputError):
+            raise PairError(str(each)) from each
+        opened.append(each)
     try:
-        for error in (each for each in read if isinstance(each, InputError)):
-            raise error
         scale = agreed_scale(*(scale for _, scale in opened))
     except InputError as error:
         raise PairError(str(error)) from error

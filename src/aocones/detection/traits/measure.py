@@ -13,7 +13,7 @@ from aocones.detection.traits.reflectance import Light
 
 def measure_traits(image: PixelSource, found: Detection, with_reflectances: bool = True) -> Traits:
     """Diameters if the cones look as in a split image, and reflectances if they are bright spots."""
-    cones = Peaks(found.points.xy, found.scores, found.sizes)
+    cones = Peaks.of(found)
     if (look := looks_split(image, cones)) > CLEARLY:
         return Traits(diameters_px=measure_diameters(image, cones, found.areas))
     if with_reflectances and look < -CLEARLY:
