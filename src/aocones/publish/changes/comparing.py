@@ -24,7 +24,7 @@ from aocones.results.run import Run
 from aocones.results.writer import ResultsWriter
 from aocones.visits.change import Change, Verdict
 from aocones.visits.rate import Rate, rate_per_year
-from aocones.visits.repeatability import GIVEN, Repeatability
+from aocones.visits.repeatability import FEWEST_REPEATS, GIVEN, Repeatability, from_repeats
 
 _DAYS_A_YEAR = 365.25
 
@@ -47,16 +47,33 @@ def compare_records(
             return stored
 
     matcher, pairs = VisitMatcher(folder, records, run.grader, as_pair), list[Comparison]()
+    repeats = tuple(
+        replace(
+            _between(records[best.row], records[other.row], change.verdict, change.doubt),
+            figures=ChangeFigures.of(change),
+        )
+        for best, other, change in matcher.repeats()
+    )
     percent = run.comparison and run.comparison.repeatability
-    repeatability = Repeatability(percent, GIVEN) if percent else matcher.own_repeatability()
+    repeatability = Repeatability(percent, GIVEN) if percent else _own_repeatability(repeats)
     for done, eye in enumerate(matcher.eyes, 1):
         if eye and eye[0].time < eye[-1].time:
             pairs += _compare_eye(matcher.follow(eye), records, repeatability, writer)
         progress("Comparing eyes", done, len(matcher.eyes))
-    comparisons = Comparisons(basis=basis, pairs=tuple(pairs), repeatability=repeatability)
+    comparisons = Comparisons(basis=basis, pairs=tuple(pairs), repeats=repeats, repeatability=repeatability)
     if writer:
         writer.write(COMPARISONS, json.dumps(comparisons.model_dump()).encode())
     return comparisons
+
+
+def _own_repeatability(repeats: Sequence[Comparison]) -> Repeatability | None:
+    """None if too few of the repeats are good enough."""
+    good = [each.figures for each in repeats if each.figures and each.verdict != Verdict.CANNOT_TELL]
+    if len(good) < FEWEST_REPEATS:
+        return None
+    percents = [each.density_change_percent for each in good]
+    cones = [each.seen_at_both + each.only_before for each in good]
+    return from_repeats(percents, cones, f"this study's own, from {len(good)} same-day repeats")
 
 
 def _compare_eye(

@@ -144,5 +144,7 @@ class Comparisons(Strict):
     basis: str
     """A hash of all that they were worked out from, which shows whether a stored copy still holds."""
     pairs: tuple[Comparison, ...]
+    repeats: tuple[Comparison, ...]
+    """Each image that repeats or widely overlaps a better one of the same day, against that one."""
     repeatability: Repeatability | None
     """The limit that the user gave or that same-day repeats showed, if any."""

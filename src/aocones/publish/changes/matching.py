@@ -12,7 +12,6 @@ from aocones.results.pixels import read_overview
 from aocones.results.records import Record
 from aocones.visits.change import Change
 from aocones.visits.compare import fault_of, measure_change
-from aocones.visits.repeatability import FEWEST_REPEATS, Repeatability, from_repeats
 from aocones.visits.visit import Visit
 
 _SAME_FIELD = 1 / 3
@@ -76,18 +75,11 @@ class VisitMatcher:
                 series.unmatched.append(_unmatched(moment, failures, bool(fault_of(visit))))
         return series
 
-    def own_repeatability(self) -> Repeatability | None:
-        """From the images that repeat a field on one day. None if there are too few."""
-        repeats = []
-        for eye in self.eyes:
-            for day in _days(eye):
-                if len(day) > 1:
-                    pairs = (change for later in self.follow(day).places.values() for _, change in later)
-                    repeats += [(each.density_change_percent, each.count_before) for each in pairs if not each.doubt]
-        if len(repeats) < FEWEST_REPEATS:
-            return None
-        percents, cones = zip(*repeats, strict=True)
-        return from_repeats(percents, cones, f"this study's own, from {len(repeats)} same-day repeats")
+    def repeats(self) -> Iterator[tuple[Moment, Moment, Change]]:
+        """Each image that repeats a field on one day, after the best image of that field."""
+        for day in (day for eye in self.eyes for day in _days(eye) if len(day) > 1):
+            for best, others in self.follow(day).places.items():
+                yield from ((best, moment, change) for moment, change in others)
 
     def _best_first(self, eye: Sequence[Moment]) -> Iterator[tuple[Moment, Visit]]:
         """Day by day, from the image with the most clear cones."""
