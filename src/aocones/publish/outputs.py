@@ -3,16 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from aocones.core.detection import Status
 from aocones.core.types import Progress
-from aocones.formats.layout import CHANGES, COMPARISONS, CORRECTED, PROFILES, REPORT, SUMMARY, WORKBOOK
+from aocones.formats.layout import CHANGES, COMPARISONS, CORRECTED, PROFILES, SUMMARY, WORKBOOK
 from aocones.formats.tables.workbooks import encode_workbook
 from aocones.formats.tables.writing import Cell, Row, encode_table
-from aocones.mosaic.norms import FURTHEST_MM
 from aocones.publish.export import export_points, exported_tools
-from aocones.publish.findings import MEASURED, Finding
-from aocones.publish.report.page import Picture
-from aocones.publish.report.study_page import render_report
+from aocones.publish.report.writing import write_report
 from aocones.publish.study import Study, gather_study
 from aocones.results.records import Failure, Record
 from aocones.results.writer import ResultsWriter
@@ -39,12 +35,11 @@ def write_tables(outcomes: Sequence[Record | Failure], writer: ResultsWriter, pr
     sheets = {"Summary": summary, "Profiles": profile, "Changes": changes}
     writer.write(WORKBOOK, encode_workbook({name: list(map(_typed, rows)) for name, rows in sheets.items() if rows}))
     writer.write_or_drop(PROFILES, encode_table(profile) if profile else None)
-    figures = _write_figures(study, writer)
     if study.comparisons is None:
         writer.drop(COMPARISONS, quietly=True)
     writer.drop_unwritten("changes")
     writer.drop_unwritten(CORRECTED, quietly=True)
-    writer.write(REPORT, render_report(writer.folder, study, summary, figures))
+    write_report(study, writer)
     return study
 
 
@@ -57,25 +52,3 @@ def _typed(row: Row) -> Row:
         return int(value) if "." not in value else float(value) if len(value) < 9 else value
 
     return {name: value if name in _NAMES else typed(value) for name, value in row.items()}
-
-
-def _has_place_on_plot(finding: Finding) -> bool:
-    """An ungradable region has one too, since it may be a lesion."""
-    region = finding.region
-    is_placed = region.eccentricity_mm is not None and region.eccentricity_mm <= FURTHEST_MM
-    is_measured = finding.scale is not None and region.status in (*MEASURED, Status.UNGRADABLE)
-    return is_placed and is_measured and not finding.is_duplicate
-
-
-def _write_figures(study: Study, writer: ResultsWriter) -> list[Picture]:
-    samples, profile = (list(filter(_has_place_on_plot, part)) for part in (study.summary, study.profile))
-    svg = png = None
-    if any(each.norm.percent for each in (*samples, *profile)):
-        from aocones.publish.pictures.eccentricity import Sample, eccentricity_figure
-        from aocones.publish.pictures.figures import to_png, to_svg
-
-        figure = eccentricity_figure(list(map(Sample.of, samples)), list(map(Sample.of, profile)))
-        svg, png = to_svg(figure), to_png(figure, 300)
-    writer.write_or_drop("figures/density-eccentricity.svg", svg)
-    writer.write_or_drop("figures/density-eccentricity.png", png)
-    return [Picture("Density against eccentricity", svg, "image/svg+xml")] if svg else []
