@@ -149,5 +149,6 @@ def test_the_norm_follows_the_table_that_it_was_fitted_to(data):
 def test_a_z_score_leaves_out_its_own_subject_and_far_eccentricities_and_weighs_subjects_alike():
     percents = [90, 95, 100, 105, 110]
     controls = Controls([*"abcde", *"aaa", "f", "g"], [1] * 9 + [2], [*percents, 90, 90, 90, 500, 500])
-    assert controls.z_score("f", 1.1, 80) == (pytest.approx(-20 / np.std(percents, ddof=1)), 5)
-    assert controls.z_score("x", 2, 80) == (None, 1)
+    near, far = controls.near(1.1, but_for="f"), controls.near(2, but_for="x")
+    assert (near.z_score(80), near.subjects) == (pytest.approx(-20 / np.std(percents, ddof=1)), 5)
+    assert (far.z_score(80), far.subjects) == (None, 1)

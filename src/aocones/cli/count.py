@@ -17,6 +17,7 @@ def count(
     use_points: options.UsePoints = False,
     origin: options.Origin = None,
     controls: options.Controls = None,
+    norm: options.Norm = None,
     page: options.Page = None,
     channel: options.Channel = None,
     workers: options.Workers = None,

@@ -24,6 +24,7 @@ def map_(
     use_points: options.UsePoints = False,
     origin: options.Origin = None,
     controls: options.Controls = None,
+    norm: options.Norm = None,
     page: options.Page = None,
     channel: options.Channel = None,
     workers: options.Workers = None,

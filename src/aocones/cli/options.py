@@ -56,6 +56,10 @@ Controls = Annotated[
         help="The manifest's group of healthy subjects, for z-scores. Default: control, healthy or normal.",
     ),
 ]
+Norm = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Another study's norm.json: z-scores are then against its controls."),
+]
 _RUN, _PLANE = "Where to run", "Stacks and colour images"
 Workers = Annotated[
     int | None, Option(min=1, help="Processes. Default: one per core, if the work repays it.", rich_help_panel=_RUN)

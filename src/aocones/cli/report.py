@@ -13,6 +13,8 @@ from aocones.formats.layout import REPORT
 def report(
     folder: options.ResultsFolder,
     controls: options.Controls = None,
+    norm: options.Norm = None,
+    no_norm: Annotated[bool, Option("--no-norm", help="Undo --norm: use this study's own controls.")] = False,
     grader: Annotated[
         str | None, Option(help="Whose corrections come first from now on. Other images keep another grader's.")
     ] = None,

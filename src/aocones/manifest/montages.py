@@ -26,6 +26,8 @@ class Montage(Strict):
     scale: Scale | None
     columns: dict[str, str]
     """What a manifest would say of it."""
+    overlaps: tuple[tuple[int, int], ...] = ()
+    """For each pair of joined tiles, the two counts of the retina that both can grade."""
 
 
 class StitchedEye(Strict):

@@ -8,11 +8,12 @@ from aocones.core.errors import InputError, SettingsError
 from aocones.core.scale import Scale
 from aocones.manifest.locations import eccentricity_in
 from aocones.mosaic.faint import MOST_FAINT_SHARE
-from aocones.mosaic.norms import FEWEST_CONTROLS, FURTHEST_MM, Controls, expected_density
+from aocones.mosaic.norms import FEWEST_CONTROLS, FURTHEST_MM, ControlCurve, Controls, expected_density
 from aocones.mosaic.units import Unit
 from aocones.publish.current import ImageResult
 from aocones.results.measurements.figures import MapFigures, Region, SampleWindow
 from aocones.results.records import Failure
+from aocones.results.run import Run
 
 _USUAL_CONTROL_GROUPS = {"control", "controls", "healthy", "normal"}
 _MOSTLY_FAINT = 0.5
@@ -31,7 +32,7 @@ class BothCases:
 
 @dataclass(frozen=True)
 class Norm:
-    """A density against histology and against the study's controls."""
+    """A density against histology and against the study's controls, or those of a saved norm."""
 
     percent: BothCases | None = None
     z_score: BothCases | None = None
@@ -63,6 +64,11 @@ class Finding:
         return self.image.record.scale if self.image else None
 
     @property
+    def subject(self) -> str:
+        """In lower case, so that two spellings are one person; empty if the manifest names none."""
+        return self.columns.get("subject", "").casefold()
+
+    @property
     def is_whole_image(self) -> bool:
         """Whether it is a counted image, and not a part of one."""
         return self.image is not None and self.window is None and not self.is_band
@@ -76,6 +82,14 @@ class Finding:
     def is_rejected(self) -> bool:
         """Whether a grader rejected its image. It then has no count, since zero would read as total loss."""
         return bool(self.image and self.image.correction and self.image.correction.review == "rejected")
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether its marks may be too many or too few."""
+        if (count := self.region.count) is None or self.region.status == Status.OK:
+            return False
+        whole = self.image.measurements.whole.count if self.image else None
+        return count.faint_fraction > MOST_FAINT_SHARE or bool(whole and whole.faint_fraction > _MOSTLY_FAINT)
 
     @property
     def cones(self) -> int | None:
@@ -113,7 +127,7 @@ class Finding:
         )
 
 
-def list_findings(images: Iterable[ImageResult | Failure], controls: str | None) -> tuple[list[Finding], list[Finding]]:
+def list_findings(images: Iterable[ImageResult | Failure], run: Run) -> tuple[list[Finding], list[Finding]]:
     """Those of the summary, which are each image and then its windows, and those of the profiles."""
     summary, profile = [], []
     for image in images:
@@ -127,7 +141,21 @@ def list_findings(images: Iterable[ImageResult | Failure], controls: str | None)
             *(replace(whole, region=each.region, window=each) for each in parts.windows),
         ]
         profile += [replace(whole, region=band, is_band=True) for band in parts.bands]
-    return _with_norms(summary, controls), _with_norms(profile, controls)
+    return (
+        _with_norms(summary, run.controls, run.norm.samples if run.norm else None),
+        _with_norms(profile, run.controls, run.norm.bands if run.norm else None),
+    )
+
+
+def controls_among(findings: Iterable[Finding], group: str | None) -> Controls | None:
+    """The clear measurements of the controls, if there are any."""
+    # Controls with no subject may all be one person. They are healthy, so their unsettled cones count as hidden.
+    healthy = [
+        (each.subject, each.region.eccentricity_mm, each.norm.percent.hidden)
+        for each in findings
+        if each.norm.percent and each.region.status == Status.OK and each.is_control(group) and not each.is_duplicate
+    ]
+    return Controls(*zip(*healthy, strict=True)) if healthy else None
 
 
 def require_group(controls: str | None, manifest_rows: Iterable[Mapping[str, str]]) -> None:
@@ -149,18 +177,16 @@ def _at_stated_place(whole: Finding) -> Finding:
     return replace(whole, region=region, place_note="degrees taken as those of a 24 mm eye" if is_assumed else "")
 
 
-def _with_norms(findings: Sequence[Finding], group: str | None) -> list[Finding]:
+def _with_norms(findings: Sequence[Finding], group: str | None, saved: ControlCurve | None) -> list[Finding]:
     findings = [replace(each, norm=_against_histology(each)) for each in findings]
-    # Controls with no subject may all be one person. They are healthy, so their unsettled cones count as hidden.
-    healthy = [
-        (_subject(each), each.region.eccentricity_mm, each.norm.percent.hidden)
-        for each in findings
-        if each.norm.percent and each.region.status == Status.OK and each.is_control(group) and not each.is_duplicate
-    ]
-    if not healthy:
+    if (controls := saved or controls_among(findings, group)) is None:
         return findings
-    controls = Controls(*zip(*healthy, strict=True))
-    return [replace(each, norm=_against_controls(each, controls)) for each in findings]
+    why = (
+        "the saved norm has no controls measured in this way near this eccentricity"
+        if saved
+        else f"a z-score needs {FEWEST_CONTROLS} other control subjects near this eccentricity"
+    )
+    return [replace(each, norm=_against_controls(each, controls, why)) for each in findings]
 
 
 def _against_histology(finding: Finding) -> Norm:
@@ -169,27 +195,18 @@ def _against_histology(finding: Finding) -> Norm:
         return Norm()
     if region.eccentricity_mm > FURTHEST_MM:
         return Norm(note=f"the norm ends at {FURTHEST_MM} mm; check the eccentricity's unit")
-    whole = finding.image.measurements.whole.count if finding.image else None
-    is_faint = region.count.faint_fraction > MOST_FAINT_SHARE or (whole and whole.faint_fraction > _MOSTLY_FAINT)
-    if region.status != Status.OK and is_faint:
+    if finding.is_faint:
         return Norm(note="faint marks may be too many or too few, so they are not set beside the norm")
     expected = float(expected_density(region.eccentricity_mm, region.meridian))
     return Norm(BothCases(100 * density.hidden / expected, 100 * density.lost / expected))
 
 
-def _against_controls(finding: Finding, controls: Controls) -> Norm:
+def _against_controls(finding: Finding, controls: ControlCurve, why_none: str) -> Norm:
     percent, eccentricity_mm = finding.norm.percent, finding.region.eccentricity_mm
     if percent is None or eccentricity_mm is None:
         return finding.norm
-    (hidden, subjects), (lost, _) = (
-        controls.z_score(_subject(finding), eccentricity_mm, case) for case in (percent.hidden, percent.lost)
-    )
+    near = controls.near(eccentricity_mm, but_for=finding.subject)
+    hidden, lost = near.z_score(percent.hidden), near.z_score(percent.lost)
     if hidden is None or lost is None:
-        return Norm(
-            percent, None, subjects, f"a z-score needs {FEWEST_CONTROLS} other control subjects near this eccentricity"
-        )
-    return Norm(percent, BothCases(hidden, lost), subjects)
-
-
-def _subject(finding: Finding) -> str:
-    return finding.columns.get("subject", "").casefold()
+        return Norm(percent, None, near.subjects, why_none)
+    return Norm(percent, BothCases(hidden, lost), near.subjects)

@@ -4,9 +4,20 @@ import re
 from collections.abc import Sequence
 
 from aocones.core.types import Progress
-from aocones.formats.layout import CHANGES, COMPARISONS, CORRECTED, PROFILES, SUMMARY, WORKBOOK
+from aocones.formats.layout import (
+    CHANGES,
+    COHORT,
+    COMPARISONS,
+    CORRECTED,
+    PROFILES,
+    REPEATABILITY,
+    SUMMARY,
+    TRIAL_SIZES,
+    WORKBOOK,
+)
 from aocones.formats.tables.workbooks import encode_workbook
 from aocones.formats.tables.writing import Cell, Row, encode_table
+from aocones.publish.cohort.rows import cohort_rows, repeatability_rows, trial_rows
 from aocones.publish.export import export_points, exported_tools
 from aocones.publish.report.writing import write_report
 from aocones.publish.study import Study, gather_study
@@ -14,7 +25,7 @@ from aocones.results.records import Failure, Record
 from aocones.results.writer import ResultsWriter
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
-_NAMES = {"image", "subject", "group", "region", "before", "after"}
+_NAMES = {"image", "subject", "group", "versus", "region", "before", "after"}
 """These columns stay text in the workbook, even where they read as numbers."""
 
 
@@ -33,6 +44,13 @@ def write_tables(outcomes: Sequence[Record | Failure], writer: ResultsWriter, pr
     writer.write_or_drop(CHANGES, encode_table(changes) if changes else None)
     writer.write(SUMMARY, encode_table(summary))
     sheets = {"Summary": summary, "Profiles": profile, "Changes": changes}
+    for name, sheet, rows in (
+        (COHORT, "Cohort", cohort_rows(study.cohort)),
+        (REPEATABILITY, "Repeatability", repeatability_rows(study.cohort)),
+        (TRIAL_SIZES, "Trial sizes", trial_rows(study.cohort)),
+    ):
+        writer.write_or_drop(name, encode_table(rows) if rows else None)
+        sheets[sheet] = rows
     writer.write(WORKBOOK, encode_workbook({name: list(map(_typed, rows)) for name, rows in sheets.items() if rows}))
     writer.write_or_drop(PROFILES, encode_table(profile) if profile else None)
     if study.comparisons is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,10 @@ from aocones.core.detection import Status
 from aocones.core.types import Progress
 from aocones.formats.tables.writing import Row
 from aocones.manifest.timeline import is_pair
+from aocones.publish.cohort.gathering import gather_cohort
+from aocones.publish.cohort.results import Cohort
+from aocones.publish.cohort.saving import doubts_about_norm
+from aocones.publish.cohort.z_maps import ZMap, write_against_controls
 from aocones.publish.current import ImageResult, current_result, one_place_a_pair
 from aocones.publish.findings import Finding, list_findings
 from aocones.publish.notices import Notices, notices_about
@@ -35,6 +40,13 @@ class Study:
     profile: Sequence[Finding]
     comparisons: Comparisons | None
     notices: Notices
+    z_maps: Sequence[ZMap] = ()
+    """Each montage against the controls. They are made only when the folder is written."""
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        """The statistics of its groups, which are fitted when they are first asked for."""
+        return gather_cohort(self.summary, self.profile, self.comparisons, self.run.controls)
 
     @property
     def images(self) -> list[ImageResult]:
@@ -60,6 +72,7 @@ class Study:
                 f"No scale for {unscaled:,} of {len(images):,} images, so their densities are empty. "
                 "Give `um_per_px`, `px_per_degree` with `axial_length`, or a row in a `scale_table`."
             )
+        sentences += doubts_about_norm(self.run.norm, self.summary) if self.run.norm else []
         notes = (
             note for each in self.summary for note in (each.map and each.map.why_no_profiles, each.norm_note) if note
         )
@@ -93,7 +106,9 @@ def gather_study(
 
         records = records_to_compare(images)
         comparisons = compare_records(folder, records, run, is_one_pair(outcomes), writer, progress)
-    return Study(run, *list_findings(current, run.controls), comparisons, notices_about(folder, images, unused_edits))
+    summary, profile = list_findings(current, run)
+    z_maps = write_against_controls(summary, profile, writer, progress) if writer else ()
+    return Study(run, summary, profile, comparisons, notices_about(folder, images, unused_edits), z_maps)
 
 
 def is_one_pair(outcomes: Sequence[Record | Failure]) -> bool:

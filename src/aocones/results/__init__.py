@@ -17,6 +17,7 @@ __all__ = [
     "records",
     "relocating",
     "run",
+    "saved_norm",
     "settings",
     "tile_counts",
     "traits",

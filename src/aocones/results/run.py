@@ -14,6 +14,7 @@ from aocones.detection.card import ModelIdentity
 from aocones.formats.layout import RUN
 from aocones.results.migrations import migrate_run
 from aocones.results.records import UNFINISHED, Failure, Record, read_record
+from aocones.results.saved_norm import SavedNorm
 from aocones.results.settings import CompareSettings, ExportTool, MapSettings
 
 FORMAT_VERSION = 3
@@ -51,6 +52,8 @@ class Run:
     """Set if visits are compared."""
     controls: str | None = None
     """The manifest's group of healthy subjects, if it is not a usual one."""
+    norm: SavedNorm | None = None
+    """Another study's controls, which z-scores use in place of this one's."""
     grader: str | None = None
     """Whose corrections come first."""
     exported: tuple[ExportTool, ...] = ()

@@ -25,6 +25,7 @@ from aocones.results.grading.carrying import carry_edits
 from aocones.results.grading.edits import Edits
 from aocones.results.records import UNFINISHED, Failure, Record, encode_record, read_record, with_way_to_image
 from aocones.results.run import PendingImage
+from aocones.results.saved_norm import SavedNorm
 from aocones.results.settings import CompareSettings, MapSettings
 from aocones.results.writer import Call, ResultsWriter
 from aocones.study.analyse import Analysis
@@ -50,6 +51,7 @@ class Batch:
     comparison: CompareSettings | None = None
     separately: bool = False
     """Whether to count the two images of a pair each by itself."""
+    norm: SavedNorm | None = None
 
 
 def run_batch(
@@ -113,7 +115,7 @@ def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner
     done = len(entries) - sum(len(task.rows) for task in tasks)
     writer.already_finished = done - len(dark_fields)
     writer.run = replace(writer.run, pending=tuple(pending), killed_count=None, controls=batch.controls)
-    writer.run = replace(writer.run, sampling=batch.mapping, comparison=batch.comparison)
+    writer.run = replace(writer.run, sampling=batch.mapping, comparison=batch.comparison, norm=batch.norm)
     writer.save()
     try:
         if tasks:

@@ -5,6 +5,7 @@ from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.model import Model
 from aocones.manifest.inputs import Inputs, as_paths
 from aocones.manifest.scaling import Scaling
+from aocones.results.saved_norm import read_norm
 from aocones.study.batch import Batch, run_batch
 from aocones.study.results import Results
 from aocones.study.settings import Origin, count_settings, list_entries
@@ -19,6 +20,7 @@ def count_study(
     use_points: bool = False,
     origin: Origin | None = None,
     controls: str | None = None,
+    norm: AnyPath | None = None,
     page: int | None = None,
     channel: int | str | None = None,
     workers: int | None = None,
@@ -43,6 +45,7 @@ def count_study(
         use_points: Take each image's cones from its points file, and detect none.
         origin: The number of the first pixel in points files whose form does not show it. MATLAB tools use 1.
         controls: The manifest's group of healthy subjects, for z-scores. The default is control, healthy or normal.
+        norm: Another study's `norm.json`, or its results folder. Z-scores are then against its controls.
         page: The page of a stack, from 1.
         channel: The channel of a colour image: "red", "green", "blue", or a number from 1.
         workers: How many processes count. The default is one per core, if the work repays it.
@@ -65,5 +68,5 @@ def count_study(
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
     paths = as_paths(inputs)
-    batch = Batch("count", settings, controls, separately=separately)
+    batch = Batch("count", settings, controls, separately=separately, norm=None if norm is None else read_norm(norm))
     return run_batch(batch, paths, list_entries(paths, page, channel), output, progress)

@@ -10,6 +10,7 @@ from aocones.detection.model import Model
 from aocones.manifest.inputs import Inputs, as_paths
 from aocones.manifest.locations import Distance, parse_distance, parse_eye
 from aocones.manifest.scaling import Scaling
+from aocones.results.saved_norm import read_norm
 from aocones.results.settings import MapSettings
 from aocones.study.batch import Batch, run_batch
 from aocones.study.results import Results
@@ -30,6 +31,7 @@ def map_study(
     use_points: bool = False,
     origin: Origin | None = None,
     controls: str | None = None,
+    norm: AnyPath | None = None,
     page: int | None = None,
     channel: int | str | None = None,
     workers: int | None = None,
@@ -53,7 +55,7 @@ def map_study(
         fovea: The foveal centre's x and y in pixels. A manifest's comes first. The default is to find it.
         eccentricities: Where to place windows, such as "0.5,1,2mm" or ["1 deg", "2 deg"].
         window_um: The side of a window.
-        model, separately, use_points, origin, controls, page, channel, workers, scheduler, device, um_per_px,
+        model, separately, use_points, origin, controls, norm, page, channel, workers, scheduler, device, um_per_px,
             px_per_degree, axial_length, scale_table, ignore_metadata_scale, progress: As for `count_study`.
 
     Returns:
@@ -78,7 +80,9 @@ def map_study(
             "`fovea` is a place in one piece, and these montages are of several. Map one piece's files by themselves, "
             "or list the pieces in a manifest with fovea_x and fovea_y"
         )
-    return run_batch(Batch("map", settings, controls, mapping, separately=separately), paths, entries, output, progress)
+    saved = None if norm is None else read_norm(norm)
+    batch = Batch("map", settings, controls, mapping, separately=separately, norm=saved)
+    return run_batch(batch, paths, entries, output, progress)
 
 
 def _distances(given: str | Iterable[str] | None) -> tuple[Distance, ...]:

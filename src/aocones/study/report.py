@@ -12,6 +12,7 @@ from aocones.publish.outputs import publish
 from aocones.results.grading.edits import Edits
 from aocones.results.relocating import relocate
 from aocones.results.run import Run, read_outcomes, read_records
+from aocones.results.saved_norm import read_norm
 from aocones.results.writer import Call, ResultsWriter
 from aocones.study.results import Results
 
@@ -20,6 +21,8 @@ def report_study(
     folder: AnyPath,
     *,
     controls: str | None = None,
+    norm: AnyPath | None = None,
+    no_norm: bool = False,
     grader: str | None = None,
     any_grader: bool = False,
     images: AnyPath | None = None,
@@ -27,11 +30,13 @@ def report_study(
 ) -> Results:
     """Write a results folder's tables, maps and report again with any corrections, as `aocones report` does.
 
-    Nothing is counted again. The choices of `controls` and `grader` are remembered.
+    Nothing is counted again. The choices of `controls`, `norm` and `grader` are remembered.
 
     Args:
         folder: The results folder.
         controls: The manifest's group of healthy subjects, for z-scores.
+        norm: Another study's `norm.json`, or its results folder. Z-scores are then against its controls.
+        no_norm: Undo `norm`: z-scores are against this study's own controls.
         grader: Whose corrections come first. Images that this grader did not grade keep another's.
         any_grader: Undo `grader`: finished work comes first, and then the earliest.
         images: A folder in which to find images that were moved or renamed.
@@ -41,11 +46,14 @@ def report_study(
         The results.
 
     Raises:
-        AOConesError: If `folder` is not a results folder or cannot be written, or the grader or the group is unknown.
+        AOConesError: If `folder` is not a results folder or cannot be written, the grader or the group is unknown,
+            or the norm cannot be read.
     """
     if grader and any_grader:
         raise SettingsError("give `grader` or `any_grader`, not both")
-    folder = as_path(folder)
+    if norm is not None and no_norm:
+        raise SettingsError("give `norm` or `no_norm`, not both")
+    folder, saved = as_path(folder), None if norm is None else read_norm(norm)
     records = read_records(folder)
     if grader and not any(Edits(folder, each).has_log_by(grader) for each in records):
         raise SettingsError(f"{folder} holds no edits by {grader!r}")
@@ -55,6 +63,7 @@ def report_study(
 
     def choose(run: Run) -> Run:
         run = run if controls is None else replace(run, controls=controls or None)
+        run = replace(run, norm=saved) if saved or no_norm else run
         return replace(run, grader=grader or None) if any_grader or grader is not None else run
 
     return publish_again(folder, choose, progress, None if images is None else as_path(images))

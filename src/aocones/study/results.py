@@ -13,6 +13,7 @@ from aocones.core.text import some_of
 from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.formats.files import as_path
 from aocones.formats.tables.writing import data_frame
+from aocones.publish.cohort.rows import cohort_rows, repeatability_rows, trial_rows
 from aocones.publish.findings import Finding
 from aocones.publish.study import Study, gather_study
 from aocones.results.marks import current_marks, version_of_marks
@@ -60,6 +61,21 @@ class Results(Outputs):
     def changes(self) -> DataFrame:
         """A row for each later image, with the columns of `changes.csv`. It is empty unless visits were compared."""
         return data_frame(self.study.change_rows())
+
+    @cached_property
+    def cohort(self) -> DataFrame:
+        """Each group's density and rate of change, and their differences, with the columns of `cohort.csv`."""
+        return data_frame(cohort_rows(self.study.cohort))
+
+    @cached_property
+    def repeatability(self) -> DataFrame:
+        """The within-subject SD and the ICC, with the columns of `repeatability.csv`. It needs repeats or overlaps."""
+        return data_frame(repeatability_rows(self.study.cohort))
+
+    @cached_property
+    def trial_sizes(self) -> DataFrame:
+        """How many subjects a trial would need, with the columns of `trial-sizes.csv`."""
+        return data_frame(trial_rows(self.study.cohort))
 
     @property
     def images(self) -> list[str]:
