@@ -1,11 +1,13 @@
 import csv
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from aocones.cli.app import main
 from aocones.simulation.retina import Retina
@@ -23,6 +25,14 @@ def pytest_collection_finish():
         hardware.torch.set_num_threads(share)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def state_folder(tmp_path_factory):
+    """Where a review keeps its address, in place of the home folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+        yield folder
+
+
 @pytest.fixture(scope="session")
 def data():
     if "AOCONES_DATA" not in os.environ:
@@ -34,6 +44,17 @@ def data():
 def scene():
     """Healthy, confocal and not square."""
     return simulate(Retina(width=230, height=150), seed=1)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("AOCONES_CHROMIUM") or next(
+        filter(None, map(shutil.which, ("chromium", "google-chrome"))), None
+    )
+    if path is None:
+        pytest.skip("needs Chromium on the PATH, or its path in AOCONES_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @dataclass

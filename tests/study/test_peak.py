@@ -1,5 +1,7 @@
 """The peak density is right, or is withheld with the reason."""
 
+import re
+
 import numpy as np
 import pytest
 import tifffile
@@ -116,7 +118,7 @@ def test_a_withheld_peak_is_in_neither_the_table_the_map_nor_the_report(run, tab
     assert "ungradable" in row["peak_note"]
     assert (float(row["fovea_x"]), float(row["fovea_y"])) == pytest.approx((160, 160), abs=10)
     page = (out / "report.html").read_text("utf-8")
-    assert ("· peak" in page, row["peak_note"] in page) == (False, True)
+    assert (re.findall(r"<dt>Peak density.*?<dd>(\w+)", page), row["peak_note"] in page) == (["withheld"], True)
     density = tifffile.imread(out / row["map_file"])
     centre = distances(density.shape, np.array(density.shape) / 2) < 60 / 320 * len(density)
     assert not (density[centre] > 0.8 * np.nanmax(density)).any()

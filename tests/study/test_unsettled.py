@@ -15,7 +15,8 @@ import aocones
 from aocones.core.detection import Areas, Coverage
 from aocones.mosaic.norms import expected_density
 from aocones.publish.findings import BothCases
-from aocones.publish.pictures.eccentricity import Sample, eccentricity_figure
+from aocones.publish.pictures.chart_files import draw_plot
+from aocones.publish.pictures.eccentricity import Sample, eccentricity_plot
 from aocones.results.measurements.regions import measure_window
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
@@ -147,7 +148,7 @@ def test_the_plot_spans_both_cases_and_does_not_bridge_an_ungradable_band():
         cases = hidden and BothCases(hidden, lost)
         return Sample("a", eccentricity_mm, True, cases, cases, "nasal")
 
-    axes = eccentricity_figure([], [band(0.1, 119, 83), band(0.2, None, None), band(0.3, 90, 90)]).axes[1]
+    axes = draw_plot(eccentricity_plot([], [band(0.1, 119, 83), band(0.2, None, None), band(0.3, 90, 90)])).axes[1]
     assert axes.collections[0].get_segments()[0].tolist() == [[0.1, 83], [0.1, 119]]
     (profile,) = (line for line in axes.lines if len(line.get_ydata()) == 3)
     np.testing.assert_array_equal(profile.get_ydata(), [119, np.nan, 90])

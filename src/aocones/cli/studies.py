@@ -41,6 +41,8 @@ def _describe(finding: Finding) -> str:
     name = (
         f"  {finding.window.name}" if finding.window else finding.label + (f" with {pairing.label}" if pairing else "")
     )
+    if region.status == "ungradable":
+        return f"{name}: {region.status}: {region.message}"
     text = f"{name}: {finding.cones:,} cones"
     if region.count and region.count.interval:
         text += " (95%: {:,} to {:,})".format(*region.count.interval)

@@ -25,8 +25,12 @@ def encode_palette_png(numbers: Array, colours: Array) -> bytes:
 
 
 def encode_jpeg(picture: Array, quality: int) -> bytes:
-    """The JPEG file of a picture that is grey, or blue, green and red. `quality` is from 0 to 100."""
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    """The JPEG file of a picture that is grey, or blue, green and red. `quality` is from 0 to 100.
+
+    Colour is kept at every pixel, or the marks of cones would fade to grey.
+    """
+    full_colour = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality, *full_colour])[1].tobytes()
 
 
 def read_picture(path: Path, *, colour: bool = False) -> Array | None:

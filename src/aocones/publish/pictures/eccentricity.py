@@ -1,27 +1,21 @@
 """Density against eccentricity, beside the norm."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from aocones.core.detection import Status
 from aocones.mosaic.meridians import MERIDIANS
-from aocones.mosaic.norms import expected_density
-from aocones.publish.findings import BothCases, Finding
-from aocones.publish.pictures.figures import new_figure, open_frame
+from aocones.mosaic.norms import FURTHEST_MM, expected_density
+from aocones.publish.findings import MEASURED, BothCases, Finding
+from aocones.publish.pictures.chart import Band, Chart, Plot, Point, Series, Style
+from aocones.publish.pictures.colours import MERIDIAN_STYLES, MOST_COLOURS, styles_by_name
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#000000")
-_MARKERS = "osD^vP"
-_NO_FIGURE_HEIGHT = 0.98
-"""Crosses go along the top of the axes, where they cannot be read as a density of zero."""
-_UNCLIPPED: dict[str, Any] = {"clip_on": False, "in_layout": False}
-"""A density of zero lies on the axis, and must show whole."""
+_NORM = Style("#9aa3af", None, ())
+_CURVE_POINTS = 60
+_Key = list[tuple[Style, str]]
 
 
 @dataclass(frozen=True)
@@ -36,107 +30,107 @@ class Sample:
     meridian: str = ""
     subject: str = ""
     group: str = ""
+    link: str = ""
 
     @classmethod
-    def of(cls, finding: Finding) -> Sample:
+    def of(cls, finding: Finding, link: str = "") -> Sample:
         """The sample of a finding, which must have an eccentricity."""
         region, percent = finding.region, finding.norm.percent
         names = region.meridian or "", finding.columns.get("subject", ""), finding.columns.get("group", "")
-        density = finding.density_per_mm2 if percent else None
-        return cls(finding.label, region.eccentricity_mm or 0, region.status == Status.OK, density, percent, *names)
+        figures = finding.density_per_mm2 if percent else None, percent
+        return cls(finding.label, region.eccentricity_mm or 0, region.status == Status.OK, *figures, *names, link)
 
 
-_Reading = Callable[[Sample], BothCases | None]
-_PANELS: dict[str, _Reading] = {
-    "Cones/mm²": lambda sample: sample.density_per_mm2,
-    "Percent of the histological norm": lambda sample: sample.percent_of_norm,
-}
+def has_place_on_plot(finding: Finding) -> bool:
+    """An ungradable region has one too, since it may be a lesion."""
+    region = finding.region
+    is_placed = region.eccentricity_mm is not None and region.eccentricity_mm <= FURTHEST_MM
+    is_measured = finding.scale is not None and region.status in (*MEASURED, Status.UNGRADABLE)
+    return is_placed and is_measured and not finding.is_duplicate
 
 
-def eccentricity_figure(points: Sequence[Sample], profile: Sequence[Sample]) -> Figure:
+def eccentricity_plot(
+    points: Sequence[Sample], profile: Sequence[Sample], groups: Mapping[str, Style] | None = None
+) -> Plot:
     """Windows and crops as points and profiles as lines, in cones/mm² and as a percentage of the norm.
 
-    A bar reaches down to the figure that holds if ungradable cones are lost. A sample with no figure is a cross.
+    Colours are those of the `groups`, or else of a few subjects, or else of the meridians. Dashes show the meridian.
+    A bar reaches down to the figure that holds if ungradable cones are lost.
     """
-    samples, figure = [*points, *profile], new_figure(10, 4.2)
-    absolute, relative = panels = figure.subplots(1, 2, sharex=True)
-    places = [each.eccentricity_mm for each in samples]
-    reach = np.linspace(0.6 * min(places), 1.1 * max(0.1, *places), 200)
-    curves = [expected_density(reach, meridian) for meridian in MERIDIANS]
-    absolute.fill_between(reach, np.min(curves, axis=0), np.max(curves, axis=0), color="0.85", lw=0)
-    key = [(*absolute.plot(reach, expected_density(reach), "--", color="0.35", lw=1), "Histology (Curcio et al. 1990)")]
-    relative.axhline(100, ls="--", color="0.35", lw=1)
-    series_of = _series_naming(samples)
-    for number, name in enumerate(dict.fromkeys(map(series_of, samples))):
-        colour, marker = _COLOURS[number], _MARKERS[number % len(_MARKERS)]
-        own_points, own_bands = ([each for each in part if series_of(each) == name] for part in (points, profile))
-        for axes, read in zip(panels, _PANELS.values(), strict=True):
-            _draw_points(axes, own_points, read, colour, marker)
-            _draw_lines(axes, own_bands, read, colour)
-            _draw_open_cases(axes, [*own_points, *own_bands], read, colour)
-        key += (
-            [(Line2D([], [], ls="-" if own_bands else "", color=colour, marker=marker, ms=4.5), name)] if name else []
-        )
-    handles, labels = zip(*key, *_symbols_used(samples), strict=True)
-    # A legend leaves out a label that starts with an underscore, and would read $ as mathematics.
-    legend = absolute.legend(handles, ["·"] * len(handles), frameon=False, fontsize=8)
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label[:40], parse_math=False)
-    absolute.yaxis.set_major_formatter("{x:,.0f}")
-    for axes, label in zip(panels, _PANELS, strict=True):
-        axes.set(xlabel="Eccentricity (mm)", ylabel=label, xlim=(0, None), ylim=(0, 1.08 * axes.dataLim.y1))
-        open_frame(axes)
-    return figure
-
-
-def _series_naming(samples: Sequence[Sample]) -> Callable[[Sample], str]:
-    """What to colour by: the first of group, subject and meridian that varies, and not too much."""
-    kinds = ("group", "subject", "meridian")
-    kind = next(
-        (each for each in kinds if 1 < len({getattr(sample, each) for sample in samples}) <= len(_COLOURS)), None
+    samples = [*points, *profile]
+    style_of, key = _colouring(samples, bool(profile), groups)
+    furthest = max(0.1, *(each.eccentricity_mm for each in samples))
+    reach = np.linspace(0.8 * min(each.eccentricity_mm for each in samples), furthest, _CURVE_POINTS)
+    curves = np.array([expected_density(reach, meridian) for meridian in MERIDIANS])
+    histology = Series(list(map(Point, reach.tolist(), expected_density(reach).tolist(), strict=True)), _NORM)
+    absolute = Chart(
+        "Eccentricity (mm)",
+        "Cones/mm²",
+        [histology, *_series(points, profile, style_of, lambda each: each.density_per_mm2, "{:,.0f} per mm²")],
+        [Band(reach.tolist(), curves.min(axis=0).tolist(), curves.max(axis=0).tolist())],
     )
-    return lambda sample: (getattr(sample, kind) or "not given") if kind else ""
+    percents = _series(points, profile, style_of, lambda each: each.percent_of_norm, "{:.0f}% of the norm")
+    return Plot(
+        "Density against eccentricity",
+        [absolute, Chart("Eccentricity (mm)", "Percent of the histological norm", percents, level=100)],
+        [*key, (replace(_NORM, marker="band"), "Histology (Curcio et al. 1990)"), *_symbols_used(samples)],
+        ("Points are windows or images, and lines are profiles. " if profile else "")
+        + "The grey band spans the four meridians of the norm, and is not a range of normal eyes.",
+    )
 
 
-def _symbols_used(samples: Sequence[Sample]) -> list[tuple[Line2D, str]]:
-    symbols, measured = [], [(each, each.percent_of_norm) for each in samples if each.percent_of_norm]
-    if any(percent.lost < percent.hidden for _, percent in measured):
-        symbols.append((Line2D([], [], ls="", marker="|", ms=9, color="0.3"), "Down to: if ungradable cones are lost"))
-    if len(measured) < len(samples):
-        symbols.append((Line2D([], [], ls="", marker="x", ms=4.5, color="0.3"), "Ungradable or faint: no figure"))
-    if not all(each.is_ok for each, _ in measured):
-        symbols.append((Line2D([], [], ls="", marker="o", ms=4.5, mfc="white", mec="0.3"), "Status not ok"))
-    return symbols
+def _colouring(
+    samples: Sequence[Sample], has_lines: bool, groups: Mapping[str, Style] | None
+) -> tuple[Callable[[Sample], Style], _Key]:
+    meridians = [name for name in MERIDIANS if any(each.meridian == name for each in samples)]
+    dashes = [(Style(marker=None, dashes=MERIDIAN_STYLES[name].dashes), name) for name in meridians if has_lines]
+    if groups and any(each.group for each in samples):
+        key = [(groups[name], name or "No group") for name in sorted({each.group for each in samples})]
+        return lambda sample: groups[sample.group], key + dashes
+    if 1 < len(subjects := sorted({each.subject for each in samples})) <= MOST_COLOURS:
+        styles = styles_by_name(subjects)
+        key = [(styles[name], name or "No subject") for name in subjects]
+        return lambda sample: styles[sample.subject], key + dashes
+    key = [(MERIDIAN_STYLES[name] if has_lines else _unjoined(MERIDIAN_STYLES[name]), name) for name in meridians]
+    others = {"No meridian" if each.eccentricity_mm else "Foveal centre" for each in samples if not each.meridian}
+    key += [(Style(), name) for name in sorted(others) if meridians]
+    return lambda sample: MERIDIAN_STYLES.get(sample.meridian, Style()), key
 
 
-def _draw_open_cases(axes: Axes, samples: Sequence[Sample], read: _Reading, colour: str) -> None:
-    figures = [(each.eccentricity_mm, read(each)) for each in samples]
-    if spans := [(x, cases.lost, cases.hidden) for x, cases in figures if cases and cases.lost < cases.hidden]:
-        places, low, high = zip(*spans, strict=True)
-        axes.vlines(places, low, high, colour, lw=1, alpha=0.8)
-        axes.plot(places, low, "_", color=colour, ms=5, **_UNCLIPPED)
-    if blank := [x for x, cases in figures if cases is None]:
-        axes.plot(
-            blank, [_NO_FIGURE_HEIGHT] * len(blank), "x", color=colour, ms=4.5, transform=axes.get_xaxis_transform()
-        )
+def _unjoined(style: Style) -> Style:
+    return replace(style, dashes=None)
 
 
-def _draw_points(axes: Axes, samples: Sequence[Sample], read: _Reading, colour: str, marker: str) -> None:
-    for is_ok, fill in ((True, colour), (False, "white")):
-        places = [
-            (each.eccentricity_mm, cases.hidden) for each in samples if each.is_ok == is_ok and (cases := read(each))
-        ]
-        x, y = np.reshape(places, (-1, 2)).T
-        axes.plot(x, y, ls="", alpha=0.8, mfc=fill, color=colour, marker=marker, ms=4.5, **_UNCLIPPED)
+def _series(
+    points: Sequence[Sample],
+    profile: Sequence[Sample],
+    style_of: Callable[[Sample], Style],
+    read: Callable[[Sample], BothCases | None],
+    wording: str,
+) -> list[Series]:
+    """A series for each profile, and one for the points of each subject that look alike."""
+
+    def point(sample: Sample) -> Point:
+        cases = read(sample)
+        span = (cases.lost, cases.hidden) if cases and cases.lost < cases.hidden else None
+        words = sample.subject, sample.image, sample.meridian, wording.format(cases.hidden) if cases else "no figure"
+        label = ", ".join(filter(None, words))
+        return Point(sample.eccentricity_mm, cases.hidden if cases else None, span, sample.is_ok, label, sample.link)
+
+    parts: dict[tuple[Style, str, str, str], list[Point]] = defaultdict(list)
+    for band in profile:
+        style = replace(style_of(band), marker="dot", dashes=MERIDIAN_STYLES[band.meridian].dashes)
+        parts[style, band.subject, band.image, band.link].append(point(band))
+    for sample in points:
+        parts[_unjoined(style_of(sample)), sample.subject, "", ""].append(point(sample))
+    return [Series(own, style, subject) for (style, subject, *_), own in parts.items()]
 
 
-def _draw_lines(axes: Axes, bands: Sequence[Sample], read: _Reading, colour: str) -> None:
-    lines = defaultdict(list)
-    for band in bands:
-        # A line breaks at a band with no figure, and does not bridge what may be a lesion.
-        figure = cases.hidden if (cases := read(band)) else np.nan
-        lines[band.image, band.meridian].append((band.eccentricity_mm, figure, band.is_ok))
-    for line in lines.values():
-        x, y, usable = np.array(line).T
-        axes.plot(x, y, ".-", ms=2, color=colour, lw=1.3 if len(lines) < 5 else 0.6, alpha=0.85)
-        axes.plot(x[usable == 0], y[usable == 0], "o", ms=3.5, mfc="white", mec=colour, **_UNCLIPPED)
+def _symbols_used(samples: Sequence[Sample]) -> _Key:
+    measured = [(each, each.percent_of_norm) for each in samples if each.percent_of_norm]
+    symbols = [
+        (Style(marker="bar"), "Down to: if ungradable cones are lost", any(p.lost < p.hidden for _, p in measured)),
+        (Style(marker="cross"), "Ungradable or faint: no figure", len(measured) < len(samples)),
+        (Style(is_hollow=True), "Status not ok", not all(each.is_ok for each, _ in measured)),
+    ]
+    return [(style, label) for style, label, is_used in symbols if is_used]

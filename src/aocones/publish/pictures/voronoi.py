@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from aocones.core.detection import Detection
+from aocones.core.types import Array
 from aocones.core.window import Window
-from aocones.formats.pictures import encode_jpeg
 from aocones.mosaic.cells import find_cells
 
 SIDE_COLOURS = {4: "#7b3294", 5: "#56b4e9", 6: "#dfe8e2", 7: "#f0b429", 8: "#d55e00"}
@@ -18,8 +18,8 @@ _SHIFT = 4
 """How many bits of a corner's coordinates OpenCV takes as a fraction of a pixel."""
 
 
-def draw_voronoi(found: Detection) -> tuple[str, bytes] | None:
-    """A caption and a JPEG: of the whole image, or of a part small enough for its cells to show."""
+def draw_voronoi(found: Detection) -> tuple[str, Array] | None:
+    """A caption and a picture: of the whole image, or of a part small enough for its cells to show."""
     xy, window, caption = found.points.xy, Window.of(found.points.shape), "Voronoi cells"
     if len(xy) > _MOST_CONES:
         centre = xy[np.argmin(np.abs(xy - np.median(xy, axis=0)).max(axis=1))]
@@ -41,4 +41,4 @@ def draw_voronoi(found: Detection) -> tuple[str, bytes] | None:
     cv2.polylines(picture, outlines, True, (90, 80, 70), 1, cv2.LINE_AA, _SHIFT)
     for place in np.rint(places).astype(int).tolist():
         cv2.circle(picture, place, 1, (60, 50, 40), -1)
-    return caption, encode_jpeg(picture, 70)
+    return caption, picture

@@ -1,6 +1,6 @@
 """A methods paragraph that says only what a run did."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from aocones.core.detection import Status
@@ -9,6 +9,8 @@ from aocones.detection.card import ModelIdentity
 from aocones.mosaic.maps import NEAREST_CELLS
 from aocones.mosaic.norms import CREDIT
 from aocones.publish.current import ImageResult
+from aocones.publish.findings import Finding
+from aocones.publish.report.wording import counted, size_of
 from aocones.publish.study import Study
 from aocones.results.marks import BY_HAND
 from aocones.results.measurements.figures import NOMINAL
@@ -16,10 +18,11 @@ from aocones.results.settings import MapSettings
 
 
 def describe_methods(study: Study) -> str:
-    """The paragraph, for the report."""
-    if not (images := study.images):
+    """The paragraph, for the report. A confocal and split pair is one place in all its numbers."""
+    places = [each for each in study.summary if each.is_whole_image and not each.is_duplicate]
+    if not (images := [each.image for each in places if each.image]):
         return "No image could be counted."
-    sentences = [_detection(images), _scale(images), *_areas(images), *_traits(images)]
+    sentences = [_detection(places), _scale(images), *_areas(images), *_traits(images)]
     sentences.append(
         "Spacing and regularity are of bound Voronoi cells, as defined by Cooper et al. (2016); a cell that reached "
         "padding or ungradable retina was not bound."
@@ -39,13 +42,14 @@ def describe_methods(study: Study) -> str:
     return " ".join(filter(None, [*sentences, *_norms(study)]))
 
 
-def _detection(images: Sequence[ImageResult]) -> str:
+def _detection(places: Sequence[Finding]) -> str:
     """A corrected image keeps the marks of the model that it was corrected from, so there may be several."""
-    ways = Counter(f"with aocones {each.origin.aocones_version}, {_how(each.origin.model)}" for each in images)
-    parts = [
-        f"in {count:,} adaptive-optics image{'s' * (count != 1)} {way}" if not at else f"in {count:,} {way}"
-        for at, (way, count) in enumerate(ways.most_common())
-    ]
+    ways = defaultdict(list)
+    for place in places:
+        if image := place.image:
+            ways[f"with aocones {image.origin.aocones_version}, {_how(image.origin.model)}"].append(place)
+    most_first = sorted(ways.items(), key=lambda way: -len(way[1]))
+    parts = [f"in {size_of(own, 'adaptive-optics image')} {way}" for way, own in most_first]
     return f"Cones were counted {'; and '.join(parts)}."
 
 
@@ -91,10 +95,10 @@ def _areas(images: Sequence[ImageResult]) -> list[str]:
 
 def _traits(images: Sequence[ImageResult]) -> list[str]:
     sentences = []
-    if pairs := sum(bool(each.record.pairing) and not each.is_duplicate for each in images):
+    if pairs := sum(bool(each.record.pairing) for each in images):
         sentences.append(
             f"Confocal and split-detector images of the same pixels were read together and taken as one place "
-            f"({pairs:,} pair{'s' * (pairs != 1)}). Where both were gradable, a cone was classed as dark if it had no "
+            f"({counted(pairs, 'pair')}). Where both were gradable, a cone was classed as dark if it had no "
             "spot of its own in the confocal image."
         )
     if any(each.measurements.whole.diameters for each in images):
@@ -107,16 +111,17 @@ def _traits(images: Sequence[ImageResult]) -> list[str]:
 
 def _corrections(images: Sequence[ImageResult]) -> list[str]:
     names, sentences = [each.correction.grader for each in images if each.correction], []
+    kind = "places" if any(each.record.pairing for each in images) else "images"
     if by_hand := names.count(BY_HAND):
-        sentences.append(f"The points of {by_hand:,} of the images were then edited by hand.")
+        sentences.append(f"The points of {by_hand:,} of the {kind} were then edited by hand.")
     if graders := [name.casefold() for name in names if name != BY_HAND]:
         who = "A grader" if len(set(graders)) == 1 else f"One of {len(set(graders))} graders"
-        sentences.append(f"{who} reviewed {len(graders):,} of the images, whose figures are from the corrected marks.")
+        sentences.append(f"{who} reviewed {len(graders):,} of the {kind}, whose figures are from the corrected marks.")
     return sentences
 
 
 def _maps(study: Study, settings: MapSettings) -> list[str]:
-    maps = [each.map for each in study.summary if each.map]
+    maps = [each.map for each in study.summary if each.map and not each.is_duplicate]
     sentences = [f"Local density was that of the {NEAREST_CELLS} nearest bound cells."]
     if withheld := sum(each.peak is None for each in maps):
         sentences.append(

@@ -1,47 +1,63 @@
 """Self-contained HTML pages. Templates escape all text, and the page may load nothing from anywhere."""
 
 import base64
-from dataclasses import dataclass
-from pathlib import Path
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
 
-import cv2
-import numpy as np
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from aocones.core.version import VERSION
-from aocones.formats.pictures import encode_jpeg, read_picture
-
-
-@dataclass(frozen=True)
-class Picture:
-    """A picture that a page holds within itself."""
-
-    caption: str
-    content: bytes
-    kind: str = "image/jpeg"
-    link: str = ""
-    """To the full-size file, from the page's folder."""
-
-    @property
-    def uri(self) -> str:
-        """The picture as the source of an `img` element."""
-        return f"data:{self.kind};base64,{base64.b64encode(self.content).decode()}"
-
-
-def thumbnail(path: Path, side: int = 520) -> bytes:
-    """Empty if the picture has been deleted."""
-    if (picture := read_picture(path, colour=True)) is None:
-        return b""
-    size = np.maximum(np.rint(np.array(picture.shape[1::-1]) * min(1, side / max(picture.shape))), 1).astype(int)
-    return encode_jpeg(cv2.resize(picture, size.tolist(), interpolation=cv2.INTER_AREA), 80)
+from aocones.publish.pictures.chart import NO_FIGURE_HEIGHT, Band, Chart, Point
+from aocones.publish.report import wording
 
 
 def render(template: str, **values: object) -> bytes:
     """The page that one of our templates gives for these values."""
     templates = Environment(
-        loader=PackageLoader("aocones.publish.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader("aocones.publish.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    templates.filters["shown"] = lambda value, spec="": (
-        "" if value is None else format(value, spec).replace("-", "−" if spec else "-")
-    )
-    return templates.get_template(template).render(version=VERSION, **values).encode(errors="backslashreplace")
+    templates.filters |= {"number": wording.number, "counted": wording.counted, "with_settings": _with_settings}
+    templates.filters |= {"line_path": _line_path, "band_path": _band_path}
+    templates.globals |= {"wording": wording, "no_figure_place": f"{1 - NO_FIGURE_HEIGHT:.0%}"}
+    style, script = (_own_file(f"report.{kind}") for kind in ("css", "js"))
+    # The page runs this script and no other, even if a user's text were to get into it unescaped.
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = templates.get_template(template).render(version=VERSION, style=style, script=script, digest=digest, **values)
+    return page.encode(errors="backslashreplace")
+
+
+def _own_file(name: str) -> Markup:
+    return Markup((files("aocones.publish.report") / "templates" / name).read_text(encoding="utf-8"))
+
+
+def _with_settings(message: str) -> Markup:
+    """A message, with the settings that it names in backquotes shown as code."""
+    return Markup(re.sub(r"`([a-z_]+)`", r"<code>\1</code>", str(escape(message))))
+
+
+def _line_path(points: Sequence[Point], chart: Chart) -> str:
+    """An SVG path on a square of 1,000, which breaks at each point that has no figure."""
+    runs: list[list[tuple[float, float]]] = [[]]
+    for point in points:
+        if point.y is None:
+            runs.append([])
+        else:
+            runs[-1].append((point.x, point.y))
+    return "".join(_path(run, chart) for run in runs if len(run) > 1)
+
+
+def _band_path(band: Band, chart: Chart) -> str:
+    """As `_line_path`, round a band."""
+    return _path([*zip(band.x, band.high, strict=True), *zip(band.x[::-1], band.low[::-1], strict=True)], chart) + "Z"
+
+
+def _path(corners: Iterable[tuple[float, float]], chart: Chart) -> str:
+    shares = ((chart.x_axis.share(x), 1 - chart.y_axis.share(y)) for x, y in corners)
+    return "M" + " ".join(f"{1000 * x:.0f} {1000 * y:.0f}" for x, y in shares)

@@ -1,61 +1,139 @@
-"""The pictures in the report, of each image and of each comparison."""
+"""The panel of each image: its figures, its pictures and, for a montage, its profiles and windows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from aocones.core.detection import Status
 from aocones.formats.layout import MAPS, OVERLAYS
 from aocones.publish.findings import Finding
-from aocones.publish.pictures.voronoi import draw_voronoi
-from aocones.publish.report.page import Picture, thumbnail
-from aocones.publish.study import Study
+from aocones.publish.pictures import overlay
+from aocones.publish.pictures.chart import Plot
+from aocones.publish.pictures.eccentricity import Sample, eccentricity_plot, has_place_on_plot
+from aocones.publish.pictures.scale_bar import scale_bar
+from aocones.publish.pictures.voronoi import SIDE_COLOURS, draw_voronoi
+from aocones.publish.report.album import Album, Picture, files_among, hex_colour
+from aocones.publish.report.certainty import certainty as certainty
+from aocones.publish.report.contents import Place, visit_name
+from aocones.publish.report.measurements import density_interval, diameter_um, meridian_table, window_table
+from aocones.publish.report.tables import Cell, Table
+from aocones.publish.report.wording import both_cases, has_figures, joined, number, span
 from aocones.results.marks import current_marks
-from aocones.results.measurements.figures import Region
 from aocones.results.records import Record
 
-if TYPE_CHECKING:
-    from aocones.publish.changes.comparisons import Comparison
-
-_MOST_IMAGES = 100
-"""More would slow the page; the table links to every overlay."""
-_MOST_COMPARISONS = 40
-"""Each has three large pictures."""
-
-
-def image_panels(folder: Path, study: Study) -> list[tuple[Finding, list[Picture]]]:
-    """The most doubtful images, each with its pictures."""
-    images = [(each, each.image.record) for each in study.summary if each.image and each.is_whole_image]
-    images = [pair for pair in images if not pair[0].is_duplicate]
-    images.sort(key=lambda pair: certainty(pair[1], pair[0].region))
-    return [(each, _pictures(folder, each, record, study.run.grader)) for each, record in images[:_MOST_IMAGES]]
+_MAIN_MEGABYTES, _OTHER_MEGABYTES = 5, 3
+"""Room for each image's overlay and density map; and for its other maps and its Voronoi cells."""
+_MAP_SIDE = 1200
+_MAP_CAPTIONS = {"density": "Density", "spacing": "Spacing", "dark": "Dark cones", "diameter": "Diameter"}
+VORONOI_KEY = [
+    (colour, {4: "4 sides or fewer", 8: "8 or more"}.get(sides, str(sides))) for sides, colour in SIDE_COLOURS.items()
+]
 
 
-def change_panels(folder: Path, pairs: Sequence[Comparison]) -> list[tuple[Comparison, list[Picture]]]:
-    """The comparisons that show a change first, each with its pictures before, after and as a map."""
-    shown = sorted((each for each in pairs if each.figures), key=lambda each: each.verdict == "no_change")
-    links = [(each, [each.file(kind) for kind in ("before", "after", "map")]) for each in shown[:_MOST_COMPARISONS]]
-    return [(each, [Picture("", thumbnail(folder / link, 720), link=link) for link in own]) for each, own in links]
+@dataclass
+class ImagePanel:
+    """What the page shows of one place."""
+
+    place: Place
+    about: str
+    """When and where it was taken, and with which other image."""
+    facts: Sequence[tuple[str, Cell]]
+    pictures: list[Picture] = field(default_factory=list)
+    profile: Plot | None = None
+    tables: Sequence[Table] = ()
 
 
-def certainty(record: Record, whole: Region) -> tuple[bool, float]:
-    """A key that sorts the doubtful images first. `whole` holds the image's figures."""
-    count = whole.count
-    margin = max(count.interval[1] - count.cones, 0) / max(count.cones, 1) if count and count.interval else 0
-    return whole.status == Status.OK, -record.doubt - margin
+def image_panels(folder: Path, places: Sequence[Place], grader: str | None) -> dict[Place, ImagePanel]:
+    """If there is no room for all the pictures, the first places get theirs."""
+    mapped = sum(bool(place.whole.map) for place in places)
+    main = Album(folder, _MAIN_MEGABYTES, len(places) + mapped)
+    others = Album(folder, _OTHER_MEGABYTES, len(places) + mapped)
+    panels = {}
+    for place in places:
+        panels[place] = panel = ImagePanel(place, _about(place), list(_facts(place.whole)))
+        if record := place.record:
+            maps = list(_maps(folder, place.whole, record, main, others))
+            panel.pictures += [*maps[:1], *_overlays(folder, record, main), *maps[1:]]
+            if others.has_room and (voronoi := draw_voronoi(current_marks(folder, record, grader).found)):
+                panel.pictures.append(others.with_pixels(Picture(voronoi[0]), voronoi[1]))
+            panel.profile = _profile(place)
+            panel.tables = list(filter(None, (window_table(place.windows), meridian_table(place.bands))))
+    return panels
 
 
-def _pictures(folder: Path, finding: Finding, record: Record, grader: str | None) -> list[Picture]:
-    pictures = [Picture("Cones", thumbnail(folder / record.overlay_file), link=record.overlay_file)]
+def overlay_key(places: Sequence[Place]) -> list[tuple[str, str]]:
+    """The colours of these places' overlays, and what each means."""
+    has_pairs = any(place.record and place.record.pairing for place in places)
+    has_hidden = any(place.whole.region.count and place.whole.region.count.coverage.hidden_px for place in places)
+    colours = [
+        (overlay.CLEAR, "cone", True),
+        (overlay.DOUBTFUL, "doubtful cone", True),
+        (overlay.DARK, "dark cone", has_pairs),
+        (overlay.UNCLASSED, "class unknown", has_pairs),
+        (overlay.UNSETTLED, "ungradable", True),
+        (overlay.HIDDEN, "hidden, by a grader", has_hidden),
+        (overlay.OUTSIDE, "outside", True),
+    ]
+    return [(hex_colour(colour), meaning) for colour, meaning, is_used in colours if is_used]
+
+
+def _about(place: Place) -> str:
+    region, pairing = place.whole.region, place.record and place.record.pairing
+    distance = None if region.eccentricity_mm is None else f"{region.eccentricity_mm:.2f} mm"
+    where = joined(distance, region.meridian, between=" ")
+    return joined(visit_name(place.whole.columns), where, f"with {pairing.label}" if pairing else "")
+
+
+def _facts(finding: Finding) -> Iterator[tuple[str, Cell]]:
+    region, count, density = finding.region, finding.region.count, finding.density_per_mm2
+    if count is None:
+        return
+    if not has_figures(finding):
+        yield "Cones", Cell("no count", "too little can be graded")
+        return
+    yield "Cones", Cell(number(finding.cones, ","), span(*count.interval, ",") if count.interval else "")
+    if density is None:
+        yield "Density", Cell("none", "the scale is unknown")
+    elif number(density.lost, ".0f") == number(density.hidden, ".0f"):
+        yield "Density (/mm²)", Cell(number(density.hidden, ",.0f"), density_interval(finding))
+    else:
+        yield "Density (/mm²)", Cell(number(density.hidden, ",.0f"), "if ungradable cones are hidden")
+        yield "Density if lost", Cell(number(density.lost, ",.0f"), "if they are lost")
+    others = {
+        "% of norm": both_cases(finding.norm.percent, ".0f"),
+        "z": both_cases(finding.norm.z_score, "+.1f"),
+        "Diameter (µm)": number(diameter_um(finding), ".1f"),
+        "Gradable": number(count.coverage.gradable_fraction, ".0%"),
+    }
+    yield from ((name, Cell(text)) for name, text in others.items() if text)
+    if classes := region.classes:
+        unknown = f"{classes.unknown:,} of unknown class" if classes.unknown else ""
+        yield "Dark", Cell(number(classes.dark_fraction, ".1%") or "withheld", unknown)
+    if finding.map and finding.map.why_no_peak:
+        yield "Peak density", Cell("withheld", finding.map.why_no_peak)
+    elif finding.scale and finding.peak_density:
+        yield "Peak density (/mm²)", Cell(number(finding.peak_density, ",.0f"))
+
+
+def _overlays(folder: Path, record: Record, album: Album) -> Iterator[Picture]:
+    names = {"Cones": record.overlay_file}
     if record.pairing and record.pairing.stem:
-        link = f"{OVERLAYS}/{record.pairing.stem}.png"
-        pictures += (
-            [Picture("On the paired image", thumbnail(folder / link), link=link)] if (folder / link).is_file() else []
-        )
-    if voronoi := draw_voronoi(current_marks(folder, record, grader).found):
-        pictures.append(Picture(*voronoi))
-    maps = {"density": True, "spacing": True, "dark": finding.region.classes, "diameter": finding.region.diameters}
-    for name in (name for name, is_drawn in maps.items() if is_drawn and finding.map):
-        link = f"{MAPS}/{record.stem}-{name}.png"
-        pictures.append(Picture(name.title(), thumbnail(folder / link, 1100), link=link))
-    return pictures
+        own, other = ("Split detector", "Confocal") if record.pairing.is_split else ("Confocal", "Split detector")
+        names = {own: record.overlay_file, other: f"{OVERLAYS}/{record.pairing.stem}.png"}
+    bar = scale_bar(record.shape[1], record.um_per_px)
+    for caption, name in names.items():
+        if files := files_among(folder, name):
+            yield album.with_file(Picture(caption, files, bar), name)
+
+
+def _maps(folder: Path, finding: Finding, record: Record, main: Album, others: Album) -> Iterator[Picture]:
+    for kind, caption in _MAP_CAPTIONS.items() if finding.map else ():
+        start = f"{MAPS}/{record.stem}-{kind}"
+        if files := files_among(folder, f"{start}.png", f"{start}.svg", f"{start}.tif"):
+            yield (main if kind == "density" else others).with_file(Picture(caption, files), f"{start}.png", _MAP_SIDE)
+
+
+def _profile(place: Place) -> Plot | None:
+    windows, bands = (
+        [Sample.of(each) for each in part if has_place_on_plot(each)] for part in (place.windows, place.bands)
+    )
+    return eccentricity_plot(windows, bands) if any(each.percent_of_norm for each in (*windows, *bands)) else None

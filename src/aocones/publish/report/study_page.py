@@ -1,78 +1,68 @@
-"""The report of a results folder."""
+"""The report of a results folder: what needs attention, what the study found, and how each eye is."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from aocones.core.detection import Status
-from aocones.formats.tables.writing import Row
-from aocones.publish.pictures.voronoi import SIDE_COLOURS
+from aocones.formats.layout import CHANGES, PROFILES, SUMMARY, WORKBOOK
+from aocones.publish.pictures.chart import Plot
+from aocones.publish.report.album import files_among
+from aocones.publish.report.attention import list_concerns
+from aocones.publish.report.contents import Contents, file_link
+from aocones.publish.report.eyes import eye_sections, pictures_left_out
+from aocones.publish.report.measurements import summary_table
 from aocones.publish.report.methods import describe_methods
-from aocones.publish.report.page import Picture, render
-from aocones.publish.report.panels import change_panels, image_panels
+from aocones.publish.report.page import render
+from aocones.publish.report.panels import VORONOI_KEY, image_panels, overlay_key
+from aocones.publish.report.study_plots import why_no_eccentricity_plot
+from aocones.publish.report.wording import counted, joined, size_of
 from aocones.publish.study import Study
 
-_MOST_ROWS = 3000
-"""More would slow the page, which links to the whole table."""
-_COLUMNS = {
-    "subject": ("Subject", ""),
-    "eye": ("Eye", ""),
-    "visit": ("Visit", ""),
-    "date": ("Date", ""),
-    "group": ("Group", ""),
-    "region": ("Region", ""),
-    "meridian": ("Meridian", ""),
-    "eccentricity_mm": ("Ecc. (mm)", ".2f"),
-    "status": ("Status", ""),
-    "review": ("Review", ""),
-    "grader": ("Grader", ""),
-    "count": ("Cones", ","),
-    "density_per_mm2": ("Density (/mm²)", ",.0f"),
-    "dark_fraction": ("Dark", ".1%"),
-    "unknown_count": ("Class unknown", ","),
-    "diameter_um": ("Diameter (µm)", ".1f"),
-    "percent_of_norm": ("% of norm", ".0f"),
-    "z_score": ("z", "+.1f"),
-    "bound_icd_um": ("ICD (µm)", ".2f"),
-    "bound_percent_six_sided": ("Six-sided (%)", ".0f"),
-    "gradable_fraction": ("Gradable", ".0%"),
-    "paired_with": ("Paired with", ""),
-    "message": ("Note", ""),
-}
-"""Each column's heading, and its format if it is a number."""
-_IF_LOST = {
-    "density_per_mm2": "density_if_lost_per_mm2",
-    "percent_of_norm": "percent_of_norm_if_lost",
-    "z_score": "z_score_if_lost",
-}
-"""The figures that have a second case, and its column."""
+_TABLE_FILES = SUMMARY, WORKBOOK, PROFILES, CHANGES
 
 
-def render_report(folder: Path, study: Study, summary: Sequence[Row], figures: Sequence[Picture]) -> bytes:
-    """`summary` holds the rows of the study's summary, some of whose columns the page shows."""
-    summary = [row for row, finding in zip(summary, study.summary, strict=True) if not finding.is_duplicate]
-    findings, shown = [each for each in study.summary if not each.is_duplicate], summary
-    if len(summary) > _MOST_ROWS:
-        not_ok_first = sorted(range(len(findings)), key=lambda at: findings[at].region.status == Status.OK)
-        shown = [summary[at] for at in not_ok_first[:_MOST_ROWS]]
-    filled = {name for row in summary for name, cell in row.items() if cell not in (None, "")}
+def render_report(folder: Path, study: Study, contents: Contents, plots: Mapping[str, Plot]) -> bytes:
+    """`plots` are those of the whole study, by the names of their files without the ending."""
+    images = image_panels(folder, contents.shown_places, study.run.grader)
+    changes, comparisons, colours = {}, None, []
+    if contents.pairs:
+        # A plain count starts sooner without it.
+        from aocones.publish.report.changes import change_key, change_panels, change_table
+
+        changes = change_panels(folder, study, contents.shown_pairs)
+        comparisons, colours = change_table(contents), change_key(study.pairs)
     return render(
         "report.html",
         title=folder.resolve().name,
-        rows=shown,
-        total=len(summary),
-        columns={name: style for name, style in _COLUMNS.items() if name in filled},
-        if_lost=_IF_LOST,
-        statuses=Counter(str(each.region.status) for each in findings),
-        subjects=len({image.record.entry.person for image in study.images} - {""}),
-        simulated=any(each.columns.get("source") == "simulated" for each in findings),
-        figures=figures,
-        panels=image_panels(folder, study),
-        images=sum(not image.is_duplicate for image in study.images),
-        has_pairs=any(image.record.pairing for image in study.images),
+        subtitle=_subtitle(contents),
+        is_simulated=any(place.whole.columns.get("source") == "simulated" for place in contents.places),
+        contents=contents,
+        concerns=list_concerns(study, contents),
+        plots=[(plot, files_among(folder, f"{name}.svg", f"{name}.png")) for name, plot in plots.items()],
+        why_no_plot=why_no_eccentricity_plot(contents),
+        eyes=eye_sections(contents.eyes, images, changes),
+        overlay_key=overlay_key(contents.shown_places),
+        voronoi_key=VORONOI_KEY,
+        change_table=comparisons,
+        change_key=colours,
+        left_out=pictures_left_out(contents, images, changes),
+        summary_table=summary_table(contents),
+        summary_rows=sum(1 + len(place.windows) for place in contents.places),
+        table_files=[(name, file_link(name)) for name in _TABLE_FILES if (folder / name).is_file()],
         methods=describe_methods(study),
-        comparisons=study.pairs,
-        change_panels=change_panels(folder, study.pairs),
-        notices=study.notices.sentences,
-        side_colours=SIDE_COLOURS,
+    )
+
+
+def _subtitle(contents: Contents) -> str:
+    wholes = [place.whole for place in contents.places if place.record]
+    eyes = [eye for eye in contents.eyes if eye.subject]
+    subjects = len({eye.subject.casefold() for eye in eyes})
+    return joined(
+        f"Cone counts of {size_of(wholes)}",
+        counted(subjects, "subject") if subjects else "",
+        counted(len(eyes), "eye") if any(eye.side for eye in eyes) else "",
+        counted(len(contents.pairs), "comparison") + " of visits" if contents.pairs else "",
+        f"{sum(each.region.status == Status.OK for each in wholes):,} of {len(wholes):,} of usable quality"
+        if len(wholes) > 1
+        else "",
     )
