@@ -71,8 +71,15 @@ def _level(name: str, samples: Sequence[Sample], order: Sequence[str]) -> Densit
 def _eye_means(samples: Sequence[Sample], case: Case, expected: float) -> Iterator[Point]:
     """Scaled by histology, so that a group does not look denser for having been sampled nearer to the fovea."""
     for eye, own in grouped(samples, lambda each: each.eye).items():
-        if shares := [value / each.expected for each in own if (value := each.density.case(case)) is not None]:
-            yield Point((eye.subject, eye.side), 1, expected * fmean(shares))
+        hidden, lost = (
+            [value / each.expected for each in own if (value := each.density.case(which)) is not None]
+            for which in CASES
+        )
+        if case == "lost" and lost:
+            yield Point((eye.subject, eye.side), 1, expected * fmean(lost))
+        elif hidden:
+            # The few clear marks of an unreadable sample can still show that the eye is denser than its other samples.
+            yield Point((eye.subject, eye.side), 1, expected * max(fmean(hidden), fmean(lost)))
 
 
 def _not_below_zero(estimate: Estimate) -> Estimate:
