@@ -113,7 +113,8 @@ def test_two_subjects_get_no_figure_however_many_eyes_and_places_they_have():
     control, patient, difference = estimate_rates(one_eye_each("control", [0, 1, -1]) + follow_ups("patient", few))
     assert control.figure
     assert (patient.figure, difference.figure) == (None, None)
-    assert patient.withheld == difference.withheld == "patient needs 3 subjects with a usable measurement, and has 2"
+    reason = "needs 3 subjects with a usable change over three months or more, and has 2"
+    assert (patient.withheld, difference.withheld) == (f"the group {reason}", f"the group patient {reason}")
 
 
 def test_statsmodels_loads_only_to_fit_a_model():

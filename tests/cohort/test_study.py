@@ -142,12 +142,16 @@ def test_a_control_is_scored_only_against_the_others(mapped):
     assert lesion.control_subjects == (5, 5)
 
 
-def test_a_saved_norm_gives_the_same_map_and_the_map_goes_with_it(mapped, fields, tmp_path):
+def test_a_saved_norm_gives_the_same_map_and_the_map_follows_the_norm(mapped, fields, tmp_path):
     folder, rows = fields
     listed = manifest(folder / "one.csv", rows[6:7], fovea_x=-1900, fovea_y=100)
     other = aocones.map_study(listed, tmp_path, use_points=True, norm=mapped.folder)
     name = other.study.z_maps[0].file("tif")
     np.testing.assert_allclose(tifffile.imread(tmp_path / name), tifffile.imread(mapped.folder / name), atol=0.03)
+    picture = tmp_path / other.study.z_maps[0].file("png")
+    drawn = picture.read_bytes()
+    aocones.report_study(tmp_path, norm=Path(__file__).with_name("norm-1.json"))
+    assert picture.read_bytes() != drawn
     aocones.report_study(tmp_path, no_norm=True)
     assert not (tmp_path / name).exists()
 

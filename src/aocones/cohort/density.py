@@ -60,6 +60,7 @@ def _level(name: str, samples: Sequence[Sample], order: Sequence[str]) -> Densit
         group: GroupData(
             [(each.eye, each.density) for each in groups[group]],
             {case: list(_eye_means(groups[group], case, expected)) for case in CASES},
+            "with a usable density here",
         )
         for group in order
         if group in groups

@@ -68,6 +68,8 @@ class GroupData:
 
     readings: Sequence[tuple[Eye, Reading]]
     points: Mapping[Case, Sequence[Point]]
+    requirement: str
+    """What a subject must have to count, as in "with a usable density"."""
 
     @property
     def shortage(self) -> str:
@@ -75,7 +77,7 @@ class GroupData:
         subjects = min(len({point.path[0] for point in each}) for each in self.points.values())
         if subjects >= FEWEST_SUBJECTS:
             return ""
-        return f"needs {FEWEST_SUBJECTS} subjects with a usable measurement, and has {subjects}"
+        return f"needs {FEWEST_SUBJECTS} subjects {self.requirement}, and has {subjects}"
 
 
 def estimate_groups(groups: Mapping[str, GroupData]) -> list[Estimate]:
@@ -84,7 +86,7 @@ def estimate_groups(groups: Mapping[str, GroupData]) -> list[Estimate]:
     estimates = [
         Estimate(name, None, _spanning(*means[name], means[name]), Support.of(data.readings))
         if name in means
-        else Estimate(name, None, None, Support.of(data.readings), f"{name} {data.shortage}")
+        else Estimate(name, None, None, Support.of(data.readings), f"the group {data.shortage}")
         for name, data in groups.items()
     ]
     return [*estimates, *_differences(groups, means)]
@@ -107,7 +109,7 @@ def _fit_cases(data: GroupData) -> tuple[Mean, Mean]:
 def _differences(groups: Mapping[str, GroupData], means: Mapping[str, tuple[Mean, Mean]]) -> Iterator[Estimate]:
     for versus, name in combinations(groups, 2):
         support = Support.of([*groups[name].readings, *groups[versus].readings])
-        if reasons := [f"{each} {groups[each].shortage}" for each in (name, versus) if each not in means]:
+        if reasons := [f"the group {each} {groups[each].shortage}" for each in (name, versus) if each not in means]:
             yield Estimate(name, versus, None, support, "; ".join(reasons))
             continue
         # One group's cones may be hidden while the other's are lost.

@@ -50,6 +50,7 @@ def estimate_rates(follow_ups: Sequence[FollowUp]) -> list[Estimate]:
             group: GroupData(
                 [(each.eye, each.percent) for place in _places(own) for each in place],
                 {case: _points(courses(own, case)) for case in CASES},
+                "with a usable change over three months or more",
             )
             for group, own in grouped(follow_ups, lambda each: each.eye.group).items()
         }

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from aocones.core.errors import InputError
-from aocones.core.types import Array
+from aocones.core.types import Array, Mask
 from aocones.core.window import Window
 from aocones.formats.images.reading import read_image
 from aocones.formats.layout import MAPS
@@ -33,6 +33,21 @@ class LocalDensity:
     """The number of each square's nearest eccentricity among `STEPS_MM`."""
     percent: Array
     """NaN where the density is unknown, or the curve has ended."""
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredMap:
+    """The same squares against the controls."""
+
+    local: LocalDensity
+    z: Array
+    below: Mask
+    """Where the density is below the controls' normal range."""
+    imaged: Mask
+    subjects: tuple[int, int]
+    """The fewest and the most controls that any square has."""
+    is_nominal: bool
+    """Whether the foveal centre is only where the fixation target stood."""
 
 
 def read_local_density(folder: Path, montage: Finding, run: Run) -> LocalDensity:

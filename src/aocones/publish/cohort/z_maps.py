@@ -9,10 +9,12 @@ from scipy.special import stdtrit
 from aocones.core.errors import InputError
 from aocones.core.image import Image
 from aocones.core.types import Progress
+from aocones.core.version import VERSION
+from aocones.formats.files import sha256
 from aocones.formats.images.reading import encode_tiff
 from aocones.formats.layout import NORM, Z_MAPS
 from aocones.mosaic.norms import FEWEST_CONTROLS, STEPS_MM, ControlCurve
-from aocones.publish.cohort.local import local_controls, read_local_density
+from aocones.publish.cohort.local import ScoredMap, local_controls, read_local_density
 from aocones.publish.cohort.saving import norm_of
 from aocones.publish.findings import MEASURED, BothCases, Finding, controls_among
 from aocones.results.marks import current_marks
@@ -97,11 +99,23 @@ def _write_map(montage: Finding, controls: ControlCurve | None, writer: ResultsW
     share = BothCases(float(below.sum() / scored.sum()), float((below.sum() + unsettled) / (scored.sum() + unsettled)))
     span = int(subjects[scored].min()), int(subjects[scored].max())
     z_map = replace(z_map, control_subjects=span, share_below=share)
-
-    from aocones.publish.cohort.z_picture import draw_z_map
-
     is_nominal = bool(montage.map.fovea and montage.map.fovea.source == NOMINAL)
-    files = draw_z_map(local, z, below, imaged, span, is_nominal)
-    files["tif"] = encode_tiff(Image(z.astype(np.float32), um_per_px=local.frame.um_per_px * local.step))
-    writer.write_all({z_map.file(ending): content for ending, content in files.items()})
+    _write_files(z_map, ScoredMap(local, z, below, imaged, span, is_nominal), writer)
     return z_map
+
+
+def _write_files(z_map: ZMap, scored: ScoredMap, writer: ResultsWriter) -> None:
+    local = scored.local
+    tiff = encode_tiff(Image(scored.z.astype(np.float32), um_per_px=local.frame.um_per_px * local.step))
+    writer.write(z_map.file("tif"), tiff)
+    # Drawing takes most of a second, so the SVG ends with a hash of what it shows, and is kept while that holds.
+    shown = ascii((VERSION, local.frame, scored.subjects, scored.is_nominal)).encode()
+    shown += np.array([scored.below, scored.imaged, np.isnan(local.percent)]).tobytes()
+    stamp, names = f"<!-- {sha256(tiff + shown)} -->\n".encode(), [z_map.file("png"), z_map.file("svg")]
+    png, svg = ((writer.folder / name).read_bytes() if writer.is_unchanged(name) else b"" for name in names)
+    if not (png and svg.endswith(stamp)):
+        from aocones.publish.cohort.z_picture import draw_z_map
+
+        png, svg = draw_z_map(scored)
+        svg += stamp
+    writer.write_all(dict(zip(names, (png, svg), strict=True)))

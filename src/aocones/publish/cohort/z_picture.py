@@ -7,9 +7,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from aocones.core.text import span_of
-from aocones.core.types import Array, Mask
 from aocones.mosaic.meridians import MERIDIANS
-from aocones.publish.cohort.local import LocalDensity
+from aocones.publish.cohort.local import ScoredMap
 from aocones.publish.pictures.figures import new_figure, to_png, to_svg
 
 _EDGES = (-5, -4, -3, -2, 2, 3, 4, 5)
@@ -18,10 +17,9 @@ _COLOURS = ("#67001f", "#b2182b", "#e0705a", "#f8c3a5", "#f6f1dc", "#c5dfee", "#
 _NO_CONTROLS, _UNKNOWN = "#d9d9d9", "#6f6a85"
 
 
-def draw_z_map(
-    local: LocalDensity, z: Array, below: Mask, imaged: Mask, subjects: tuple[int, int], is_nominal: bool
-) -> dict[str, bytes]:
-    """The figure's files, by their endings. `below` is outside the range of so many control `subjects`."""
+def draw_z_map(scored: ScoredMap) -> tuple[bytes, bytes]:
+    """The figure as PNG and as SVG."""
+    local, z, below, imaged = scored.local, scored.z, scored.below, scored.imaged
     figure = new_figure(7, float(np.clip(5.2 * z.shape[0] / z.shape[1] + 1.6, 3.8, 9)))
     axes, offsets = figure.subplots(), local.frame.offsets_um(local.xy) / 1000
     x, y, half = offsets.real, offsets.imag, local.step * local.frame.um_per_px / 2000
@@ -31,7 +29,7 @@ def draw_z_map(
     axes.imshow(imaged.astype(int) + unknown, ground, vmin=0, vmax=2, extent=extent, interpolation="nearest")
     steps = BoundaryNorm(_EDGES, len(_COLOURS), extend="both")
     drawn = axes.imshow(z, ListedColormap(_COLOURS), steps, extent=extent, interpolation="nearest")
-    label = f"Density as a z-score ({span_of(subjects, 'd')} controls)"
+    label = f"Density as a z-score ({span_of(scored.subjects, 'd')} controls)"
     figure.colorbar(drawn, label=label, spacing="proportional", shrink=0.85, ticks=_EDGES)
 
     key: list[Artist] = []
@@ -47,9 +45,9 @@ def draw_z_map(
     if key:
         figure.legend(handles=key, loc="outside lower center", ncols=2, frameon=False, fontsize=8)
     left, right = MERIDIANS[1::-1] if local.frame.eye == "OD" else MERIDIANS[:2]
-    centre = "nominal fovea" if is_nominal else "fovea"
+    centre = "nominal fovea" if scored.is_nominal else "fovea"
     axes.set(xlim=extent[:2], ylim=extent[2:])
     axes.set(xlabel=f"← {left}    mm from the {centre}    {right} →", ylabel="← inferior    mm    superior →")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda value, _: f"{abs(round(value, 6)):g}")
-    return {"png": to_png(figure, 200), "svg": to_svg(figure)}
+    return to_png(figure, 200), to_svg(figure)
