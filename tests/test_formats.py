@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import aocones
+from aocones.results.run import read_records
+from aocones.review.pictures.gallery import Gallery
 
 
 @pytest.fixture
@@ -62,7 +64,7 @@ def test_a_classifier(run, table, stored):
 
 def test_a_newer_edit_log_is_refused_and_left_alone(run, table, stored):
     (log,) = (stored / "results/edits").glob("*/*.jsonl")
-    log.write_text(newer := log.read_text().replace('"format_version": 1', '"format_version": 3'))
+    log.write_text(newer := log.read_text().replace('"format_version": 1', '"format_version": 4'))
     run("report", stored / "results")
     assert ("newer aocones" in table(stored / "results/summary.csv")[0]["message"], log.read_text()) == (True, newer)
 
@@ -85,3 +87,17 @@ def test_a_results_folder_of_format_3_with_existing_marks_on_layers(run, table, 
     # The spectrum needs the layers put together as they were counted.
     measured = aocones.measure_study(results, tmp_path / "metrics").table
     assert measured["fourier_icd_um"][0] == pytest.approx(measured["bound_icd_um"][0], rel=0.05)
+
+
+def test_edit_logs_of_format_3_with_an_adjudication_on_a_stitched_montage(run, table, tmp_path):
+    results = shutil.copytree(Path(__file__).parent / "formats/log-3", tmp_path / "stored") / "results"
+    before = table(results / "summary.csv")
+    (results / "summary.csv").unlink()
+    assert run("report", results).status == 0
+    after = table(results / "summary.csv")
+    assert all(old.items() <= new.items() for old, new in zip(before, after, strict=True))
+    assert [row["review"] for row in after] == ["edited", "accepted", "edited", "rejected", "edited"]
+    assert (after[0]["fovea_x"], after[1]["count"], after[1]["adjudicated_between"]) == ("113", "31", "ana; ben")
+    gallery = Gallery(results, read_records(results)[0])
+    (other_tile,) = gallery.covers_at(115, 65)
+    assert gallery.square(other_tile, 0, 0, 0).startswith(b"\x89PNG")

@@ -85,10 +85,11 @@ def test_count_review_report_export_and_metrics(python, lowest, run, table, tmp_
 
             assert b"<canvas" in ask("")
             assert b"import" in ask("review.js")
-            assert ask("api/0/tile").startswith(b"\x89PNG")
-            assert json.loads(ask("api/0/cones?right=99&bottom=99&cells=true"))["edges"]
+            image = f"api/{json.loads(ask('api/news'))['images'][0]['code']}"
+            assert ask(f"{image}/square").startswith(b"\x89PNG")
+            assert json.loads(ask(f"{image}/cones?right=99&bottom=99&cells=true"))["edges"]
             edit = {"action": "ungradable", "outline": [(-7.3, 9.6), (120.4, 31.2), (60.7, 170.1)], "reason": "blur"}
-            ask("api/0/edit", {"revision": 0, "edit": edit})
+            ask(f"{image}/edit", {"revision": 0, "edit": edit})
         finally:
             server.kill()
 

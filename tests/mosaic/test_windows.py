@@ -20,10 +20,10 @@ def disc(x, y, radius):
     return np.hypot(X - PLACE[0] - x, Y - PLACE[1] - y) < radius
 
 
-def placed(padding=NOWHERE, hidden=NOWHERE, unsettled=NOWHERE, empty=NOWHERE):
-    gradable = ~(padding | hidden | unsettled)
+def placed(padding=NOWHERE, unsettled=NOWHERE, empty=NOWHERE):
+    gradable = ~(padding | unsettled)
     xy = np.argwhere(gradable & ~empty & (X % 6 == 0) & (Y % 6 == 0))[:, ::-1]
-    areas = Areas(~padding, gradable, hidden=hidden & ~padding)
+    areas = Areas(~padding, gradable)
     found = Detection(Points(xy, SHAPE, 1), np.ones(len(xy)), np.full(len(xy), 6), None, areas, Status.OK, "")
     return place_window(found, FRAME, "nasal", 400, SIDE)
 
@@ -34,20 +34,18 @@ def test_no_lesion_moves_a_window(x, y, radius, kind):
     assert (placement.window.centre, placement.moved_um, placement.note) == (PLACE, 0, "")
 
 
-@pytest.mark.parametrize("kind", ["padding", "hidden"])
-def test_a_window_moves_just_clear_of_padding_or_hidden_retina_and_says_so(kind):
-    placement = placed(**{kind: PLACE[0] + 10 < X})
+def test_a_window_moves_just_clear_of_padding_and_says_so():
+    placement = placed(padding=PLACE[0] + 10 < X)
     assert placement.window.right == pytest.approx(PLACE[0] + 10, abs=3)
     assert placement.moved_um == pytest.approx(20, abs=3)
-    assert placement.note.startswith("moved 20 µm off")
-    assert kind in placement.note
+    assert placement.note == "moved 20 µm off padding"
 
 
 @pytest.mark.parametrize("kind", ["unsettled", "empty"])
-def test_a_window_does_not_leave_a_lesion_to_get_off_a_vessel(kind):
-    vessel = np.abs(Y - PLACE[1]) < 4
-    assert placed(hidden=vessel).moved_um > SIDE / 2
-    assert placed(hidden=vessel, **{kind: disc(0, 0, 28) & ~vessel}).moved_um == 0
+def test_a_window_does_not_leave_a_lesion_to_get_off_a_gap_between_tiles(kind):
+    gap = np.abs(Y - PLACE[1]) < 4
+    assert placed(padding=gap).moved_um > SIDE / 2
+    assert placed(padding=gap, **{kind: disc(0, 0, 28) & ~gap}).moved_um == 0
 
 
 def test_a_window_does_not_move_onto_ungradable_retina():

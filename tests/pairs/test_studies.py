@@ -18,7 +18,7 @@ from aocones.manifest.pairs import find_dark_fields, find_partners
 from aocones.results.grading.logs import Edit
 from aocones.results.run import read_records
 from aocones.review.image_review import ImageReview
-from aocones.review.server import ReviewServer
+from aocones.review.worklist import Role, Worklist
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate_pair
 
@@ -124,7 +124,7 @@ def test_a_graders_classes_reach_both_rows_and_survive_a_new_count(images, tmp_p
         {"action": "move", "cone": dark[40], "at": (cones.x[dark[40]] + 2, cones.y[dark[40]])},
         {"action": "delete", "cone": dark[0]},
     )
-    assert [each["name"] for each in ReviewServer(out, "ana")._queue({}, b"")["images"]] == [record.entry.label]
+    assert [each.stem for each in Worklist(out, Role("ana")).records.values()] == [record.stem]
     for after in (aocones.report_study(out), aocones.count_study(images, out, um_per_px=0.4)):
         rows = after.summary
         assert list(rows.dark_count) == [len(dark) + 2] * 2

@@ -14,6 +14,8 @@ from aocones.core.errors import InputError
 from aocones.evaluation.agreement import BlandAltman
 from aocones.results.grading.logs import Edit, EditLog, StaleEditError
 from aocones.results.grading.replay import Grading
+from aocones.results.run import read_records
+from aocones.review.pictures.gallery import Gallery
 
 LEFT_PART = [(-5, -5), (99.5, -5), (99.5, 160), (-5, 160)]
 
@@ -110,8 +112,8 @@ def test_icc_is_that_of_the_analysis_of_variance():
     )
 
 
-def test_the_server_answers_only_its_own_page(serve, results):
-    address = urlsplit(serve(results)[1])
+def test_the_server_answers_only_its_own_page(host, results):
+    address = urlsplit(host(results).address)
 
     def status(path, body=None, **headers):
         connection = http.client.HTTPConnection(address.netloc, timeout=60)
@@ -121,16 +123,18 @@ def test_the_server_answers_only_its_own_page(serve, results):
         finally:
             connection.close()
 
+    image = f"api/{read_records(results)[0].code}"
     edit = json.dumps({"revision": 0, "edit": {"action": "accept"}})
     assert address.hostname == "127.0.0.1"
-    assert [status(path) for path in ("/", "/api/queue", "/wrong/api/queue")] == [403] * 3
-    assert status(address.path + "api/queue", Host="example.org") == 403
-    assert status(address.path + "api/0/edit", edit, Origin="http://example.org") == 403
+    assert [status(path) for path in ("/", "/api/news", "/wrong/api/news")] == [403] * 3
+    assert status(address.path + "api/news", Host="example.org") == 403
+    assert status(f"{address.path}{image}/edit", edit, Origin="http://example.org") == 403
     assert [
-        status(address.path + path) for path in ("../server.py", "%2e%2e/server.py", "api/9/state", "api/0/tile?row=7")
+        status(address.path + path)
+        for path in ("../server.py", "%2e%2e/server.py", "api/9/state", f"{image}/square?row=7")
     ] == [404, 404, 400, 400]
     assert not (results / "edits").exists()
-    assert status(address.path + "api/0/edit", edit, Origin=f"http://{address.netloc}") == 200
+    assert status(f"{address.path}{image}/edit", edit, Origin=f"http://{address.netloc}") == 200
 
 
 def test_fine_tuning_on_accepted_images_says_when_it_gains_nothing(grade, run, tmp_path):
@@ -152,13 +156,14 @@ def test_a_montage_read_in_blocks_is_shown_at_every_level_and_corrected(
     tifffile.imwrite(tmp_path / "a.tif", pixels := np.pad(scene.image.pixels, [(0, 451), (0, 903)], mode="symmetric"))
     run("map", tmp_path / "a.tif", "-o", results := tmp_path / "out")
     desk = grade(results, "first", {"action": "ungradable", "outline": LEFT_PART, "reason": "blur"})
+    gallery = Gallery(results, desk.record)
     for level, column, row, shape in (
         (0, 2, 1, (89, 109)),
         (1, 1, 0, (301, 55)),
         (2, 0, 0, (151, 284)),
         (3, 0, 0, (76, 142)),
     ):
-        tile = cv2.imdecode(np.frombuffer(desk.tile(level, column, row, False), np.uint8), cv2.IMREAD_GRAYSCALE)
+        tile = cv2.imdecode(np.frombuffer(gallery.square("own", level, column, row), np.uint8), cv2.IMREAD_GRAYSCALE)
         assert tile.shape == shape
         if level == 0:
             assert np.corrcoef(tile.ravel(), pixels[512:, 1024:].ravel())[0, 1] > 0.98

@@ -1,282 +1,265 @@
-"""The page, in headless Chromium. A test waits for what the page says of itself, and never for a length of time."""
+"""What the page shows, and the plain ways to edit."""
 
-import json
-import signal
+import mimetypes
+import re
+from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import tifffile
-from playwright.sync_api import expect
 from scipy.spatial import KDTree
 
-HUNG_S = 120
-"""Only a test that is going to fail waits this long."""
-expect.set_options(timeout=1000 * HUNG_S)
+import aocones
+import aocones.review
+
+from .browsers import in_both_browsers
+from .helpers import actions, cone_near, gaps, logged, model_cones, rectangle
 
 
 @pytest.fixture
-def visit(browser):
-    context, faults = browser.new_context(viewport={"width": 1300, "height": 800}), []
-    context.set_default_timeout(1000 * HUNG_S)
-    context.on("weberror", lambda error: faults.append(error.error))
-
-    def open_page(address, first=""):
-        """`first` is JavaScript to run before the page's own."""
-        page = context.new_page()
-        page.add_init_script(f"{first};")
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        page.goto(address)
-        expect(page.locator("canvas")).to_have_attribute("data-drawn", "yes")
-        wait_until_drawn(page)
-        return page
-
-    yield open_page
-    context.close()
-    assert faults == []
-
-
-def wait_until_drawn(page):
-    """Until the view has its tiles and cones. The frame lets a resize or the closing of a dialog be noticed first."""
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-    expect(page.locator("canvas")).to_have_attribute("aria-busy", "false")
-
-
-def turn_wheel(page, distance):
-    """Playwright returns before the page has heard the wheel."""
-    wheel = page.evaluate_handle("({ heard: new Promise((done) => addEventListener('wheel', () => done())) })")
-    page.mouse.wheel(0, distance)
-    wheel.evaluate("(wheel) => wheel.heard")
-
-
-def screenshot(page, box):
-    wait_until_drawn(page)
-    return cv2.imdecode(np.frombuffer(page.screenshot(clip=box), np.uint8), cv2.IMREAD_COLOR)
-
-
-def logged(results):
-    return [json.loads(line) for path in results.glob("edits/*/*.jsonl") for line in path.read_text().splitlines()[1:]]
-
-
-def on_screen(page, x, y, shape=(150, 230)):
-    """Where a pixel lies while the whole image is in view."""
-    box = page.locator("canvas").bounding_box()
-    zoom = 0.97 * min(box["width"] / shape[1], box["height"] / shape[0])
-    return box["x"] + box["width"] / 2 + (x - (shape[1] - 1) / 2) * zoom, box["y"] + box["height"] / 2 + (
-        y - (shape[0] - 1) / 2
-    ) * zoom
-
-
-def gaps(scene, count):
-    """Places between cones."""
-    places = np.random.default_rng(0).uniform(15, (215, 135), (3000, 2))
-    return places[KDTree(scene.points.xy).query(places)[0] > 5.2][:count]
-
-
-def shows(page, count):
-    expect(page.locator("#count")).to_have_text(str(count))
-    expect(page.locator("#saved")).not_to_have_text("Saving…")
-    wait_until_drawn(page)
-
-
-def test_a_click_lands_on_the_pixel_that_is_shown_at_any_zoom(run, serve, visit, tmp_path, scene):
-    pixels = np.tile(scene.image.pixels, (4, 6))
-    x, y = np.rint(gaps(scene, 1)[0]).astype(int) + np.array([4 * 230, 150])
-    tifffile.imwrite(tmp_path / "a_confocal.tif", pixels)
-    # The paired image is black but for a square centred on one pixel, which is found on the screen by its light.
+def named_pair(tmp_path, scene):
+    """A confocal image counted alone. The file beside it is black but for a square centred on one pixel in a gap."""
+    pixels = np.tile(scene.image.pixels, (3, 3))
+    x, y = np.rint(gaps(scene.points.xy, 1, clear_px=5.6)[0]).astype(int) + np.array([2 * 230, 150])
     target = np.zeros(pixels.shape, np.uint8)
     target[y - 1 : y + 2, x - 1 : x + 2] = 1
-    tifffile.imwrite(tmp_path / "a_split_det.tif", target)
-    run("count", tmp_path / "a_confocal.tif", "-o", tmp_path / "out")
-    page = visit(serve(tmp_path / "out")[1])
-    box = {name: int(value) for name, value in page.locator("canvas").bounding_box().items()}
-    page.keyboard.press("p")
-    expect(page.locator("#message")).to_be_hidden()
-    for turn, tolerance in enumerate((1.5, 0.5, 0.2)):
-        page.keyboard.press("m")
-        shot = screenshot(page, box)
-        down, right = np.argwhere(shot.min(axis=2) > 0.5 * shot.min(axis=2).max()).mean(axis=0) + 0.5
-        page.keyboard.press("m")
-        page.mouse.click(box["x"] + right, box["y"] + down)
-        expect(page.locator("#saved")).to_have_text("✓ Saved")
-        assert logged(tmp_path / "out")[2 * turn]["at"] == pytest.approx([x, y], abs=tolerance)
-        page.keyboard.press("z")
-        expect(page.locator("#saved")).to_have_text("✓ Saved")
-        turn_wheel(page, -900)
+    tifffile.imwrite(tmp_path / "A_Confocal.tif", pixels)
+    tifffile.imwrite(tmp_path / "A_Split.tif", target)
+    return aocones.count_study(tmp_path / "A_Confocal.tif", tmp_path / "out").folder, (x, y)
 
 
-def test_edit_undo_reload_and_count_again(run, table, serve, visit, results, scene):
-    start = int(table(results / "summary.csv")[0]["count"])
-    server, address = serve(results)
-    page, (first, second) = visit(address), gaps(scene, 2)
-    cone, other = scene.points.xy[KDTree(scene.points.xy).query([(40, 40), (190, 110)])[1]]
-    page.mouse.click(*on_screen(page, *first))
-    shows(page, start + 1)
-    page.mouse.click(*on_screen(page, *cone), button="right")
-    shows(page, start)
-    page.keyboard.press("Control+z")
-    shows(page, start + 1)
-    page.reload()
-    shows(page, start + 1)
-    page.keyboard.press("y")
-    shows(page, start)
-    page.mouse.move(*on_screen(page, *other))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, *second), steps=4)
-    page.mouse.up()
-    page.keyboard.press("Enter")
-    expect(page.locator("#message")).to_contain_text("tables are up to date")
+def brightest(picture):
+    """The middle of the light, as x, y on the screen. The bottom rows hold the scale bar."""
+    light = picture[:-40].min(axis=2)
+    return np.argwhere(light > 0.5 * light.max()).mean(axis=0)[::-1] + 0.5
+
+
+@in_both_browsers
+def test_a_click_lands_on_the_pixel_that_is_shown_at_any_zoom_and_the_paired_image_is_named(visit, named_pair):
+    results, place = named_pair
+    tab = visit(results)
+    assert tab.text("#caption") == "Confocal"
+    tab.press("p")
+    tab.says("#caption", "Paired image: split")
+    for turn, tolerance in enumerate((1.2, 0.4, 0.15)):
+        tab.press("m")
+        shown = tab.box()[:2] + brightest(tab.picture())
+        tab.press("m")
+        tab.click(shown)
+        tab.settle()
+        assert logged(results)[2 * turn]["at"] == pytest.approx(place, abs=tolerance)
+        tab.press("z", "+", "+", "+")
+    assert tab.is_visible("#caption")
+
+
+@in_both_browsers
+def test_the_two_modalities_are_shown_side_by_side_with_one_cursor_and_their_own_contrast(visit, named_pair):
+    results, place = named_pair
+    tab, whole = visit(results), (-0.5, -0.5, 689.5, 449.5)
+    tab.press("s", "m")
+    plain = tab.picture()
+    assert (tab.text("#caption"), tab.text("#beside-caption")) == ("Confocal", "Paired image: split")
+    assert brightest(tab.picture("#beside")) == pytest.approx(tab.on_screen(place, whole) - tab.box()[:2], abs=1)
+
+    tab.move(mouse := np.rint(tab.on_screen((200, 100), whole)))
+    cursor = tab.picture("#beside")[:, :200]
+    assert brightest(cursor) == pytest.approx(mouse - tab.box()[:2], abs=1.5)
+    tab.press("b", "b", "c")
+    assert tab.picture().mean() > 1.1 * plain.mean()
+    np.testing.assert_array_equal(tab.picture("#beside")[:, :200], cursor)
+
+    tab.move(tab.on_screen((200, 100), whole, "#beside"))
+    assert (tab.run("brightness.value"), tab.texts(".levels-of")[0]) == ("0", ", split")
+    assert tab.under_mouse() == pytest.approx((200, 100), abs=2)
+    tab.move(mouse)
+    assert (tab.run("brightness.value"), tab.run("contrast.value")) == ("0.2", "0.1")
+    tab.press("0")
+    assert np.abs(tab.picture().astype(int) - plain).mean() < 0.1
+
+
+@in_both_browsers
+def test_edit_undo_reload_accept_and_count_again(run, table, visit, results):
+    start, (first, second) = len(xy := model_cones(results)), gaps(xy, 2)
+    cone, other = (cone_near(results, place)[1] for place in ((40, 40), (190, 110)))
+    tab = visit(results)
+    assert (tab.text("#queue small"), tab.text("#saved")) == ("to do", "")
+    tab.click(tab.on_screen(first))
+    tab.shows("#count", start + 1)
+    tab.click(tab.on_screen(cone), "right")
+    tab.shows("#count", start)
+    tab.press("Control+z")
+    tab.shows("#count", start + 1)
+    tab.reload()
+    tab.settle()
+    assert (tab.text("#count"), tab.text("#saved")) == (str(start + 1), "✓ Saved")
+    tab.press("y")
+    tab.shows("#count", start)
+    tab.drag(tab.on_screen(other), tab.on_screen(second))
+    tab.accept()
+    tab.says("#message", "tables are up to date")
     (row,) = table(results / "summary.csv")
     assert (row["review"], row["grader"], row["cones_added"], row["cones_deleted"]) == ("accepted", "first", "2", "2")
-    assert page.locator("#spacing").inner_text() == f"{float(row['bound_icd_um']):.2f} µm"
-    assert page.locator("#density").inner_text() == f"{float(row['density_per_mm2']):,.0f}"
-    server.send_signal(signal.SIGINT)
-    assert server.wait(HUNG_S) == 0
+    assert tab.text("#spacing") == f"{float(row['bound_icd_um']):.2f} µm"
+    assert tab.text("#density") == f"{float(row['density_per_mm2']):,.0f}"
 
     corrected = (results / row["points_file"]).read_bytes()
     run("count", results.parent / "a_confocal.tif", "-o", results, "--um-per-px", 0.5, "--model", "delaunay")
     assert (results / table(results / "summary.csv")[0]["points_file"]).read_bytes() == corrected
-    distances = KDTree(np.loadtxt(results / row["points_file"], delimiter=",", skiprows=1)[:, :2]).query(
-        [first, second, cone, other]
-    )[0]
-    assert (distances < 0.5).tolist() == [True, True, False, False]
+    marks = KDTree(np.loadtxt(results / row["points_file"], delimiter=",", skiprows=1)[:, :2])
+    assert (marks.query([first, second, cone, other])[0] < 0.5).tolist() == [True, True, False, False]
 
 
-def test_the_keyboard_alone_edits_cones_and_regions(serve, visit, results):
-    page = visit(serve(results)[1])
-    start = int(page.locator("#count").inner_text())
-    for key in ("r", "Shift+ArrowRight", "Shift+ArrowRight", "r", "Shift+ArrowDown", "Shift+ArrowDown", "r", "d"):
-        page.keyboard.press(key)
-    expect(page.locator("#saved")).to_have_text("✓ Saved")
-    cleared = int(page.locator("#count").inner_text())
+@in_both_browsers
+def test_the_keyboard_alone_edits_cones_and_regions(visit, results):
+    tab, start = visit(results), len(model_cones(results))
+    tab.press(
+        "ArrowUp", "r", "Shift+ArrowRight", "Shift+ArrowRight", "r", "Shift+ArrowDown", "Shift+ArrowDown", "r", "d"
+    )
+    tab.settle()
+    cleared = int(tab.text("#count"))
     assert 3 < start - cleared < 14
-    for key in ("Shift+ArrowUp", "ArrowLeft", "ArrowLeft", "ArrowLeft", "ArrowLeft", "a"):
-        page.keyboard.press(key)
-    shows(page, cleared + 1)
-    page.keyboard.press("u")
-    page.keyboard.type("a blink")
-    page.keyboard.press("Enter")
-    shows(page, 0)
-    expect(page.locator("#queue small")).to_have_text("rejected")
-    assert [edit["action"] for edit in logged(results)] == ["clear", "add", "ungradable"]
-
-
-def test_a_killed_server_has_every_edit_that_it_acknowledged(serve, visit, results, scene):
-    server, address = serve(results)
-    page = visit(address)
-    start = int(page.locator("#count").inner_text())
-    for number, place in enumerate(gaps(scene, 400)[::12]):
-        page.mouse.click(*on_screen(page, *place))
-        if number == 20:
-            expect(page.locator("#count")).not_to_have_text(str(start))
-            server.kill()
-            server.wait()
-    expect(page.locator("#saved")).to_have_text("Not saved")
-    acknowledged = int(page.locator("#count").inner_text())
-    # The next server may be given the same port.
-    page.close()
-    assert int(visit(serve(results)[1]).locator("#count").inner_text()) - acknowledged in (0, 1)
-
-
-def test_a_second_tab_cannot_overwrite_the_first(serve, visit, results, scene):
-    address = serve(results)[1]
-    tabs, places = [visit(address), visit(address)], gaps(scene, 2)
-    start = int(tabs[0].locator("#count").inner_text())
-    tabs[0].mouse.click(*on_screen(tabs[0], *places[0]))
-    shows(tabs[0], start + 1)
-    tabs[1].keyboard.press("z")
-    expect(tabs[1].locator("#message")).to_contain_text("another window")
-    shows(tabs[1], start + 1)
-    assert len(logged(results)) == 1
+    tab.press("Shift+ArrowUp", *["ArrowLeft"] * 4, "a")
+    tab.shows("#count", cleared + 1)
+    tab.look()
+    tab.press("Shift+U")
+    tab.give_reason("a blink")
+    tab.shows("#queue small", "rejected")
+    tab.shows("#count", "–")
+    assert actions(results) == ["clear", "add", "ungradable"]
 
 
 @pytest.mark.parametrize(
     ("keys", "answer", "status"),
     [(["h"], "hidden", "ok"), (["Tab", "Tab", "Enter"], "lost", "ok"), (["c"], "cannot_tell", "loss_or_blur")],
 )
-def test_accepting_asks_what_became_of_the_cones_in_ungradable_retina(
-    table, serve, visit, tinted, keys, answer, status
+def test_accepting_asks_what_became_of_the_cones_in_ungradable_retina_and_the_header_follows(
+    table, visit, tinted, keys, answer, status
 ):
     (before,) = table(tinted / "summary.csv")
-    page = visit(serve(tinted)[1])
-    page.keyboard.press("Enter")
-    expect(page.locator("#settle")).to_contain_text(f"{1 - float(before['gradable_fraction']):.0%} of the image")
-    for key in ("Enter", "Enter", "Space", "a"):
-        page.keyboard.press(key)
-    expect(page.locator("#settle")).to_be_visible()
-    page.keyboard.press("Escape")
-    expect(page.locator("#settle")).to_be_hidden()
-    wait_until_drawn(page)
-    assert logged(tinted) == []
+    tab = visit(tinted)
+    assert tab.text("#queue small") == "to do · loss or blur"
+    assert before["message"][1:] in tab.text("#verdict")
+    tab.accept()
+    tab.says("#settle", f"{1 - float(before['gradable_fraction']):.0%} of the image")
+    tab.press("Enter", "Enter", "Space", "a")
+    assert tab.is_visible("#settle")
+    tab.press("Escape")
+    tab.settle()
+    assert (tab.is_visible("#settle"), logged(tinted)) == (False, [])
 
-    page.keyboard.press("Enter")
-    expect(page.locator("#settle")).to_be_visible()
-    for key in keys:
-        page.keyboard.press(key)
-    expect(page.locator("#message")).to_contain_text("tables are up to date")
+    tab.press("Enter")
+    tab.wait("settle.open")
+    tab.press(*keys)
+    tab.says("#message", "tables are up to date")
     assert [(edit["action"], edit["answer"]) for edit in logged(tinted)] == [("accept", answer)]
     (row,) = table(tinted / "summary.csv")
     density = float(before["imaged_density_per_mm2" if answer == "lost" else "density_per_mm2"])
     assert (row["status"], float(row["density_per_mm2"])) == (status, density)
-    assert page.locator("#density").inner_text() == f"{density:,.0f}"
-    assert page.locator("#contrast").input_value() == "0"
+    assert (tab.text("#density"), tab.run("contrast.value")) == (f"{density:,.0f}", "0")
+    assert tab.text("#verdict").lower() == f"accepted. status: {status.replace('_', ' ')}. {row['message']}."
 
 
-def test_the_page_says_that_tinted_retina_made_gradable_counts_as_empty(serve, visit, tinted):
-    page = visit(serve(tinted)[1])
-    expect(page.locator("#opened")).to_be_hidden()
-    for corner in ((180, 20), (220, 20), (220, 120), (180, 120)):
-        page.mouse.move(*on_screen(page, *corner))
-        page.keyboard.press("r")
-    page.keyboard.press("k")
-    expect(page.locator("#opened")).to_contain_text("12% of the image gradable where the model marked no cones")
-    page.keyboard.press("z")
-    expect(page.locator("#opened")).to_be_hidden()
+def test_the_tint_can_be_hidden_and_tinted_retina_made_gradable_is_said_to_count_as_empty(visit, tinted):
+    tab = visit(tinted)
+    x, y = (tab.on_screen((200, 75)) - tab.box()[:2]).astype(int)
+
+    def is_tinted():
+        return np.ptp(tab.picture()[y, x]) > 30
+
+    assert is_tinted()
+    tab.press("h")
+    assert not is_tinted()
+    tab.press("h")
+    assert (is_tinted(), tab.is_visible("#opened")) == (True, False)
+    tab.drag(*map(tab.on_screen, rectangle(180, 20, 220, 120)), shift=True)
+    tab.press("k")
+    tab.says("#opened", "12% of the image gradable where the model marked no cones")
+    assert not is_tinted()
+    tab.press("z")
+    assert (is_tinted(), tab.is_visible("#opened")) == (True, False)
 
 
-def test_the_page_works_where_the_system_calls_every_file_plain_text(serve, visit, results):
+@in_both_browsers
+def test_in_a_narrow_window_the_picture_takes_the_whole_width_and_the_controls_can_be_reached(visit, results):
+    tab = visit(results)
+    tab.resize(720, 800)
+    tab.wait("innerWidth === 720")
+    tab.settle()
+    assert tab.box()[2] == 720
+    assert tab.box()[3] > 440
+    assert tab.run("document.documentElement.scrollWidth") == 720
+    number, place = cone_near(results, (100, 70))
+    tab.click(tab.on_screen(place))
+    tab.push("#delete")
+    tab.shows("#saved", "✓ Saved")
+    assert [edit["cone"] for edit in logged(results)] == [number]
+
+
+def test_the_page_works_where_the_system_calls_every_file_plain_text(visit, results, monkeypatch):
     """Imitates a Windows registry with wrong entries, which Python's `mimetypes` loads over its own."""
-    registry = "import mimetypes\nfor end in '.js .css .html .svg'.split(): mimetypes.add_type('text/plain', end)"
-    address = serve(results, first=registry)[1]
-    page = visit(address)
-    assert int(page.locator("#count").inner_text()) > 100
-    expect(page.locator("body")).to_have_css("display", "grid")
-    assert page.request.get(f"{address}icon.svg").headers["content-type"] == "image/svg+xml"
+    mimetypes.init()
+    for end in (".js", ".css", ".html", ".svg"):
+        monkeypatch.setitem(mimetypes.types_map, end, "text/plain")
+    assert mimetypes.guess_type("a.js")[0] == "text/plain"
+    tab = visit(results)
+    assert int(tab.text("#count")) > 100
+    assert tab.run("getComputedStyle(document.body).display") == "grid"
+    assert tab.run("(await fetch('icon.svg')).headers.get('content-type')") == "image/svg+xml"
 
 
-def test_brightness_and_contrast_change_the_image_and_not_the_marks_without_a_canvas_filter(serve, visit, results):
+def test_brightness_and_contrast_change_the_image_and_not_the_marks_without_a_canvas_filter(host, engine, results):
     """Imitates Safari, whose canvas has no `filter`: setting it is allowed, and does nothing."""
-    page = visit(serve(results)[1], first="delete CanvasRenderingContext2D.prototype.filter")
-    (left, top), (right, bottom) = np.rint([on_screen(page, 20, 20), on_screen(page, 120, 100)]).tolist()
-    box = {"x": left, "y": top, "width": right - left, "height": bottom - top}
-    marks = (screenshot(page, box) == (0x78, 0xFF, 0x00)).all(axis=2)
-    page.keyboard.press("m")
-    plain = screenshot(page, box) / 255
+    tab = engine.open(host(results).address, first="delete CanvasRenderingContext2D.prototype.filter")
+    middle = slice(200, 500), slice(100, 500)
+    marks = (tab.picture()[middle] == (0x78, 0xFF, 0x00)).all(axis=2)
+    tab.press("m")
+    plain = tab.picture()[middle] / 255
     assert marks.any()
     assert plain.std() > 0.1
     for brightness, contrast in ((0.5, 0), (-0.3, 1), (0.4, -0.6), (0, 0)):
-        page.locator("#brightness").fill(str(brightness))
-        page.locator("#contrast").fill(str(contrast))
+        tab.page.fill("#brightness", str(brightness))
+        tab.page.fill("#contrast", str(contrast))
         expected = (((plain * 3**brightness).clip(0, 1) - 0.5) * 3**contrast + 0.5).clip(0, 1)
-        np.testing.assert_allclose(screenshot(page, box) / 255, expected, atol=0.02)
-        page.keyboard.press("m")
-        assert (screenshot(page, box)[marks] == (0x78, 0xFF, 0x00)).all()
-        page.keyboard.press("m")
+        np.testing.assert_allclose(tab.picture()[middle] / 255, expected, atol=0.02)
+        tab.press("m")
+        assert (tab.picture()[middle][marks] == (0x78, 0xFF, 0x00)).all()
+        tab.press("m")
 
 
-def test_a_cone_of_a_pair_is_turned_dark_and_back(run, table, serve, visit, tmp_path):
+def test_the_page_names_nothing_that_safari_16_lacks():
+    """A list of likely slips, from what only other browsers or later Safaris have. It proves nothing beyond them."""
+    lacking = (
+        r"requestIdleCallback|OffscreenCanvas|scheduler\.|\.filter = |withResolvers|groupBy|fromAsync|checkVisibility"
+        r"|Symbol\.dispose|\busing \w+ =|\.(union|intersection|toHex|fromHex|showPopover)\(|AbortSignal\.any"
+        r"|\(\?<[=!]|\.(keys|values|entries)\(\)\.(map|filter|find|some)|userAgentData|getCoalescedEvents|onscrollend"
+    )
+    files = list((Path(aocones.review.__file__).parent / "static").iterdir())
+    assert len(files) > 20
+    assert [(path.name, found[0]) for path in files for found in re.finditer(lacking, path.read_text("utf-8"))] == []
+
+
+def test_a_cone_of_a_pair_is_turned_dark_and_back(run, table, visit, tmp_path):
     run("simulate", "-o", tmp_path / "in", "--modality", "pair", "--width", 230, "--height", 150, "--dark-cones", 0)
     run("count", tmp_path / "in", "-o", out := tmp_path / "out")
     (lead,) = (row for row in table(out / "summary.csv") if row["pair_role"] == "lead")
     number, cone = next(
         each for each in list(enumerate(table(out / lead["traits_file"])))[150:] if each[1]["class"] == "reflective"
     )
-    page = visit(serve(out)[1])
-    expect(page.locator("#queue li")).to_have_count(1)
+    tab = visit(out)
+    assert len(tab.texts("#queue li")) == 1
     dark, classed = int(lead["dark_count"]), int(lead["dark_count"]) + int(lead["reflective_count"])
-    page.mouse.move(*on_screen(page, float(cone["x"]), float(cone["y"])))
+    tab.move(tab.on_screen((float(cone["x"]), float(cone["y"]))))
     for expected in (dark + 1, dark):
-        page.keyboard.press("x")
-        expect(page.locator("#dark")).to_have_text(f"{expected / classed:.1%}")
-        shows(page, lead["count"])
+        tab.press("x")
+        tab.settle()
+        assert (tab.text("#dark"), tab.text("#count")) == (f"{expected / classed:.1%}", lead["count"])
     assert [(edit["cone"], edit["cone_class"]) for edit in logged(out)] == [(number, "dark"), (number, "reflective")]
+
+
+def test_an_image_whose_file_is_gone_says_so_and_cannot_be_accepted(host, engine, results):
+    (results.parent / "a_confocal.tif").unlink()
+    tab = engine.open(host(results).address)
+    tab.says("#failure", "a_confocal.tif is missing")
+    tab.press("Enter")
+    tab.says("#message", "Look at this image first")
+    assert logged(results) == []

@@ -219,12 +219,15 @@ def test_a_grader_goes_on_in_a_log_of_format_1_which_only_grows(grade, results):
     path = write_format_1(results, [*THERE_AND_BACK, *edits, {"action": "undo"}, {"action": "redo"}])
     before = path.read_bytes()
     assert grade(results, "ana").state()["count"] == count - 1
-    # The grader now sees the cones that came back, so a mark beside one is another cone, and one on it a slip.
-    with pytest.raises(InputError, match="already"):
-        grade(results, "ana", {"action": "add", "at": tuple(xy[50])})
-    grade(results, "ana", {"action": "add", "at": tuple(xy[50] + 2)}, {"action": "delete", "cone": count + 3})
+    # The grader now sees the cones that came back. The page allows no mark on one or just beside it, but where a log
+    # holds the second kind, it is another cone.
+    for place in (xy[50], xy[50] + 2):
+        with pytest.raises(InputError, match="already"):
+            grade(results, "ana", {"action": "add", "at": tuple(place)})
+    EditLog(path).append(Edit(action="add", at=tuple(xy[50] + 2)))
+    grade(results, "ana", {"action": "delete", "cone": count + 3})
     assert grade(results, "ana", {"action": "delete", "cone": 60}).state()["count"] == count - 2
-    assert path.read_bytes().startswith(before + b'{"format_version": 2, "grader": "ana"}\n{"action":"add"')
+    assert path.read_bytes().startswith(before + b'{"format_version": 3, "grader": "ana"}\n{"action":"add"')
     assert path.read_bytes().count(b"format_version") == 2
     undone = grade(results, "ana", *[{"action": "undo"}] * 8).grading.detection(None)
     np.testing.assert_array_equal(undone.points.xy, xy)

@@ -13,6 +13,7 @@ from aocones.results.grading.replay import Grading
 from aocones.results.grading.status import needs_answer
 from aocones.results.marks import current_marks
 from aocones.results.run import read_records
+from aocones.review.pictures.tints import tint_of
 from aocones.study.evaluation.graders import compare_graders
 from aocones.training.data import manual_examples, read_inputs
 
@@ -154,7 +155,8 @@ def test_an_answer_settles_only_what_the_grader_has_not_marked(grade, tinted):
 
 def test_a_tinted_region_marked_ungradable_is_hidden_and_changes_its_tint(grade, tinted):
     def tint(desk):
-        tile = cv2.imdecode(np.frombuffer(desk.tile(0, 0, 0, False), np.uint8), cv2.IMREAD_COLOR)
+        square = tint_of(desk.grading.areas, [], 0, (slice(0, 150), slice(0, 230)))
+        tile = cv2.imdecode(np.frombuffer(square, np.uint8), cv2.IMREAD_COLOR)
         return ("blue", "green", "red")[tile[75, 200].argmin()], desk.state()["areasVersion"]
 
     before, desk = tint(grade(tinted, "ana")), grade(tinted, "ana", region("ungradable", 140, 235))

@@ -13,6 +13,7 @@ from aocones.formats.points.reading import encode_points
 from aocones.results.grading.logs import Edit
 from aocones.results.run import read_records
 from aocones.review.image_review import ImageReview
+from aocones.review.pictures.gallery import Gallery
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 from aocones.training.data import read_inputs
@@ -69,7 +70,8 @@ def test_reviewing_in_full_detail_after_a_move_and_training_on_the_result(manife
     aocones.count_study(manifest, manifest.parent / "out")
     results = shutil.move(manifest.parent, tmp_path / "moved") / "out"
     review = ImageReview(results, read_records(results)[0], "Ana")
-    tile = cv2.imdecode(np.frombuffer(review.tile(0, 0, 0, False), np.uint8), cv2.IMREAD_GRAYSCALE)
+    square = Gallery(results, review.record).square("own", 0, 0, 0)
+    tile = cv2.imdecode(np.frombuffer(square, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert np.corrcoef(tile[:270].ravel(), retina.image.pixels[:270, :512].ravel())[0, 1] > 0.98
     review.edit(Edit(action="accept"), 0, None)
     (item,) = read_inputs([results], None)

@@ -229,7 +229,7 @@ def test_a_review_runs_beside_a_notebooks_event_loop_and_closing_it_updates_the_
         with aocones.review_study(tmp_path, grader="Ana", browser=False) as session:
             change = json.dumps({"revision": 0, "edit": {"action": "delete", "cone": 3}}).encode()
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            direct.open(f"{session.address}api/0/edit", change).close()
+            direct.open(f"{session.address}api/{read_records(tmp_path)[0].code}/edit", change).close()
 
     asyncio.run(in_a_notebook())
     assert pd.read_csv(tmp_path / "summary.csv")["count"].sum() == count - 1

@@ -26,9 +26,15 @@ def review(
     ] = None,
     origin: options.Origin = None,
     grader: Annotated[
-        str | None, Option(help="Your name. Graders never see each other's edits. Default: your login.")
+        str | None, Option(help="Your name. Graders do not see each other's edits. Default: your login.")
     ] = None,
-    port: Annotated[int, Option(min=0, max=65535, help="Default: any that is free.")] = 0,
+    masked: Annotated[
+        bool, Option("--masked", help="Hide file names, subject, group, date and the order of visits.")
+    ] = False,
+    adjudicate: Annotated[
+        bool, Option("--adjudicate", help="Settle the differences in the images that two graders have finished.")
+    ] = False,
+    port: Annotated[int, Option(min=0, max=65535, help="Default: the last one used, or any that is free.")] = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
 ) -> None:
     """Check and correct the cones of a results folder, or existing marks, in the browser."""
@@ -47,5 +53,8 @@ def review(
         say("No edits were made.")
         return
     say(f"The tables and the report in {folder} are up to date.")
+    if masked:
+        # The notes name files.
+        return
     # Images that could not be counted are no failure of the review.
     finish_study(replace(results, errors=()), folder)

@@ -1,4 +1,7 @@
-"""Where a sample window goes: at its place, unless padding or hidden retina is in the way."""
+"""Where a sample window goes: at its place, unless padding is in the way or a grader has put it elsewhere.
+
+A grader accepts a window where it lies, so a change to these rules takes the acceptance from stored windows.
+"""
 
 from dataclasses import dataclass
 
@@ -37,7 +40,7 @@ def place_window(
 ) -> PlacedWindow | None:
     """Place a square window on a meridian. None if it is not on the imaged retina.
 
-    It moves only to the nearest place that is free of padding and of retina known to be hidden. It stays if that
+    It moves only to the nearest place that is free of padding. It stays if that
     would leave a possible lesion behind, or take in ungradable retina.
     """
     steps = np.linspace(-1, 1, 21)
@@ -46,7 +49,7 @@ def place_window(
     areas, whole = found.areas, Window.of(found.points.shape)
     asked = Window.around(centres[len(centres) // 2], side)
     places = _places_in(asked)
-    shown, hidden = whole.holds(places) & areas.imaged_at(places), whole.holds(places) & areas.hidden_at(places)
+    shown = whole.holds(places) & areas.imaged_at(places)
 
     moves_um = np.hypot(*(centres - asked.centre).T) * frame.um_per_px
     fits = whole.holds(centres - side / 2 + 1e-6) & whole.holds(centres + side / 2 - 1e-6)
@@ -55,14 +58,39 @@ def place_window(
     if free is not None:
         if np.array_equal(centres[free], centres[len(centres) // 2]):
             return PlacedWindow(asked, 0, "")
-        if _keeps_what_matters(moved := Window.around(centres[free], side), places[shown & ~hidden], found):
-            causes = {"padding": not shown.all() or not hidden.any(), "retina that is hidden": hidden.any()}
-            cause = " and ".join(name for name, is_cause in causes.items() if is_cause)
-            return PlacedWindow(moved, float(moves_um[free]), f"moved {moves_um[free]:.0f} µm off {cause}")
+        if _keeps_what_matters(moved := Window.around(centres[free], side), places[shown], found):
+            return PlacedWindow(moved, float(moves_um[free]), f"moved {moves_um[free]:.0f} µm off padding")
     if shown.mean() < _LEAST_SHOWN_SHARE:
         return None
-    is_cut = shown.mean() < 1 - _NEGLIGIBLE_SHARE
-    return PlacedWindow(asked.within(whole), 0, f"only {shown.mean():.0%} of the window was imaged" if is_cut else "")
+    return PlacedWindow(asked.within(whole), 0, _cut_short(float(shown.mean())))
+
+
+def window_put_at(
+    found: Detection, put: Window, frame: Frame, meridian: str, eccentricity_um: float, side_um: float
+) -> PlacedWindow:
+    """A window where a grader put it. The other arguments say where it was asked for, as for `place_window`."""
+    side, whole = side_um / frame.um_per_px, Window.of(found.points.shape)
+    is_cut = min(put.left - whole.left, put.top - whole.top, whole.right - put.right, whole.bottom - put.bottom) < 1e-6
+    # Its side may have been changed since it was put there.
+    window = cut_to_image(put.centre, side, whole) if is_cut else Window.around(put.centre, side).within(whole)
+    asked = frame.place(meridian, np.array([eccentricity_um]), np.zeros(1))[0]
+    moved_um = float(np.hypot(*(asked - window.centre))) * frame.um_per_px
+    notes = (
+        f"the grader has it {moved_um:.0f} µm from the place that was asked for",
+        _cut_short(found.areas.coverage_of(window).imaged_px / side**2),
+    )
+    return PlacedWindow(window, moved_um, "; ".join(filter(None, notes)))
+
+
+def cut_to_image(centre: tuple[float, float], side: float, whole: Window) -> Window:
+    """The window that has this centre once the image's edges have cut it short of `side`."""
+    x, y = centre
+    across, down = min(side / 2, x - whole.left, whole.right - x), min(side / 2, y - whole.top, whole.bottom - y)
+    return Window(x - across, y - down, x + across, y + down)
+
+
+def _cut_short(imaged_share: float) -> str:
+    return f"only {imaged_share:.0%} of the window was imaged" if imaged_share < 1 - _NEGLIGIBLE_SHARE else ""
 
 
 def _places_in(window: Window) -> Array:
@@ -72,8 +100,7 @@ def _places_in(window: Window) -> Array:
 
 
 def _is_free(areas: Areas, window: Window) -> bool:
-    coverage = areas.coverage_of(window)
-    return coverage.gradable_px + coverage.unsettled_px >= (1 - _NEGLIGIBLE_SHARE) * window.width * window.height
+    return areas.coverage_of(window).imaged_px >= (1 - _NEGLIGIBLE_SHARE) * window.width * window.height
 
 
 def _keeps_what_matters(moved: Window, places: Array, found: Detection) -> bool:

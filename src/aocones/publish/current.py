@@ -1,14 +1,16 @@
 """An image's figures as they stand now: with any corrections, and by today's rules."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from aocones.core.errors import InputError
+from aocones.core.image import PixelSource
 from aocones.publish.pictures.backdrop import backdrop
 from aocones.publish.pictures.image import draw_image
 from aocones.results.detections import encode_cones
-from aocones.results.marks import current_marks, own_version, version_of_marks
+from aocones.results.grading.verdicts import Moves, moves_in
+from aocones.results.marks import Marks, current_marks, own_version, version_of_marks
 from aocones.results.measurements.figures import Measurements
 from aocones.results.measurements.image import measure_image
 from aocones.results.measurements.regions import MarkedImage
@@ -16,6 +18,7 @@ from aocones.results.outdated import brought_up_to_date, judged_again
 from aocones.results.pixels import counted_image, overview_of
 from aocones.results.records import Failure, Record
 from aocones.results.run import Run
+from aocones.results.settings import MapSettings
 from aocones.results.traits import encode_table_of_cones
 from aocones.results.writer import ResultsWriter
 
@@ -29,6 +32,10 @@ class GraderCorrection:
     grader: str
     added_and_deleted: tuple[int, int] | None
     """A moved cone is one of each. None if the points file itself was edited."""
+    windows: Mapping[str, str] = field(default_factory=dict)
+    """The `review` of each window that has a place, by its name. It is empty for one that no edit has reached."""
+    adjudicated_between: tuple[str, ...] = ()
+    """The two graders whose differences `grader` settled, if that is what they did."""
 
 
 @dataclass(frozen=True)
@@ -78,14 +85,15 @@ def one_place_a_pair(
         if not (pairing and (partner := by_stem.get(pairing.stem or "")) and rank(partner) > rank(result)):
             return result
         shares_marks = result.marks_version and result.marks_version == partner.marks_version
-        return replace(result, is_duplicate=True, measurements=(partner if shares_marks else result).measurements)
+        source = partner if shares_marks else result
+        return replace(result, is_duplicate=True, measurements=source.measurements, correction=source.correction)
 
     return [settled(each) if isinstance(each, ImageResult) else each for each in results]
 
 
 def _from_marks(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> ImageResult:
     marks, image = current_marks(folder, record, run.grader), counted_image(folder, record)
-    marked = MarkedImage(marks.found, record.scale, image, is_altered=marks.is_altered)
+    marked = _marked_image(marks, record, image, run.sampling)
     measurements, mapped = measure_image(marked, record.entry, run.sampling)
     if writer:
         pixels = backdrop(folder, record, overview_of(folder, record, image))
@@ -93,10 +101,28 @@ def _from_marks(folder: Path, record: Record, run: Run, writer: ResultsWriter | 
         writer.write_all(encode_table_of_cones(record.stem, marks.found) if record.measurements.whole.diameters else {})
         writer.write_all({record.corrected_file: encode_cones(marks.found)} if marks.review else {})
     cones = marks.grading.cones if marks.grading else None
+    windows = marked.places.windows if marked.places else {}
     correction = GraderCorrection(
-        marks.review, marks.grader, (len(cones.added), cones.deleted_count) if cones else None
+        marks.review,
+        marks.grader,
+        (len(cones.added), cones.deleted_count) if cones else None,
+        {name: marks.review_of(window).review for name, window in windows.items()},
+        marks.adjudicated_between,
     )
     return ImageResult(record, measurements, marks.origin, correction)
+
+
+def _marked_image(marks: Marks, record: Record, image: PixelSource | None, sampling: MapSettings | None) -> MarkedImage:
+    marked = MarkedImage(marks.found, record.scale, image, is_altered=marks.is_altered, review_of=marks.review_of)
+    if sampling is None:
+        return marked
+    # A plain count starts sooner without it.
+    from aocones.results.places import FrozenPlaces
+
+    grading = marks.grading
+    start, moves = (grading.start, moves_in(grading.standing)) if grading else (marks.found, Moves())
+    places = FrozenPlaces(record, marks.origin, start, sampling).after(moves)
+    return replace(marked, model=marks.origin.model if grading else None, uncorrected=start, places=places)
 
 
 def _from_earlier_format(folder: Path, record: Record, run: Run, writer: ResultsWriter | None) -> Measurements:

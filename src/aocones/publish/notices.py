@@ -39,6 +39,9 @@ class Notices:
     """Those that are named as a pair's, and are none."""
     second_marks: Sequence[str] = ()
     """The duplicates whose marks are not those of their pair's lead."""
+    adjudicated: Sequence[str] = ()
+    """Those whose marks are an adjudicator's."""
+    edited_since_adjudication: Sequence[str] = ()
 
     @property
     def sentences(self) -> list[str]:
@@ -51,6 +54,7 @@ class Notices:
             "Count these images again, since an earlier release misread their pixels or scale": self.misread_images,
             "Images were counted alone, though named as pairs; the pair_note column says why": self.unpaired,
             "These have other marks than their paired images, which alone are in the statistics": self.second_marks,
+            "Graders' edits made since an image was adjudicated are not used": self.edited_since_adjudication,
         }
         return [f"{kind}: {some_of(names)}." for kind, names in kinds.items() if names]
 
@@ -67,7 +71,10 @@ class Notices:
             owners.get(grader, f"{grader}'s") + f" for {count:,} image{'s' * (count != 1)}"
             for grader, count in sorted(self.images_by_grader.items(), key=lambda item: not item[0])
         ]
-        return f"Marks used: {', '.join(parts)}."
+        settled = (
+            f" Two graders' differences were adjudicated in {len(self.adjudicated):,}." if self.adjudicated else ""
+        )
+        return f"Marks used: {', '.join(parts)}.{settled}"
 
 
 def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Sequence[str]) -> Notices:
@@ -75,6 +82,7 @@ def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Se
     records = [image.record for image in images]
     graders = [image.correction.grader if image.correction else "" for image in images]
     overruled = (record for record, grader in zip(records, graders, strict=True) if grader not in ("", BY_HAND))
+    adjudicated = [each.record for each in images if each.correction and each.correction.adjudicated_between]
     return Notices(
         [record.entry.label for record in records if is_missing(record)],
         unused_edits,
@@ -85,7 +93,13 @@ def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Se
         [image.record.entry.label for image in images if _began_from_other_marks(image)],
         [record.entry.label for record in records if record.why_unpaired],
         _with_second_marks(images),
+        [record.entry.label for record in adjudicated],
+        [record.entry.label for record in adjudicated if _is_edited_since_adjudication(Edits(results, record))],
     )
+
+
+def _is_edited_since_adjudication(edits: Edits) -> bool:
+    return any(log.adjudicates and log.is_usable and edits.has_moved_on(log) for log in edits.logs())
 
 
 def _with_second_marks(images: Sequence[ImageResult]) -> list[str]:
@@ -102,7 +116,7 @@ def _with_second_marks(images: Sequence[ImageResult]) -> list[str]:
 def _began_from_other_marks(image: ImageResult) -> bool:
     """Two models' marks are much alike, so only a change to or from a laboratory's marks is worth saying."""
     record, origin = image.record, image.origin
-    return not (record.model and origin.model) and record.files.get(record.points_file) not in origin.files.values()
+    return not (record.model and origin.model) and not record.has_cones_of(origin)
 
 
 def _has_unused_hand_edits(results: Path, record: Record) -> bool:

@@ -17,6 +17,7 @@ from aocones.formats.layout import (
 )
 from aocones.formats.tables.workbooks import encode_workbook
 from aocones.formats.tables.writing import Cell, Row, encode_table
+from aocones.publish.audit import write_audit
 from aocones.publish.cohort.rows import cohort_rows, repeatability_rows, trial_rows
 from aocones.publish.export import export_points, exported_tools
 from aocones.publish.report.writing import write_report
@@ -53,6 +54,7 @@ def write_tables(outcomes: Sequence[Record | Failure], writer: ResultsWriter, pr
         sheets[sheet] = rows
     writer.write(WORKBOOK, encode_workbook({name: list(map(_typed, rows)) for name, rows in sheets.items() if rows}))
     writer.write_or_drop(PROFILES, encode_table(profile) if profile else None)
+    write_audit(writer, [image.record for image in study.images])
     if study.comparisons is None:
         writer.drop(COMPARISONS, quietly=True)
     writer.drop_unwritten("changes")

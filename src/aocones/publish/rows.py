@@ -117,10 +117,7 @@ def _finding_row(finding: Finding, comparisons: Mapping[str, Comparison]) -> Row
         row |= dict.fromkeys(row.keys() & _EMPTY_IF_REJECTED)
     if image and finding.is_whole_image:
         row |= _image_columns(finding, image)
-    if image and image.correction:
-        row |= {"review": image.correction.review, "grader": image.correction.grader}
-    elif not finding.is_band:
-        row["review"] = ""
+    row |= _review_columns(finding)
     if region.eccentricity_mm is not None:
         row |= {"meridian": region.meridian, "eccentricity_mm": region.eccentricity_mm}
     if image and finding.is_whole_image:
@@ -130,6 +127,19 @@ def _finding_row(finding: Finding, comparisons: Mapping[str, Comparison]) -> Row
         stems = image.record.stem, image.record.pairing.stem if image.record.pairing else None
         row |= next((comparisons[stem].summary_columns() for stem in stems if stem and stem in comparisons), {})
     return row
+
+
+def _review_columns(finding: Finding) -> Row:
+    """A window has a review of its own. A band has that of its image."""
+    correction = finding.image.correction if finding.image else None
+    review = correction.review if correction else ""
+    if correction and finding.window and not finding.is_rejected:
+        review = correction.windows.get(finding.window.name, "")
+    if not (correction and review):
+        return {} if finding.is_band else {"review": ""}
+    row: Row = {"review": review, "grader": correction.grader}
+    between = "; ".join(correction.adjudicated_between)
+    return row | {"adjudicated_between": between} if between else row
 
 
 def _class_columns(region: Region) -> Row:

@@ -12,6 +12,7 @@ from aocones.core.window import Window
 from aocones.formats.files import sha256
 from aocones.results.grading.edits import Edits
 from aocones.results.grading.replay import Grading
+from aocones.results.grading.verdicts import WindowReview
 from aocones.results.hand_edits import is_edited_by_hand, read_marks
 from aocones.results.pairs import on_other_image, partner_of
 from aocones.results.records import Record
@@ -32,18 +33,26 @@ class Marks:
     grader: str = ""
     """Who corrected them, if anyone did."""
     grading: Grading | None = None
+    adjudicated_between: tuple[str, ...] = ()
+    """The two graders whose differences `grader` settled, if that is what they did."""
 
     @property
     def source(self) -> str:
         """Whose they are, as tables say it."""
         if self.grader == BY_HAND:
             return f"{self.origin.stem}.csv, edited by hand"
+        if self.adjudicated_between:
+            return f"grader {self.grader}, who adjudicated between {' and '.join(self.adjudicated_between)}"
         return f"grader {self.grader}" if self.grader else self.origin.marked_by
 
     @property
     def review(self) -> str:
         """Rejected, accepted, edited or nothing."""
         return self.grading.review if self.grading else "edited" if self.grader else ""
+
+    def review_of(self, window: Window) -> WindowReview:
+        """That of one window. Nothing tells where a points file was edited, so that counts for all."""
+        return self.grading.review_of_window(window) if self.grading else WindowReview(self.review)
 
     @cached_property
     def emptied(self) -> Mask | None:
@@ -81,6 +90,13 @@ def corrected_partner(results: Path, record: Record, grader: str | None) -> Reco
     return partner if own_version(results, partner, grader) and Edits(results, partner).origin.pairing else None
 
 
+def stands_for_its_pair(results: Path, record: Record) -> bool:
+    """Whether graders are given it. A pair is reviewed on its lead image, unless one has begun on the other."""
+    if not (record.pairing and (partner := partner_of(results, record))) or Edits(results, record).is_frozen:
+        return True
+    return record.pairing.is_lead and not Edits(results, partner).is_frozen
+
+
 def current_marks(results: Path, record: Record, grader: str | None) -> Marks:
     """Those of the preferred `grader` or else of another; else those of the points file."""
     if (partner := corrected_partner(results, record, grader)) and partner.pairing:
@@ -89,5 +105,6 @@ def current_marks(results: Path, record: Record, grader: str | None) -> Marks:
     edits = Edits(results, record)
     if log := edits.log_for_tables(grader):
         grading = edits.replay(log)
-        return Marks(grading.detection(record.um_per_px), edits.origin, log.grader, grading)
+        between = tuple(each.grader for each in log.adjudicates)
+        return Marks(grading.detection(record.um_per_px), edits.origin, log.grader, grading, between)
     return Marks(read_marks(results, record), record, BY_HAND if is_edited_by_hand(results, record) else "")

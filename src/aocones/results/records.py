@@ -13,6 +13,7 @@ from aocones.core.scale import Scale
 from aocones.core.strict import Strict
 from aocones.core.types import Shape
 from aocones.detection.card import ModelIdentity
+from aocones.formats.files import sha256
 from aocones.formats.layout import CORRECTED, OVERLAYS, POINTS, RECORDS
 from aocones.manifest.entry import Entry
 from aocones.results.measurements.figures import Measurements
@@ -76,6 +77,11 @@ class Record(Strict):
     """Why it was counted alone, though its name is that of a pair's."""
 
     @property
+    def code(self) -> str:
+        """A name for the image that tells nothing of it. Without its pixels, nobody can work it out."""
+        return sha256(ascii((self.pixels_sha256, self.stem)).encode())[:10]
+
+    @property
     def record_file(self) -> str:
         """Its own place in the results folder."""
         return f"{RECORDS}/{self.stem}.json"
@@ -109,6 +115,10 @@ class Record(Strict):
     def marked_by(self) -> str:
         """The model or the file that its cones came from, as tables say it."""
         return f"model {self.model.name}" if self.model else Path(self.entry.points or "").name
+
+    def has_cones_of(self, other: Record) -> bool:
+        """Whether another count of the image gave the same points file."""
+        return self.files.get(self.points_file) in other.files.values()
 
 
 class Failure(Strict):

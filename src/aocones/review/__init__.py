@@ -1,7 +1,7 @@
 """Correcting cones in the browser.
 
 The server answers only this computer, under a secret address. An edit is on the disk before it is acknowledged, and
-graders never see each other's edits.
+only an adjudicator sees another grader's edits.
 """
 
 __all__ = ["session"]

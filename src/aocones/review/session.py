@@ -13,11 +13,13 @@ from aocones.core.errors import InputError, SettingsError
 from aocones.core.extras import require_extra
 from aocones.core.text import some_of
 from aocones.core.types import AnyPath, Progress, no_progress
-from aocones.formats.files import as_path
+from aocones.formats.files import as_path, sha256
 from aocones.formats.layout import EDITS, is_results_folder
 from aocones.manifest.inputs import list_inputs
 from aocones.results.grading.edits import overruled
 from aocones.results.run import read_records
+from aocones.review.address import take_address
+from aocones.review.worklist import Role
 from aocones.study.count import count_study
 from aocones.study.outputs import Outputs
 from aocones.study.report import report_study
@@ -26,6 +28,8 @@ from aocones.study.settings import Origin
 
 _WAKE_SECONDS = 0.5
 """On Windows, Ctrl-C does not end a wait. This is the longest that it then goes unnoticed."""
+_STOP_SECONDS = 120
+"""How long a request may hold up the end. One that writes a montage's tables holds the folder until it is done."""
 
 
 class ReviewSession:
@@ -39,16 +43,27 @@ class ReviewSession:
         errors: Why each image whose marks could not be taken in is missing from the review.
     """
 
-    def __init__(self, results: Outputs, grader: str, port: int) -> None:
+    def __init__(self, results: Outputs, role: Role, port: int) -> None:
         import uvicorn
 
-        from aocones.review.server import ReviewServer
+        from aocones.review.answers import Answers
+        from aocones.review.server import review_app
 
-        self.folder, self.grader = results.folder.absolute(), grader
-        self.notes, self.errors = results.notes, results.errors
-        review, listener = ReviewServer(self.folder, grader), _listen(port)
-        self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/{review.token}/"
-        config = uvicorn.Config(review.app(), log_level="warning", lifespan="off", ws="none", proxy_headers=False)
+        self.folder, self.grader, self._role = results.folder.absolute(), role.grader, role
+        answers = Answers(self.folder, role)
+        review = sha256(ascii((self.folder.resolve(), replace(role, grader=role.grader.casefold()))).encode())[:24]
+        address = take_address(review, port)
+        self.address, self.errors = str(address), results.errors
+        self.notes = (*results.notes, *answers.worklist.notes, *address.notes)
+        app, listener = review_app(answers, address.token), address.listener
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=_STOP_SECONDS,
+        )
         self._server, self._stopped = uvicorn.Server(config), threading.Event()
         # A notebook's own thread is already running an event loop.
         threading.Thread(target=self._serve, args=(listener,), daemon=True).start()
@@ -111,6 +126,8 @@ def review_study(
     *,
     origin: Origin | None = None,
     grader: str | None = None,
+    masked: bool = False,
+    adjudicate: bool = False,
     port: int = 0,
     browser: bool = True,
     progress: Progress = no_progress,
@@ -124,8 +141,10 @@ def review_study(
             reviewed: they are taken in as by `count_study` with `use_points`.
         output: The results folder to make from such marks.
         origin: The number of the first pixel in points files whose form does not show it.
-        grader: Your name. Graders never see each other's edits. The default is your login.
-        port: The default is any that is free.
+        grader: Your name. Graders do not see each other's edits. The default is your login.
+        masked: Hide the files' names, and with them the subject, the group, the date and the order of visits.
+        adjudicate: Settle the differences in the images that two graders have finished.
+        port: The default is that of your last review of this folder, or else any that is free.
         browser: Open the page in the browser.
         progress: Called with what is being done, the units finished and their total.
 
@@ -133,11 +152,14 @@ def review_study(
         The session, with the page's `address`.
 
     Raises:
-        AOConesError: If the extra is missing, there is no counted image, or the port cannot be used.
+        AOConesError: If the extra is missing, there is no image to review or adjudicate, or the port cannot be used.
     """
     require_extra("review", "reviewing")
     found = _folder_to_review(as_path(source), as_path(output) if output else None, origin, progress)
-    session = ReviewSession(found, (grader or "").strip() or getpass.getuser(), port)
+    if masked and (found.notes or found.errors) and not is_results_folder(as_path(source)):
+        note = "Notes and errors on taking in the marks are withheld, since they name files. The summary has them."
+        found = Outputs(found.folder, notes=(note,))
+    session = ReviewSession(found, Role((grader or "").strip() or getpass.getuser(), masked, adjudicate), port)
     if browser:
         webbrowser.open(session.address)
     return session
@@ -164,14 +186,3 @@ def _folder_to_review(source: Path, output: Path | None, origin: Origin | None, 
         raise SettingsError(f"{output} holds other results than the marks of {source}; choose another `output`")
     note = f"{output} is reviewed as it stands. To take in marks that are new or changed, count with `use_points`."
     return Outputs(output, notes=(note,))
-
-
-def _listen(port: int) -> socket.socket:
-    """On loopback alone. Port 0 takes any that is free."""
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except (OSError, OverflowError) as error:
-        raise SettingsError(f"cannot use port {port}: {error}; leave out `port` to take a free one") from error
-    # Accepted sockets inherit this. Without it a small answer waits 40 ms for its header to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

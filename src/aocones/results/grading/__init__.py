@@ -4,4 +4,16 @@ A log is only ever appended to, and applies to a frozen copy of the cones that i
 `edits.Edits.replay` is the one way from a log to its cones.
 """
 
-__all__ = ["carrying", "edits", "logs", "replay", "status"]
+__all__ = [
+    "adjudication",
+    "carrying",
+    "cones",
+    "differences",
+    "edits",
+    "extents",
+    "lines",
+    "logs",
+    "replay",
+    "status",
+    "verdicts",
+]

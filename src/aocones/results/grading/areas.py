@@ -5,9 +5,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from aocones.core.detection import Areas
+from aocones.core.detection import Areas, Coverage
 from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
+from aocones.core.window import Window
 
 Part = tuple[slice, slice]
 """Rows and columns of the areas' grid."""
@@ -31,7 +32,8 @@ class AreaChange:
     """Which cells of `part` change."""
     before: Array
     """What had been said of each of those cells."""
-    after: GraderLabel
+    after: GraderLabel | Array
+    """One for all the cells, or one for each."""
 
 
 class GradedAreas:
@@ -58,6 +60,17 @@ class GradedAreas:
     def unsettled_px(self) -> int:
         """The ungradable area of which the grader has said nothing."""
         return self.imaged_px - self.gradable_px - self.hidden_px
+
+    @property
+    def coverage(self) -> Coverage:
+        """That of `now`, from the running totals."""
+        return Coverage(self.imaged_px, self.gradable_px, self.hidden_px)
+
+    @property
+    def labels(self) -> Array:
+        """The `GraderLabel` of each cell. Where the grader only agrees with the model, it is `NOTHING`."""
+        agrees = (self._said == GraderLabel.GRADABLE.value) & self._start.gradable
+        return np.where(agrees, np.uint8(GraderLabel.NOTHING), self._said)
 
     @property
     def opened_px(self) -> int:
@@ -87,9 +100,13 @@ class GradedAreas:
             where &= ~self.now.gradable[part]
         return AreaChange(part, where, self._said[part][where], after)
 
-    def plan_settling(self, after: GraderLabel) -> AreaChange:
-        """The change that says `after` of all the unsettled retina."""
-        return self.plan((slice(None), slice(None)), self.now.unsettled, after)
+    def plan_labels(self, part: Part, where: Mask, labels: Array) -> AreaChange:
+        """The change that gives the cells of `part` that are `where` one label each."""
+        return AreaChange(part, where, self._said[part][where], labels)
+
+    def plan_settling(self, window: Window, after: GraderLabel) -> AreaChange:
+        """The change that says `after` of all the unsettled retina in `window`."""
+        return self.plan(window.slices(self.now.cell), self.now.within(window).unsettled, after)
 
     def switch(self, change: AreaChange, on: bool) -> None:
         """Makes the change, or takes it back."""

@@ -17,6 +17,9 @@ from aocones.mosaic.sizes import LONE_CONE_SIZE
 Place = tuple[float, float]
 _CLICK_ERROR_PX = 3
 """How far a click may miss a small cone. A judgement: it is under the spacing of the finest cones that are counted."""
+_DOUBLING_SHARE = 0.4
+"""Of a cone's size. Its bright spot lies within this, and the centres of its neighbours lie twice as far away."""
+_NEIGHBOURS = 6
 _SIZES_SAMPLED = 5000
 """Enough for a median to 1%, and few enough to take no time on a montage."""
 
@@ -44,7 +47,8 @@ class ConeChange:
 
     numbers: Array
     before: Array
-    after: Fate
+    after: Fate | Array
+    """One for all the cones, or one for each."""
     replaced_at: Place | None = None
     """Where the mark lies that stands for a replaced cone."""
 
@@ -102,9 +106,15 @@ class GradedCones:
         cones = Peaks.join([self._model[_among(self._model_fates, COUNTED)], own])
         return replace(cones, traits=self.counted_traits()).from_the_top()
 
+    def counted_in(self, window: Window) -> Peaks:
+        """Those of `counted` that lie in `window`, in no order."""
+        numbers, xy = self.within(window)
+        sizes = self._values_of(numbers, self._model.sizes, self.typical_size)
+        return Peaks(xy, self.scores_of(numbers), sizes, self.traits[numbers])
+
     def counted_traits(self) -> Traits:
         """Those of the cones that count, in the order of their numbers."""
-        return self.traits[_among(np.concatenate([self._model_fates, self._added_fates]), COUNTED)]
+        return self.traits[_among(self.fates, COUNTED)]
 
     def within(self, window: Window, fates: Sequence[Fate] = COUNTED) -> tuple[Array, Array]:
         """The numbers and positions of the cones in `window` that have one of `fates`."""
@@ -120,6 +130,33 @@ class GradedCones:
         """The scores of the cones with these numbers. A grader's own mark has 1."""
         return self._values_of(numbers, self._model.scores, 1)
 
+    @property
+    def fates(self) -> Array:
+        """The `Fate` of every cone, by its number."""
+        return np.concatenate([self._model_fates, self._added_fates])
+
+    def places_of(self, numbers: Array) -> Array:
+        """The positions of the cones with these numbers."""
+        xy, own = np.empty((len(numbers), 2)), numbers >= len(self._model)
+        xy[~own], xy[own] = self._model.xy[numbers[~own]], self._added[numbers[own] - len(self._model)]
+        return xy
+
+    def reaches_of(self, numbers: Array) -> Array:
+        """How near to each of these cones another mark must be to stand for the same cone."""
+        sizes = self._values_of(numbers, self._model.sizes, self.typical_size)
+        own = numbers >= len(self._model)
+        sizes[own] = [self._size_near(place) for place in self.places_of(numbers[own])]
+        reaches: Array = _DOUBLING_SHARE * sizes
+        return reaches
+
+    def doubled_by(self, place: Place) -> Array:
+        """The numbers of the counted cones that a mark at `place` would stand for again, from the nearest."""
+        numbers, xy = self.within(Window.around(place, 2 * REACH))
+        distances = np.hypot(*(xy - place).T)
+        nearest = np.argsort(distances, kind="stable")[:_NEIGHBOURS]
+        doubled: Array = numbers[nearest][distances[nearest] < self.reaches_of(numbers[nearest])]
+        return doubled
+
     def is_numbered(self, number: int) -> bool:
         """Whether a cone has ever had that number."""
         return number < len(self._model) + len(self._added)
@@ -132,7 +169,7 @@ class GradedCones:
             and int(self._model_fates[number] if added < 0 else self._added_fates[added]) in COUNTED
         )
 
-    def plan(self, numbers: Array, after: Fate, replaced_at: Place | None = None) -> ConeChange:
+    def plan(self, numbers: Array, after: Fate | Array, replaced_at: Place | None = None) -> ConeChange:
         """The change that gives these cones the fate `after`."""
         return ConeChange(numbers, self._fates_of(numbers), after, replaced_at)
 
@@ -193,6 +230,13 @@ class GradedCones:
         near = distances <= reach
         nearest_first: Array = numbers[near][np.argsort(distances[near], kind="stable")]
         return nearest_first
+
+    def _size_near(self, place: Array) -> float:
+        """That of the model's nearest cones, since a montage's typical size is not that of its fovea."""
+        numbers, xy = self.within(Window.around(place, 2 * REACH), list(Fate))
+        of_model = numbers < len(self._model)
+        nearest = numbers[of_model][np.argsort(np.hypot(*(xy[of_model] - place).T))[:_NEIGHBOURS]]
+        return float(np.median(self._model.sizes[nearest])) if len(nearest) else self.typical_size
 
     def _fates_of(self, numbers: Array) -> Array:
         fates, own = self._values_of(numbers, self._model_fates, Fate.GONE), numbers >= len(self._model)

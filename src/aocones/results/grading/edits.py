@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aocones.core.detection import Detection
-from aocones.core.errors import naming
+from aocones.core.errors import InputError, naming
 from aocones.formats.files import sha256, write_bytes
 from aocones.formats.layout import EDITS, RECORDS
 from aocones.results.detections import encode_detection, read_detection
+from aocones.results.grading.adjudication import Adjudication
 from aocones.results.grading.logs import EditLog
 from aocones.results.grading.replay import Grading
 from aocones.results.hand_edits import read_marks
@@ -69,12 +70,17 @@ class Edits:
         return sorted((log for log in logs if log.edits), key=lambda log: log.edits[0].time)
 
     def log_for_tables(self, grader: str | None) -> EditLog | None:
-        """The log to use: `grader`'s if they graded this image; else finished work first; else the earliest.
+        """The log to use: `grader`'s if they graded this image; else an adjudication; else the most finished work.
 
-        A log whose edits were all undone is no grading.
+        Of logs that are alike in that, it is the earliest. One whose edits were all undone is no grading.
         """
-        standing = [log for log in self.logs() if log.review]
-        return min(standing, key=lambda log: (not _is_by(log, grader), log.review == "edited"), default=None)
+
+        def rank(log: EditLog) -> tuple[bool, bool, bool, int]:
+            is_unfinished = log.review == "edited"
+            windows = {edit.window for edit in log.done if edit.is_verdict and edit.window and is_unfinished}
+            return not _is_by(log, grader), not log.adjudicates, is_unfinished, -len(windows)
+
+        return min((log for log in self.logs() if log.is_usable), key=rank, default=None)
 
     def has_log_by(self, grader: str) -> bool:
         """Whether this grader has made any edit, even one that was undone."""
@@ -100,11 +106,26 @@ class Edits:
 
     def replay(self, log: EditLog) -> Grading:
         """The cones and areas that the log leaves. Every use of a log goes through here."""
-        grading = Grading(self.start())
-        for index, edit in enumerate(log.edits):
-            with naming(f"{log.path}, line {log.line_of(index)}"):
-                grading.make(grading.plan(edit))
-        return grading
+        start = self.start()
+        if not log.adjudicates:
+            return _replayed(Grading(start), log, len(log.edits))
+        sides = []
+        for each in log.adjudicates:
+            if len((theirs := EditLog.of(self.folder, each.grader)).edits) < each.edits:
+                raise InputError(f"{theirs.path} is missing or cut short, and {log.path.name} rests on it")
+            sides.append(_replayed(Grading(start), theirs, each.edits))
+        return _replayed(Adjudication(*sides), log, len(log.edits))
+
+    def has_moved_on(self, adjudication: EditLog) -> bool:
+        """Whether either grader has edited the image since it was adjudicated."""
+        return any(len(EditLog.of(self.folder, each.grader).edits) > each.edits for each in adjudication.adjudicates)
+
+
+def _replayed(grading: Grading, log: EditLog, count: int) -> Grading:
+    for index, edit in enumerate(log.edits[:count]):
+        with naming(f"{log.path}, line {log.line_of(index)}"):
+            grading.make(grading.plan(edit))
+    return grading
 
 
 def _is_by(log: EditLog, grader: str | None) -> bool:
@@ -112,12 +133,13 @@ def _is_by(log: EditLog, grader: str | None) -> bool:
 
 
 def overruled(results: Path, grader: str) -> list[str]:
-    """The images that `grader` has edited, and whose figures are from another grader's marks."""
+    """The images that `grader` has edited, and whose figures are from another grader's marks and no adjudication."""
     preferred, labels = read_run(results).grader, []
     for record in read_records(results):
         edits = Edits(results, record)
         used = edits.log_for_tables(preferred)
-        if used and not _is_by(used, grader) and any(_is_by(log, grader) and log.review for log in edits.logs()):
+        is_anothers = used and not used.adjudicates and not _is_by(used, grader)
+        if is_anothers and any(_is_by(log, grader) and log.is_usable for log in edits.logs()):
             labels.append(record.entry.label)
     return labels
 

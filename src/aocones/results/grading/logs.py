@@ -8,81 +8,37 @@ import json
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Self
 
-from pydantic import Field
+from pydantic import PositiveInt
 
 from aocones.core.errors import AOConesError, InputError, OutputError
 from aocones.core.strict import Strict
 from aocones.formats.files import sha256
 from aocones.formats.locks import locked
 from aocones.results.grading.history import History
+from aocones.results.grading.lines import Edit, Format1Edit
+from aocones.results.grading.verdicts import rejection_in, review_of
 
-FORMAT_VERSION = 2
+__all__ = ["Adjudged", "Edit", "EditLog", "Format1Edit", "StaleEditError"]
+
+FORMAT_VERSION = 3
 _HEADER_START = b'{"format_version"'
 _LOCK_WAIT_S = 10
 """Another grader holds the folder for one write to the disk. A judgement: that is enough on a slow network drive."""
-Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class StaleEditError(AOConesError):
     """The log has changed since the editor last read it."""
 
 
-class Edit(Strict):
-    """One line of a log. Cones are numbered as in the starting points and on from there; a move gives a new number."""
+class Adjudged(Strict):
+    """One of the two gradings that an adjudication is between: the first so many `edits` of a grader's log."""
 
-    action: Literal["add", "move", "delete", "classify", "clear", "ungradable", "gradable", "accept", "undo", "redo"]
-    cone: int | None = Field(default=None, ge=0)
-    at: tuple[Coordinate, Coordinate] | None = None
-    outline: list[tuple[Coordinate, Coordinate]] | None = Field(default=None, min_length=3, max_length=5000)
-    """The corners of a region. Without them, `ungradable` is the whole image."""
-    reason: str | None = Field(default=None, max_length=500)
-    answer: Literal["hidden", "lost", "cannot_tell"] | None = None
-    """With `accept`: what became of the cones in the unsettled area. No answer leaves it unsettled."""
-    cone_class: Literal["reflective", "dark", "unknown"] | None = None
-    """With `classify`."""
-    grader: str = ""
-    time: str = ""
-
-    @property
-    def lifts_rejection(self) -> bool:
-        """Whether it makes part of a rejected image gradable."""
-        return self.action in ("gradable", "clear")
-
-
-class Format1Edit(Edit):
-    """Made on a page that showed a region as empty after it had been marked ungradable and then gradable.
-
-    So its grader may have marked the cones there again. On that page, clearing left a rejected image rejected.
-
-    The edges of its regions lay where the installed OpenCV drew them, which can be a cell from where they lie now. So
-    a cone or a place that the page allowed is allowed on replay, on whichever side of an edge it falls.
-    """
-
-    @property
-    def lifts_rejection(self) -> bool:
-        return self.action == "gradable"
-
-
-def rejection_in(done: Sequence[Edit]) -> Edit | None:
-    """The edit that marked the whole image ungradable, unless a later one made part of it gradable."""
-    for edit in reversed(done):
-        if edit.lifts_rejection:
-            break
-        if edit.action == "ungradable" and not edit.outline:
-            return edit
-    return None
-
-
-def review_of(done: Sequence[Edit]) -> str:
-    """What the edits that have not been undone amount to: "rejected", "accepted", "edited" or nothing."""
-    if rejection_in(done):
-        return "rejected"
-    return "" if not done else "accepted" if done[-1].action == "accept" else "edited"
+    grader: str
+    edits: PositiveInt
 
 
 class EditLog:
@@ -90,6 +46,8 @@ class EditLog:
 
     def __init__(self, path: Path, grader: str = "") -> None:
         self.path, self.grader, self.edits = path, grader, list[Edit]()
+        self.adjudicates: tuple[Adjudged, ...] = ()
+        """The two gradings whose shared marks these edits begin from. Empty if they begin from the model's."""
         self._edits_before_headers, self._version = list[int](), 0
         try:
             content = path.read_bytes() if path.exists() else b""
@@ -104,20 +62,45 @@ class EditLog:
             raise InputError(f"{path}: the edit log is damaged or cannot be read; restore it from a backup") from error
 
     @classmethod
-    def of(cls, folder: Path, grader: str) -> EditLog:
-        """The log of `grader` in the folder of an image's edits."""
+    def of(cls, folder: Path, grader: str, adjudicating: bool = False) -> Self:
+        """The log of `grader` in the folder of an image's edits. An adjudication is kept apart from their own work."""
         name = grader.strip().casefold()
-        tag = sha256(name.encode())[:8]
-        return cls(folder / f"{re.sub('[^a-z0-9]+', '-', name)[:40]}-{tag}.jsonl", grader.strip())
+        stem = f"{re.sub('[^a-z0-9]+', '-', name)[:40]}-{sha256(name.encode())[:8]}"
+        return cls(folder / f"{stem}{'.adjudication' * adjudicating}.jsonl", grader.strip())
 
     @property
-    def review(self) -> str:
-        """What the edits that stand amount to: rejected, accepted, edited or nothing."""
+    def done(self) -> list[Edit]:
+        """The edits that have not been undone."""
         history = History[Edit]()
         for edit in self.edits:
             if history.allows(edit.action):
                 history.add(edit.action, edit)
-        return review_of(history.done)
+        return history.done
+
+    @property
+    def review(self) -> str:
+        """What the edits that stand amount to: rejected, accepted, edited or nothing."""
+        return review_of(self.done)
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether tables may be made from it. Until an adjudication has a verdict, disputed cones are missing."""
+        done = self.done
+        if not self.adjudicates:
+            return bool(done)
+        return bool(rejection_in(done)) or any(
+            edit.action == "accept" or (edit.is_verdict and edit.bounds) for edit in done
+        )
+
+    @property
+    def has_grown(self) -> bool:
+        """Whether another process has added a line to the file since it was read."""
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self._size)
+                return b"\n" in file.read()
+        except OSError:
+            return False
 
     def line_of(self, index: int) -> int:
         """The line of the file, from 1, that holds the edit at `index` in `edits`."""
@@ -130,12 +113,12 @@ class EditLog:
         )
         header = b""
         if self._version != FORMAT_VERSION:
-            header = json.dumps({"format_version": FORMAT_VERSION, "grader": self.grader}).encode() + b"\n"
+            between = {"adjudicates": [each.model_dump() for each in self.adjudicates]} if self.adjudicates else {}
+            header = json.dumps({"format_version": FORMAT_VERSION, "grader": self.grader, **between}).encode() + b"\n"
         lines = header + edit.model_dump_json(exclude_none=True).encode() + b"\n"
         try:
             with locked(self.path.parent, _LOCK_WAIT_S), self.path.open("a+b") as file:
-                file.seek(self._size)
-                if b"\n" in file.read():
+                if self.has_grown:
                     raise StaleEditError("this image was edited in another window")
                 file.truncate(self._size)
                 file.write(lines)
@@ -153,4 +136,5 @@ class EditLog:
         if header["format_version"] > FORMAT_VERSION:
             raise InputError(f"{self.path} holds edits made with a newer aocones; upgrade to read them")
         self._version, self.grader = header["format_version"], header["grader"]
+        self.adjudicates = tuple(map(Adjudged.model_validate, header.get("adjudicates", ())))
         self._edits_before_headers.append(len(self.edits))

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from aocones.core.detection import Detection, Status
+from aocones.core.detection import Coverage, Detection, Status
 from aocones.detection.quality import OK_FRACTION, judge
 from aocones.results.grading.areas import GradedAreas
 from aocones.results.grading.cones import GradedCones
-from aocones.results.grading.logs import Edit, Format1Edit, rejection_in, review_of
+from aocones.results.grading.lines import Edit, Format1Edit
+from aocones.results.grading.verdicts import acceptance_in, rejection_in
 
 _TRACE_SHARE = 0.01
 """Whatever became of the cones in this share of the imaged area moves the density by 1% at most."""
@@ -14,8 +15,8 @@ _TRACE_CONES = 30
 """The most that a trace has room for, since 1% of a montage could hold a lesion. A tenth of a usual crop's cones."""
 
 
-def needs_answer(areas: GradedAreas, cones: GradedCones) -> bool:
-    """Whether more than a trace of the image is unsettled, so that accepting it should ask the grader."""
+def needs_answer(areas: Coverage, cones: GradedCones) -> bool:
+    """Whether more than a trace of an image or a window is unsettled, so that accepting it should ask the grader."""
     return areas.unsettled_px > min(_TRACE_SHARE * areas.imaged_px, _TRACE_CONES * cones.typical_size**2)
 
 
@@ -25,14 +26,14 @@ def graded_status(
     """The status and its reason after the edits `done`, which led from `start` to `areas` and `cones`."""
     if rejection := rejection_in(done):
         return Status.UNGRADABLE, f"the grader marked it ungradable: {rejection.reason}"
-    accepted = review_of(done) == "accepted"
+    accepted = acceptance_in(done)
     status, reason = judge(areas.now, cones.counted(), um_per_px, is_marked=start.accepted)
     if start.status == Status.DISPUTED and not accepted:
         status, reason = start.status, start.reason
     elif status == Status.LOSS_OR_BLUR and accepted:
         # Accepting vouches for faint or few cones, but says nothing of the retina that is still unsettled.
         status, reason = status if _is_much(areas.unsettled_px, areas) else Status.OK, ""
-    still_open = _still_open(done[-1], areas) if accepted and needs_answer(areas, cones) else ""
+    still_open = _still_open(accepted, areas) if accepted and needs_answer(areas.coverage, cones) else ""
     return status, "; ".join(filter(None, (reason, *_decisions(done, areas, cones), still_open)))
 
 

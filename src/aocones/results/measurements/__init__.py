@@ -4,4 +4,4 @@ They are frozen objects that depend on that image alone, so a record can keep th
 picture.
 """
 
-__all__ = ["figures", "image", "maps", "regions"]
+__all__ = ["figures", "image", "maps", "peak", "places", "regions"]

@@ -7,6 +7,9 @@ from aocones.mosaic.maps import Peak
 
 NOMINAL = "nominal positions"
 """The source of a foveal centre that is only where the instrument's fixation target stood."""
+NOMINAL_NOTE = "its eccentricity rests on the tiles' nominal positions, and can be off by a degree or more"
+GIVEN, BY_GRADER = "given", "grader"
+"""The sources of a foveal centre that the user stated, and of one that was placed in the review page."""
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aocones.core.detection import Status
-from aocones.core.errors import InputError, naming
-from aocones.core.scale import Scale
 from aocones.core.window import Window
-from aocones.formats.tables.text import TextRow, is_missing
 from aocones.manifest.entry import Entry
-from aocones.manifest.locations import Distance, parse_eye
 from aocones.mosaic.cells import Cells
 from aocones.mosaic.maps import Map
-from aocones.mosaic.meridians import MERIDIANS, Frame, profiles
-from aocones.mosaic.windows import place_window
-from aocones.results.measurements.figures import NOMINAL, Fovea, MapFigures, Region, SampleWindow
+from aocones.mosaic.meridians import Frame, profiles
+from aocones.results.measurements.figures import NOMINAL, NOMINAL_NOTE, Fovea, MapFigures, Region, SampleWindow
 from aocones.results.measurements.peak import survey
-from aocones.results.measurements.regions import MarkedImage, measure_band, measure_window
+from aocones.results.measurements.places import Sample, find_places
+from aocones.results.measurements.regions import MarkedImage, measure_band, measure_reviewed
 from aocones.results.settings import MapSettings
 
 
@@ -34,75 +30,38 @@ class Mapped:
 
 def measure_map(marked: MarkedImage, cells: Cells, entry: Entry, settings: MapSettings) -> Mapped:
     """`cells` are those of all its cones. Profiles and windows need the foveal centre, the eye and a scale."""
-    found, scale = marked.found, marked.scale
+    found = marked.found
     surveyed = survey(found, cells, marked.image, marked.device)
-    with naming(entry.image):
-        eye = parse_eye(entry.columns.get("eye", "")) or settings.eye
-        fovea = _given_fovea(entry, settings) or (Fovea(*surveyed.centre) if surveyed.centre else None)
-        fovea = fovea or _nominal_fovea(entry)
-    figures = MapFigures(surveyed.peak, surveyed.why_no_peak, fovea)
-    if not (fovea and eye and scale):
-        needs = {"the foveal centre, which was not found (`fovea`)": fovea, "the eye (`eye`)": eye, "a scale": scale}
-        note = "profiles and windows need " + " and ".join(need for need, known in needs.items() if not known)
-        failed = SampleWindow("windows", Region(Status.ERROR, f"{entry.image}: {note}"))
-        figures = replace(figures, why_no_profiles=note, windows=(failed,) if settings.eccentricities else ())
-        return Mapped(figures, surveyed.whole)
+    centre = Fovea(*surveyed.centre) if surveyed.centre else None
+    places = marked.places or find_places(found, marked.scale, entry, settings, lambda: centre)
+    figures, frame = MapFigures(surveyed.peak, surveyed.why_no_peak, places.fovea), places.frame
+    if not (frame and places.fovea):
+        failed = SampleWindow("windows", Region(Status.ERROR, f"{entry.image}: {places.why_no_frame}"))
+        windows: tuple[SampleWindow, ...] = (failed,) if settings.eccentricities else ()
+        return Mapped(replace(figures, why_no_profiles=places.why_no_frame, windows=windows), surveyed.whole)
 
-    frame = Frame(fovea.x, fovea.y, eye, scale.um_per_px)
-    samples = [
-        _sample(marked, scale, frame, meridian, distance, settings.window_um)
-        for distance in settings.eccentricities
-        for meridian in (MERIDIANS if distance.value else ("",))
-    ]
     bands = tuple(measure_band(found, band) for band in profiles(found, frame))
-    windows = tuple(window for window, _ in samples)
-    if fovea.source == NOMINAL:
+    windows = tuple(_measure_sample(marked, frame, each, settings.window_um) for each in places.samples)
+    if places.fovea.source == NOMINAL:
         windows = tuple(replace(each, region=_as_nominal(each.region)) for each in windows)
         bands = tuple(map(_as_nominal, bands))
-    figures = replace(figures, windows=windows, bands=bands)
-    return Mapped(figures, surveyed.whole, frame, tuple(outline for _, outline in samples if outline))
-
-
-def _given_fovea(entry: Entry, settings: MapSettings) -> Fovea | None:
-    cells = TextRow(0, [entry.columns.get(name, "") for name in ("fovea_x", "fovea_y")], "")
-    if all(map(is_missing, cells.cells)):
-        return Fovea(*settings.fovea, "given") if settings.fovea else None
-    if not (cells.is_number(0) and cells.is_number(1)):
-        raise InputError("fovea_x and fovea_y must both be numbers, in pixels")
-    return Fovea(cells.number(0), cells.number(1), "given")
-
-
-def _nominal_fovea(entry: Entry) -> Fovea | None:
-    """Where the positions of a stitched montage's tiles put the centre of fixation."""
-    cells = TextRow(0, [entry.columns.get(name, "") for name in ("nominal_fovea_x", "nominal_fovea_y")], "")
-    return Fovea(cells.number(0), cells.number(1), NOMINAL) if cells.is_number(0) and cells.is_number(1) else None
+    return Mapped(replace(figures, windows=windows, bands=bands), surveyed.whole, frame, tuple(places.windows.values()))
 
 
 def _as_nominal(region: Region) -> Region:
-    note = "its eccentricity rests on the tiles' nominal positions, and can be off by a degree or more"
-    return replace(region, message="; ".join(filter(None, (region.message, note))))
+    return replace(region, message="; ".join(filter(None, (region.message, NOMINAL_NOTE))))
 
 
-def _sample(
-    marked: MarkedImage, scale: Scale, frame: Frame, meridian: str, distance: Distance, side_um: float
-) -> tuple[SampleWindow, Window | None]:
-    name = f"{meridian or 'fovea'} {distance}"
-
-    def unplaced(status: Status, message: str) -> tuple[SampleWindow, None]:
-        return SampleWindow(name, Region(status, message, meridian=meridian), side_um), None
-
-    if distance.unit == "deg" and not scale.um_per_degree:
-        return unplaced(Status.ERROR, "eccentricities in degrees need the eye's axial length")
-    placed = place_window(marked.found, frame, meridian or MERIDIANS[0], distance.um(scale.um_per_degree), side_um)
-    if placed is None:
-        return unplaced(Status.UNGRADABLE, "the window is not on the imaged retina")
+def _measure_sample(marked: MarkedImage, frame: Frame, sample: Sample, side_um: float) -> SampleWindow:
+    if (placed := sample.placed) is None:
+        return SampleWindow(sample.name, Region(sample.status, sample.why_unplaced, meridian=sample.meridian), side_um)
     window = placed.window
-    region = measure_window(marked.found, window, marked.model)
+    region = measure_reviewed(marked.found, window, marked.review_of(window), marked.model, marked.uncorrected)
     region = replace(
         region,
         message="; ".join(filter(None, (region.message, placed.note))),
-        spectrum=marked.spectrum(window),
-        meridian=meridian,
+        spectrum=marked.spectrum(window) if region.count else None,
+        meridian=sample.meridian,
         eccentricity_mm=float(abs(frame.offsets_um(np.array(window.centre)))) / 1000,
     )
-    return SampleWindow(name, region, side_um, window.centre, placed.moved_um), window
+    return SampleWindow(sample.name, region, side_um, window.centre, placed.moved_um)

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING
 
 from aocones.core.choices import Device
-from aocones.core.detection import Areas, Detection
+from aocones.core.detection import Areas, Detection, Status
 from aocones.core.image import PixelSource, is_huge
 from aocones.core.scale import Scale
 from aocones.core.traits import Traits
@@ -19,9 +20,15 @@ from aocones.mosaic.faint import MOST_FAINT_SHARE, faint_share
 from aocones.mosaic.fourier import row_spacing_px
 from aocones.mosaic.meridians import Band
 from aocones.mosaic.metrics import measure_cells
+from aocones.results.grading.verdicts import WindowReview
 from aocones.results.measurements.figures import ConeCount, MainMetrics, Region, Spectrum
 from aocones.results.measurements.traits import count_classes, sum_up_diameters
 
+if TYPE_CHECKING:
+    from aocones.results.measurements.places import Places
+
+_LEAST_TOLD_SHARE = 0.01
+"""Less of a window than this moves its density by under 1%."""
 MAIN_METRICS = tuple(field.name for field in fields(MainMetrics) if field.name != "metrics_note")
 
 
@@ -34,11 +41,16 @@ class MarkedImage:
     image: PixelSource | None
     """None if its file is gone or has changed."""
     model: ModelIdentity | None = None
-    """It gives windows their intervals. None for marks that people have made or corrected."""
+    """It gives windows their intervals. None for marks that people have made."""
     is_altered: Callable[[Window], bool] = lambda window: False
     """Whether a grader has changed the cones in a window so much that its pixels would give another density."""
     device: Device = "cpu"
     """Where to run any further pass of the network over the image."""
+    uncorrected: Detection | None = None
+    """The cones that a grader began from, if `found` has corrections."""
+    places: Places | None = None
+    """Where its windows stay, if `found` has corrections."""
+    review_of: Callable[[Window], WindowReview] = lambda window: WindowReview()
 
     def spectrum(self, window: Window) -> Spectrum | None:
         """As `measure_spectrum`, but withheld where the pixels are missing or no longer stand for the marks."""
@@ -72,14 +84,35 @@ def count_of(found: Detection, cones: float) -> ConeCount:
     return ConeCount(cones, found.count_interval, found.areas.coverage, _faint_fraction(Peaks.of(found), found))
 
 
-def measure_window(found: Detection, window: Window, model: ModelIdentity | None) -> Region:
-    """`model` gives the interval; it is None for marks that people have made or corrected."""
+def measure_reviewed(
+    found: Detection, window: Window, review: WindowReview, model: ModelIdentity | None, uncorrected: Detection | None
+) -> Region:
+    """As `measure_window`. A grader who accepts a window vouches for it as for an image, and one who rejects it leaves
+    it with no count, since zero would read as total loss.
+    """
+    if review.reason:
+        return Region(Status.UNGRADABLE, f"the grader marked it ungradable: {review.reason}")
+    if review.review == "accepted":
+        status = Status.OK if found.status == Status.DISPUTED else found.status
+        found, model = replace(found, accepted=True, status=status), None
+    region = measure_window(found, window, model, uncorrected)
+    coverage = found.areas.coverage_of(window)
+    if review.review != "rejected" and (hidden := coverage.hidden_px / max(coverage.imaged_px, 1)) >= _LEAST_TOLD_SHARE:
+        note = f"the grader marked the cones in {hidden:.0%} of the window as hidden, and not lost"
+        return replace(region, message="; ".join(filter(None, (region.message, note))))
+    return region
+
+
+def measure_window(
+    found: Detection, window: Window, model: ModelIdentity | None, uncorrected: Detection | None = None
+) -> Region:
+    """`model` gives the interval; it is None for marks that people have made. `uncorrected` is as in `MarkedImage`."""
     cones, coverage = Peaks.of(found)[window.holds(found.points.xy)], found.areas.coverage_of(window)
-    interval = None
-    if model and model.interval and found.count_interval and coverage.gradable_px:
+    interval, whole = None, uncorrected or found
+    if model and model.interval and whole.count_interval and coverage.gradable_px:
         # Peaks under the threshold are not kept, so the image's own relative margin stands in for their part.
         own = count_interval(cones.scores, model.threshold, model.interval)[1] - len(cones)
-        margin = max(own, math.ceil((found.count_interval[1] / max(found.count, 1) - 1) * len(cones)))
+        margin = max(own, math.ceil((whole.count_interval[1] / max(whole.count, 1) - 1) * len(cones)))
         interval = allow_for_faint((max(len(cones) - margin, 0), len(cones) + margin), cones)
     count = ConeCount(len(cones), interval, coverage, _faint_fraction(cones, found))
     metrics = _metrics(find_cells(cones.xy, window, found.areas), window, found)

@@ -15,6 +15,7 @@ from aocones.formats.layout import TILE_COUNTS
 from aocones.manifest.modalities import DARK_FIELD, modality_order
 from aocones.manifest.montages import Montage
 from aocones.results.tile_counts import encode_count
+from aocones.results.tile_places import PlacedTile, encode_tile_places, places_file
 from aocones.results.writer import ResultsWriter
 from aocones.stitching.layout import Piece
 from aocones.stitching.mosaic import assemble
@@ -53,6 +54,8 @@ def write_montages(eye: Eye, writer: ResultsWriter, progress: Progress) -> Writt
         cones_file = None if modality == DARK_FIELD else f"{TILE_COUNTS}/{name}.npz"
         if cones_file:
             writer.write(cones_file, encode_count(mosaic.peaks, mosaic.areas))
+            placed = {tile: _placed(eye, piece, tile, modality) for tile in images}
+            writer.write(places_file(cones_file), encode_tile_places(placed, mosaic.owners, writer.folder))
         columns = {**shared, "piece": str(piece.number), "modality": modality}
         if centre := centres.get(piece.number):
             columns |= {"nominal_fovea_x": f"{centre[0]:.1f}", "nominal_fovea_y": f"{centre[1]:.1f}"}
@@ -65,6 +68,11 @@ def write_montages(eye: Eye, writer: ResultsWriter, progress: Progress) -> Writt
             written.used_fractions.setdefault(tile, min(1.0, float(cells[tile] * CELL**2 / own_px)))
     progress("Writing montages", len(wanted), len(wanted))
     return written
+
+
+def _placed(eye: Eye, piece: Piece, tile: int, modality: str) -> PlacedTile:
+    entry, image = eye.files[tile].entries[modality], eye.images[tile][modality]
+    return PlacedTile(entry.label, entry.image, entry.plane, image.shape, image.pixels_sha256, piece.warps[tile])
 
 
 def _modalities(eye: Eye, piece: Piece) -> Iterator[str]:

@@ -21,6 +21,7 @@ from aocones.manifest.positions import read_positions
 from aocones.manifest.scaling import Scaling
 from aocones.manifest.tiles import TileFiles, group_tiles
 from aocones.publish.pictures.layout import draw_layout
+from aocones.results.tile_places import places_file
 from aocones.results.writer import Call, ResultsWriter
 from aocones.study.batch import Batch, run_batch, usual_workers
 from aocones.study.executors import open_runner
@@ -210,6 +211,7 @@ def _counted(outcomes: Mapping[str, CountedImage | str]) -> dict[str, CountedIma
 def _is_complete(stitched: StitchedEye, writer: ResultsWriter) -> bool:
     """Whether the files that were written with it are still there, and the montages as they were."""
     names = [name for each in stitched.montages for name in (each.file, each.cones_file) if name]
+    names += [places_file(each.cones_file) for each in stitched.montages if each.cones_file]
     return all(map(writer.is_unchanged, names)) and all(
         (writer.folder / name).is_file() for name in (TILES, TILES_AS_WRITTEN, LAYOUT)
     )
