@@ -9,6 +9,7 @@ from aocones.cli.console import finish, say, working
 
 if TYPE_CHECKING:
     from aocones.evaluation.agreement import Agreement
+    from aocones.study.evaluation.grader_trials import GraderTrial
 
 
 def evaluate(
@@ -40,11 +41,14 @@ def evaluate(
     """Score detections against manual marks."""
     with working() as progress:
         evaluation = aocones.evaluate_study(**locals())
+    from aocones.study.evaluation.grader_trials import GraderTrial
     from aocones.study.evaluation.scores import SCORES
 
     for trial in evaluation.trials:
         if scores := trial.scores:
             say(f"{trial.method} on {trial.images} (n = {scores.images}): {_describe(scores)}")
+        if isinstance(trial, GraderTrial):
+            say(_describe_graders(trial))
     say(f"All scores: {output / SCORES}")
     finish(evaluation)
 
@@ -54,3 +58,13 @@ def _describe(scores: Agreement) -> str:
     icc = "" if scores.icc is None else f", ICC {scores.icc:.3f}"
     errors = f"count RMSE {scores.count_rmse:.2f}{icc}"
     return f"Dice {scores.dice:.4f}, {errors}, bias {scores.bias:,.1f}{limits} {scores.unit}"
+
+
+def _describe_graders(trial: GraderTrial) -> str:
+    both = trial.beyond_marks
+    text = "  " if trial.scores else f"{trial.method} on {trial.images}: "
+    if both.area_agreement is not None:
+        text += f"Areas agree over {both.area_agreement:.1%} of the retina. "
+        text += f"Dice is of the {both.shared_fraction:.1%} that both call gradable. "
+    rejected = f"{both.rejected_by_one:,} rejected by one, {both.rejected_by_both:,} by both"
+    return f"{text}Of the {trial.noun} that both finished ({both.finished_by_both:,}): {rejected}."

@@ -3,4 +3,4 @@
 `evaluate.evaluate_study` is the way in.
 """
 
-__all__ = ["evaluate", "scores"]
+__all__ = ["evaluate", "grader_trials", "scores"]

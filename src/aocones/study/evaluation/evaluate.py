@@ -100,10 +100,11 @@ def evaluate_study(
         saved, identities = as_path(detections) if detections else None, [each.card.identity for each in models]
         settings = _Settings(origin=origin, border=border, detections=saved, models=identities)
     between_graders = len(paths) == 1 and (paths[0] / EDITS).is_dir() and not (named or detections)
-    trials = compare_graders(paths[0], border) if between_graders else []
+    of_graders = compare_graders(paths[0], border) if between_graders else []
     planned = [] if between_graders else plan_trials(paths, models, saved, origin)
     with ResultsWriter(output, Call("evaluate", paths, (scaling.settings, settings))) as writer:
-        trials += [run_trial(each, scaling, origin, border, progress) for each in planned]
+        trials = [*of_graders, *(run_trial(each, scaling, origin, border, progress) for each in planned)]
         write_scores(trials, writer)
     errors = tuple(dict.fromkeys(message for each in trials for _, message in each.failures))
-    return Evaluation(writer.folder, tuple(trials), notes=writer.notes, errors=errors)
+    notes = (*writer.notes, *(note for each in of_graders for note in each.notes))
+    return Evaluation(writer.folder, tuple(trials), notes=notes, errors=errors)

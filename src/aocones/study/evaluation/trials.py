@@ -16,7 +16,7 @@ from aocones.detection.detect import detect
 from aocones.detection.imaged import find_imaged
 from aocones.detection.model import Model
 from aocones.detection.sources import as_one_image
-from aocones.evaluation.agreement import Agreement, agreement
+from aocones.evaluation.agreement import Agreement, BlandAltman, agreement, bland_altman
 from aocones.evaluation.matching import BORDER, Match, match
 from aocones.formats.layout import POINTS, is_results_folder
 from aocones.formats.points.reading import read_points, read_points_on
@@ -48,6 +48,11 @@ class TrialResult:
     method: str
     matches: list[tuple[Entry, Match]]
     failures: list[tuple[Entry, str]]
+
+    @property
+    def differences(self) -> BlandAltman:
+        """Of the images that were scored. There must be one."""
+        return bland_altman([found for _, found in self.matches])
 
     @property
     def scores(self) -> Agreement | None:
