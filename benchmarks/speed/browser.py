@@ -36,7 +36,7 @@ def measure(page, results):
         try:
             address, listening = re.search(r"http\S+", server.stdout.readline())[0], time.perf_counter()
             page.goto(address)
-            page.wait_for_selector("canvas[data-drawn]")
+            page.wait_for_selector("#view[aria-busy=false]")
             drawn = time.perf_counter()
             edits = time_edits(page, zooms=5 * (results.name in ("frame", "montage")))
         finally:
@@ -52,14 +52,19 @@ def measure(page, results):
 
 def time_edits(page, zooms):
     """As near as a grader works: a crop's worth of cones."""
-    while not page.locator("#count").inner_text() or page.locator("#place").inner_text():
+    while page.locator("#place").inner_text():
         page.keyboard.press("+")
-        page.wait_for_timeout(200)
+        page.wait_for_selector("#view[aria-busy=false]")
     for _ in range(zooms):
         page.keyboard.press("+")
     page.wait_for_timeout(1500)
-    while page.evaluate(TIME_AN_EDIT, "a")[0] != "✓ Saved":
+    while not page.locator("#saved").inner_text():
         page.keyboard.press("ArrowRight")
-    answers = [page.evaluate(TIME_AN_EDIT, key) for key in "za" * 15]
+        page.keyboard.press("d")
+    answers = []
+    for key in "zd" * 15:
+        page.get_by_text("✓ Saved").wait_for()
+        page.wait_for_selector("#view[aria-busy=false]")
+        answers.append(page.evaluate(TIME_AN_EDIT, key))
     assert {text for text, _ in answers} == {"✓ Saved"}, answers
     return [milliseconds / 1000 for _, milliseconds in answers]
