@@ -3,6 +3,7 @@
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 import tifffile
 
@@ -12,7 +13,7 @@ from aocones.results.grading.logs import Edit
 from aocones.results.run import read_records
 from aocones.review.image_review import ImageReview
 from aocones.simulation.retina import Retina
-from aocones.simulation.scene import simulate_pair
+from aocones.simulation.scene import simulate, simulate_pair
 
 
 @pytest.fixture(scope="module")
@@ -48,3 +49,19 @@ def test_a_graders_rejection_settles_an_eye_which_is_then_counted_as_left_out(re
     assert (row.subjects, row.unreadable_rows) == (3, 0)
     assert row.left_out_rows > 0
     assert row.estimate_if_lost == pytest.approx(row.estimate, rel=0.01)
+
+
+def test_the_overlaps_of_stitched_tiles_give_a_within_subject_sd(tmp_path, table):
+    pixels, random = simulate(Retina(width=360, height=160), seed=5).image.pixels, np.random.default_rng(0)
+    (tmp_path / "tiles").mkdir()
+    for left in (0, 90, 180):
+        tile = pixels[:, left : left + 180] + random.normal(0, 4000, (160, 180))
+        tifffile.imwrite(tmp_path / f"tiles/confocal_{left:04}.tif", tile.clip(1, 65535).astype(np.uint16))
+    stitched = aocones.stitch_study(tmp_path / "tiles", tmp_path / "a").folder
+    for name in "bc":
+        shutil.copytree(stitched, tmp_path / name)
+    (tmp_path / "study.csv").write_bytes(encode_table([{"image": name, "subject": name} for name in "abc"]))
+    [row] = aocones.count_study(tmp_path / "study.csv", tmp_path / "results").repeatability.itertuples()
+    differences = np.array([float(each["difference_percent"]) for each in table(stitched / "overlaps.csv")])
+    assert (row.measure, row.subjects, row.pairs) == ("count in tile overlaps", 3, 6)
+    assert 0 < row.within_sd_percent == pytest.approx(np.sqrt(np.mean(differences**2) / 2))

@@ -22,6 +22,7 @@ from aocones.stitching.mosaic import assemble
 from aocones.stitching.nominal import nominal_centres
 from aocones.stitching.rendering import render_bands
 from aocones.study.stitch.eye import Eye
+from aocones.study.stitch.tables import Repeats
 
 _OF_THE_EYE = ("subject", "eye", "visit", "date", "group")
 """The manifest's columns that a montage takes from its tiles, if they all agree."""
@@ -35,7 +36,7 @@ class WrittenMontages:
     used_fractions: dict[int, float]
 
 
-def write_montages(eye: Eye, writer: ResultsWriter, progress: Progress) -> WrittenMontages:
+def write_montages(eye: Eye, repeats: Repeats, writer: ResultsWriter, progress: Progress) -> WrittenMontages:
     """One for each modality of each piece."""
     wanted = [(piece, modality) for piece in eye.pieces for modality in _modalities(eye, piece)]
     centres, shared, written = nominal_centres(eye.tiles, eye.pieces), _shared_columns(eye), WrittenMontages([], {})
@@ -59,8 +60,17 @@ def write_montages(eye: Eye, writer: ResultsWriter, progress: Progress) -> Writt
         columns = {**shared, "piece": str(piece.number), "modality": modality}
         if centre := centres.get(piece.number):
             columns |= {"nominal_fovea_x": f"{centre[0]:.1f}", "nominal_fovea_y": f"{centre[1]:.1f}"}
+        counted = [repeats[join][modality] for join in piece.joins if modality in repeats[join]]
+        overlaps = tuple((each.first, each.second) for each in counted)
         written.montages.append(
-            Montage(file=f"{name}.ome.tif", sha256=sha256(content), cones_file=cones_file, scale=scale, columns=columns)
+            Montage(
+                file=f"{name}.ome.tif",
+                sha256=sha256(content),
+                cones_file=cones_file,
+                scale=scale,
+                columns=columns,
+                overlaps=overlaps,
+            )
         )
         cells = np.bincount(mosaic.owners[mosaic.areas.imaged], minlength=len(eye.tiles))
         for tile, image in images.items():

@@ -184,7 +184,8 @@ def _stitch(
         raise InputError(f"no tile can be used: {messages[0] if messages else f'all are excluded in {TILES}'}")
 
     eye = lay_out_eye(usable, adjustments, settings, writer, progress)
-    written, repeats = write_montages(eye, writer, progress), count_overlaps(eye, card.threshold)
+    repeats = count_overlaps(eye, card.threshold)
+    written = write_montages(eye, repeats, writer, progress)
     writer.write_or_drop(OVERLAPS, encode_table(rows) if (rows := overlap_rows(eye, repeats)) else None)
     writer.write(LAYOUT, draw_layout(eye.pieces, eye.tiles, [tile.label for tile in eye.files]))
     table = encode_table(tile_rows(files, eye, written.used_fractions, errors, adjustments))
