@@ -105,7 +105,7 @@ def test_open_results_has_edits_that_the_tables_lack_and_writes_nothing(visits, 
 
 def test_opening_a_folder_whose_cones_are_unchanged_compares_nothing_again(visits, tmp_path, monkeypatch):
     aocones.compare_study(visits, tmp_path)
-    monkeypatch.delattr(comparing, "VisitMatcher")
+    monkeypatch.delattr(comparing, "EyeFollower")
     assert list(aocones.open_results(tmp_path).changes["verdict"]) == ["loss"]
 
 

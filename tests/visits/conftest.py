@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+import tifffile
+
+import aocones
 
 from aocones.simulation.packing import Topography, pack
 
@@ -37,3 +40,20 @@ def mosaic():
 @pytest.fixture(scope="session")
 def first(mosaic):
     return mosaic.picture(mosaic.cones, 0)
+
+
+@pytest.fixture(scope="session")
+def follow(tmp_path_factory):
+    """Compares one eye at 0.5 µm a pixel. Each argument is a year's image, or a list of that year's images."""
+
+    def call(*years, columns=None, **options):
+        folder, lines = tmp_path_factory.mktemp("eye"), [",".join(["image,subject,eye,date", *(columns or {})])]
+        for year, images in enumerate(years):
+            for piece, pixels in enumerate(images if isinstance(images, list) else [images]):
+                tifffile.imwrite(folder / (name := f"year{year}{'abcdefghijkl'[piece]}.tif"), pixels)
+                more = [str(cells[year]) for cells in (columns or {}).values()]
+                lines.append(",".join([name, "S1", "OD", f"{2021 + year}-01-15", *more]))
+        (folder / "study.csv").write_text("\n".join(lines))
+        return aocones.compare_study(folder / "study.csv", folder / "out", um_per_px=0.5, workers=1, **options)
+
+    return call

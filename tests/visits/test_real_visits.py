@@ -6,6 +6,7 @@ from itertools import permutations
 import fields
 import numpy as np
 import pytest
+import series
 
 import aocones
 
@@ -44,3 +45,18 @@ def test_an_erased_disc_is_loss(healthy):
 def test_a_blurred_disc_is_not(healthy):
     verdicts = verdicts_with_disc(healthy, fields.blurred_ground)
     assert verdicts["loss"] <= 0.1 * verdicts.total()
+
+
+@pytest.mark.parametrize("number", [0, 12, 30])
+def test_a_disc_that_grows_over_four_turned_and_shifted_visits_has_its_area_at_each(data, number):
+    pixels = aocones.read_image(sorted((data / "schmidt2018").rglob("*.tif"))[number]).pixels
+    images, areas = series.growing_lesion(pixels, (0, 60, 150, 300), np.random.default_rng(number))
+    results = series.compared(images)
+    assert list(results.changes["lost_area_mm2"]) == pytest.approx(areas[1:], rel=0.15)
+    assert list(results.lesions["area_mm2"]) == pytest.approx(areas, rel=0.15)
+
+
+def test_a_healthy_series_has_no_lesion(data):
+    for days in series.schmidt_eyes(data).values():
+        results = series.compared(series.healthy_series(days, np.random.default_rng(0)))
+        assert (len(results.study.eyes), len(results.lesions)) == (1, 0)

@@ -146,7 +146,7 @@ def test_the_methods_state_the_limit_that_was_used_and_what_was_left_out(compare
 def test_a_rate_counts_a_growing_lesion_and_passes_over_a_visit_that_cannot_tell(compare, mosaic, first):
     radii = {2021: 35, 2023: 35 * 3**0.5}
     visits = [(year, f"{year}-01-15", mosaic.picture(mosaic.outside((140, 110), radii[year]), year)) for year in radii]
-    blurred = "blurred", "2022-01-15", partly_blurred(first)
+    blurred = "blurred", "2022-01-15", partly_blurred(mosaic.picture(mosaic.outside((140, 110), 50), 2022), 85)
     last = compare(("first", "2020-01-15", first), blurred, *visits)[1][-1]
     assert last["rate_visits"] == "3"
     assert float(last["rate_percent_per_year"]) == pytest.approx(-100 * np.pi * 35**2 / (206 * 266), rel=0.25)

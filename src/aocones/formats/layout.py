@@ -18,7 +18,8 @@ COHORT, REPEATABILITY, TRIAL_SIZES, NORM, Z_MAPS = (
     "norm.json",
     "z-maps",
 )
-TABLES = (SUMMARY, WORKBOOK, PROFILES, CHANGES, COHORT, REPEATABILITY, TRIAL_SIZES, NORM, REPORT)
+REGIONS, LESIONS, EYES = "regions.csv", "lesions.csv", "eyes"
+TABLES = (SUMMARY, WORKBOOK, PROFILES, CHANGES, REGIONS, LESIONS, COHORT, REPEATABILITY, TRIAL_SIZES, NORM, REPORT)
 """The files that hold the figures of all the images."""
 RECORDS, POINTS, TRAITS, AREAS, PREVIEWS = "records", "points", "traits", "areas", "previews"
 OVERLAYS, MAPS, EDITS, CORRECTED, EARLIER = "overlays", "maps", "edits", "corrected", "earlier"
@@ -32,7 +33,7 @@ TILES, OVERLAPS, LAYOUT, MONTAGES, TILE_COUNTS = (
 TILES_AS_WRITTEN = f"{TILE_COUNTS}/{TILES}"
 """A copy of the table, which shows what a user has changed in it."""
 _PICTURE_FOLDERS = (
-    *(OVERLAYS, AREAS, PREVIEWS, MAPS, Z_MAPS, "density", "changes", "figures", "metricks"),
+    *(OVERLAYS, AREAS, PREVIEWS, MAPS, Z_MAPS, EYES, "density", "changes", "figures", "metricks"),
     *(f"{EDITS}/*/{AREAS}", f"{EARLIER}/*/*"),
 )
 

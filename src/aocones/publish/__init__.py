@@ -4,4 +4,4 @@
 row in one function, and nothing reads a row back.
 """
 
-__all__ = ["changes", "cohort", "export", "findings", "outputs", "pictures", "report", "rows", "study"]
+__all__ = ["changes", "cohort", "export", "eyes", "findings", "outputs", "pictures", "report", "rows", "study"]

@@ -9,7 +9,10 @@ from aocones.formats.layout import (
     COHORT,
     COMPARISONS,
     CORRECTED,
+    EYES,
+    LESIONS,
     PROFILES,
+    REGIONS,
     REPEATABILITY,
     SUMMARY,
     TRIAL_SIZES,
@@ -20,13 +23,14 @@ from aocones.formats.tables.writing import Cell, Row, encode_table
 from aocones.publish.audit import write_audit
 from aocones.publish.cohort.rows import cohort_rows, repeatability_rows, trial_rows
 from aocones.publish.export import export_points, exported_tools
+from aocones.publish.eyes.rows import lesion_rows, region_rows
 from aocones.publish.report.writing import write_report
 from aocones.publish.study import Study, gather_study
 from aocones.results.records import Failure, Record
 from aocones.results.writer import ResultsWriter
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")
-_NAMES = {"image", "subject", "group", "versus", "region", "before", "after"}
+_NAMES = {"image", "subject", "group", "versus", "region", "before", "after", "first_image", "fovea_from"}
 """These columns stay text in the workbook, even where they read as numbers."""
 
 
@@ -46,6 +50,8 @@ def write_tables(outcomes: Sequence[Record | Failure], writer: ResultsWriter, pr
     writer.write(SUMMARY, encode_table(summary))
     sheets = {"Summary": summary, "Profiles": profile, "Changes": changes}
     for name, sheet, rows in (
+        (REGIONS, "Regions", region_rows(study.eyes)),
+        (LESIONS, "Lesions", lesion_rows(study.eyes)),
         (COHORT, "Cohort", cohort_rows(study.cohort)),
         (REPEATABILITY, "Repeatability", repeatability_rows(study.cohort)),
         (TRIAL_SIZES, "Trial sizes", trial_rows(study.cohort)),
@@ -57,7 +63,7 @@ def write_tables(outcomes: Sequence[Record | Failure], writer: ResultsWriter, pr
     write_audit(writer, [image.record for image in study.images])
     if study.comparisons is None:
         writer.drop(COMPARISONS, quietly=True)
-    writer.drop_unwritten("changes")
+    writer.drop_unwritten("changes", EYES)
     writer.drop_unwritten(CORRECTED, quietly=True)
     write_report(study, writer)
     return study

@@ -25,6 +25,7 @@ from aocones.results.writer import ResultsWriter
 
 if TYPE_CHECKING:
     from aocones.publish.changes.comparisons import Comparison, Comparisons
+    from aocones.publish.eyes.course import EyeCourse
 
 _MOST_PLACE_NOTES = 3
 """More would bury the rest. The table has them all."""
@@ -59,6 +60,11 @@ class Study:
         return self.comparisons.pairs if self.comparisons else ()
 
     @property
+    def eyes(self) -> Sequence[EyeCourse]:
+        """Each place that was followed over several visits."""
+        return self.comparisons.eyes if self.comparisons else ()
+
+    @property
     def errors(self) -> tuple[str, ...]:
         """Why each image or window that failed did so."""
         return tuple(dict.fromkeys(each.region.message for each in self.summary if each.region.status == Status.ERROR))
@@ -80,8 +86,8 @@ class Study:
         return sentences + [note for note in dict.fromkeys(notes) if note not in errors][:_MOST_PLACE_NOTES]
 
     def summary_rows(self) -> list[Row]:
-        """Those of `summary.csv`."""
-        return summary_rows(self.summary, self.pairs)
+        """Those of `summary.csv`. An image that was compared with several first images gives the gravest verdict."""
+        return summary_rows(self.summary, sorted(self.pairs, key=lambda each: each.gravity))
 
     def profile_rows(self) -> list[Row]:
         """Those of `profiles.csv`."""
@@ -101,11 +107,10 @@ def gather_study(
     current = one_place_a_pair(folder, current, run.grader)
     images, comparisons = [each for each in current if isinstance(each, ImageResult)], None
     if run.comparison:
-        from aocones.publish.changes.comparing import compare_records
-        from aocones.publish.changes.sides import records_to_compare
+        from aocones.publish.changes.comparing import compare_images
+        from aocones.publish.changes.sides import images_to_compare
 
-        records = records_to_compare(images)
-        comparisons = compare_records(folder, records, run, is_one_pair(outcomes), writer, progress)
+        comparisons = compare_images(folder, images_to_compare(images), run, is_one_pair(outcomes), writer, progress)
     summary, profile = list_findings(current, run)
     z_maps = write_against_controls(summary, profile, writer, progress) if writer else ()
     return Study(run, summary, profile, comparisons, notices_about(folder, images, unused_edits), z_maps)

@@ -4,4 +4,4 @@ A match is accepted only if it is far better than chance; otherwise two visits r
 tiles have no overlap.
 """
 
-__all__ = ["overlap", "register", "view", "warp"]
+__all__ = ["overlap", "register", "shortlist", "view", "warp"]

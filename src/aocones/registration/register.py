@@ -15,7 +15,7 @@ from aocones.registration.view import View
 from aocones.registration.warp import Warp
 
 FEWEST_CONES = 30
-_TURNS = [scale * np.exp(1j * np.radians(angle)) for scale, angle in product((0.93, 1, 1.07), (-10, -5, 0, 5, 10))]
+TURNS = [scale * np.exp(1j * np.radians(angle)) for scale, angle in product((0.93, 1, 1.07), (-10, -5, 0, 5, 10))]
 _CONES_IN_A_PATTERN = 47
 _ANCHORS = 120
 """How many cones' patterns are sought over the whole of the other image."""
@@ -25,6 +25,11 @@ _GUIDE_CANDIDATES = 50
 """How many of the nearest cones each guide is compared with."""
 _MOST_GUIDES = 20_000
 """The most guides, however large the images are."""
+_MOST_SPREADS = 30
+_TRUSTED_NEIGHBOURS = 15
+"""How many matched guides say where another is expected: enough to outvote a few that agree by chance."""
+_STALE = 2
+"""In spacings. A guide is sought again once it is expected this far from where it was last sought."""
 _PAIRED = 0.45
 """Two marks this near, as a share of the cone spacing, are the same cone."""
 _CLOSE = 0.2
@@ -41,6 +46,10 @@ _LEAST_EVIDENCE = 4.5
 """In SDs above chance. On the training subjects, different eyes reach 3.1 and the same field no less than 5.7."""
 _LEAST_EXCESS = 1.3
 """An alignment must also pair this many times as many cones as the best wrong one."""
+_MONTAGE_CONES = 20_000
+_SURE_ANCHORS = 20
+"""Among so many cones the anchors lie far apart, and each agrees by chance under once in 200 times. If this many do,
+the excess is not asked for: in a regular mosaic, most cones line up even when they are a row off."""
 _MOST_DEGREES = 20
 
 
@@ -64,8 +73,10 @@ def register(before: View, after: View) -> Registration:
     scales = before.found.points.um_per_px, after.found.points.um_per_px
     zoom = scales[0] / scales[1] if scales[0] and scales[1] else 1
     aligner = _Aligner(before, after, zoom)
-    warp = aligner.refine(aligner.guide(aligner.search()))
-    evidence = aligner.evidence(warp)
+    rough, agreeing = aligner.search()
+    warp = aligner.refine(aligner.guide(rough))
+    is_same_retina = agreeing >= _SURE_ANCHORS and min(len(before.xy), len(after.xy)) >= _MONTAGE_CONES
+    evidence = aligner.evidence(warp, 1 if is_same_retina else _LEAST_EXCESS)
     if evidence < _LEAST_EVIDENCE or abs(warp.rotation_degrees) > _MOST_DEGREES:
         raise _no_match()
     return Registration(warp, aligner.pair(warp, _PAIRED), aligner.spacing, evidence)
@@ -98,20 +109,20 @@ class _Aligner:
             for visit, own in ((before, 1), (after, zoom))
         ]
 
-    def search(self) -> Warp:
-        """A similarity on which many patterns' best matches, sought over the whole image, agree."""
+    def search(self) -> tuple[Warp, int]:
+        """A similarity on which many patterns' best matches, sought over the whole image, agree; and how many do."""
         # Anchors come from the smaller image, more of which lies in the overlap.
         own = int(len(self._after.xy) < len(self._before.xy))
         sources, targets = self._trees[own].data, self._trees[1 - own].data
         anchors = np.random.default_rng(0).permutation(sources)[:_ANCHORS]
-        matches = best_matches(self._patterns[own], anchors, self._patterns[1 - own], targets, _TURNS)
+        matches = best_matches(self._patterns[own], anchors, self._patterns[1 - own], targets, TURNS)
         if own:
             matches = Matches(matches.targets, matches.sources, matches.likeness)
         agreed = agreed_similarity(matches, self._zoom * max(self._unit, 0.008 * np.ptp(matches.sources, axis=0).max()))
         if agreed is None or not 0.8 < Warp.affine(agreed[0]).magnification / self._zoom < 1.25:
             raise _no_match()
         matrix, agreeing = agreed
-        return self._fit(agreeing.sources, agreeing.targets, matrix, 3 * _SMOOTHING)
+        return self._fit(agreeing.sources, agreeing.targets, matrix, 3 * _SMOOTHING), len(agreeing.sources)
 
     def guide(self, warp: Warp) -> Warp:
         """Match many more patterns, each near where it is expected, to follow distortion of more than a spacing."""
@@ -119,20 +130,33 @@ class _Aligner:
         guides = np.random.default_rng(0).permutation(guides)[: min(max(len(guides) // _GUIDE_EVERY, 60), _MOST_GUIDES)]
         if len(guides) < 10:
             raise _no_match()
-        expected = warp.forward(guides)
-        near = np.asarray(self._trees[1].query(expected, k=min(_GUIDE_CANDIDATES, self._trees[1].n))[1])
         turn = np.exp(-1j * np.radians(warp.rotation_degrees)) * self._zoom / warp.magnification
-        wanted, matches = self._patterns[0].around(guides, turn), np.empty_like(guides)
+        wanted, start, spacing = self._patterns[0].around(guides, turn), warp.forward(guides), self.spacing * self._zoom
+        neighbours = np.asarray(KDTree(guides).query(guides, k=9)[1])
+        sought_at, matches = start.copy(), self._likeliest_near(wanted, start)
+        # Two montages can differ by more than a search reaches, so each round carries what was found further out.
+        for _ in range(_MOST_SPREADS):
+            moves = matches - start
+            steady = (np.linalg.norm(moves[neighbours] - moves[:, None], axis=2) < _PAIRED * spacing).sum(axis=1) >= 4
+            if steady.sum() <= 3:
+                return warp
+            nearest = KDTree(guides[steady]).query(guides, k=min(_TRUSTED_NEIGHBOURS, int(steady.sum())))[1]
+            expected = start + np.median(moves[steady][nearest], axis=1)
+            if not (again := ~steady & (np.linalg.norm(expected - sought_at, axis=1) > _STALE * spacing)).any():
+                break
+            sought_at[again], matches[again] = expected[again], self._likeliest_near(wanted[again], expected[again])
+        return self._fit(guides[steady], matches[steady], warp.matrix, 1.5 * _SMOOTHING)
+
+    def _likeliest_near(self, wanted: Array, expected: Array) -> Array:
+        """For each pattern, the x, y of the most alike of the later image's cones near where it is expected."""
+        near = np.asarray(self._trees[1].query(expected, k=min(_GUIDE_CANDIDATES, self._trees[1].n))[1])
+        matches = np.empty_like(expected)
         # Sorted guides share candidates, whose patterns are then made once.
-        for some in np.array_split(np.argsort(expected[:, 1]), 1 + len(guides) // 500):
+        for some in np.array_split(np.argsort(expected[:, 1]), 1 + len(expected) // 500):
             cones, which = np.unique(near[some], return_inverse=True)
             offered = self._patterns[1].around(self._after.xy[cones])[which.reshape(len(some), -1)]
             matches[some] = self._after.xy[near[some, (offered @ wanted[some, :, None])[..., 0].argmax(axis=1)]]
-        moves, neighbours = matches - expected, np.asarray(KDTree(guides).query(guides, k=9)[1])
-        steady = (np.linalg.norm(moves[neighbours] - moves[:, None], axis=2) < 0.45 * self.spacing * self._zoom).sum(
-            axis=1
-        ) >= 4
-        return self._fit(guides[steady], matches[steady], warp.matrix, 1.5 * _SMOOTHING) if steady.sum() > 3 else warp
+        return matches
 
     def refine(self, warp: Warp, among: Array | None = None) -> Warp:
         for _ in range(_ROUNDS):
@@ -149,7 +173,7 @@ class _Aligner:
         winners, taken = one_to_one(distances, partners, limit)
         return np.column_stack([among[winners], taken])
 
-    def evidence(self, warp: Warp) -> float:
+    def evidence(self, warp: Warp, least_excess: float) -> float:
         """A mosaic is nearly periodic, so chance is this very pair, slipped by a row and fitted as freely."""
         shared = np.flatnonzero(self._after.shows(warp.forward(self._before.xy)))
         if len(shared) < FEWEST_CONES:
@@ -162,7 +186,7 @@ class _Aligner:
             decoy = Warp(warp.matrix + np.array([[0, 0, slip.real], [0, 0, slip.imag]]), warp.displacement, warp.step)
             counts.append(len(self.pair(self.refine(decoy, among), _CLOSE, among)))
         own, chance = len(self.pair(warp, _CLOSE, among)), max(counts)
-        return float((own - chance) / np.sqrt(chance + 1)) if own > _LEAST_EXCESS * chance else 0
+        return float((own - chance) / np.sqrt(chance + 1)) if own > least_excess * chance else 0
 
     def _fit(self, source: Array, target: Array, guess: Array, smoothing: float) -> Warp:
         return Warp.fit(source, target, guess, self._before.found.points.shape, smoothing * self._unit)

@@ -6,6 +6,7 @@ Everything stored is typed, and every earlier format opens. A file that someone 
 
 __all__ = [
     "detections",
+    "drawn",
     "earlier",
     "grading",
     "hand_edits",

@@ -2,8 +2,11 @@
 
 import io
 import math
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from zipfile import BadZipFile
 
 import numpy as np
@@ -19,6 +22,8 @@ from aocones.formats.images.stored import Rules
 from aocones.formats.layout import AREAS, PREVIEWS
 from aocones.formats.pictures import encode_png, read_picture
 from aocones.results.records import Record
+
+_ROWS_AT_ONCE = 1024
 
 
 def counted_image(folder: Path, record: Record) -> PixelSource | None:
@@ -55,6 +60,27 @@ def read_preview(folder: Path, record: Record) -> Array:
 def read_overview(folder: Path, record: Record) -> Array | None:
     """As `overview_of`, opening the image only if that is needed."""
     return overview_of(folder, record, None if record.is_reduced else counted_image(folder, record))
+
+
+def full_size_pixels(folder: Path, record: Record) -> Callable[[], Array] | None:
+    """Gives the pixels of an image whose overview is reduced. None for any other, or if its file is gone.
+
+    The first call decodes them into a temporary file, from which only the parts that are looked at are read.
+    """
+    if not record.is_reduced or (image := counted_image(folder, record)) is None:
+        return None
+
+    @cache
+    def pixels() -> Array:
+        with TemporaryFile() as file:
+            for top in range(0, image.shape[0], _ROWS_AT_ONCE):
+                band = image.crop(slice(top, top + _ROWS_AT_ONCE)).pixels
+                band = band.astype(band.dtype if band.dtype == np.uint8 else np.float32, order="C")
+                file.write(band.data)
+            file.flush()
+            return np.memmap(file, band.dtype, "r", shape=image.shape)
+
+    return pixels
 
 
 def encode_reduced(stem: str, image: PixelSource, grey_overview: Array) -> dict[str, bytes]:

@@ -148,6 +148,12 @@ class ResultsWriter:
         """Whether a file of ours is still as it was written."""
         return self.holds(name) and self._claim(name, self._hashes[name])
 
+    def keep(self, name: str) -> bool:
+        """Counts a file of ours as written by this command too. False if it has changed, and must be written again."""
+        if is_unchanged := self.is_unchanged(name):
+            self._written.add(name)
+        return is_unchanged
+
     def holds_any(self, subfolder: str) -> bool:
         """Whether any file in this subfolder is ours."""
         return any(name.startswith(f"{subfolder}/") for name in self._hashes)

@@ -1,6 +1,6 @@
 """Comparing the visits of a study."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,17 +15,21 @@ from aocones.formats.layout import is_results_folder
 from aocones.manifest.entry import Entry
 from aocones.manifest.inputs import Inputs, as_paths, list_inputs
 from aocones.manifest.montages import read_stitched
+from aocones.manifest.pairs import find_dark_fields, find_partners
 from aocones.manifest.scaling import Scaling
 from aocones.manifest.timeline import is_pair, timelines
 from aocones.publish.changes.comparisons import NOT_REGISTERED
+from aocones.publish.findings import require_group
+from aocones.results.saved_norm import read_norm
 from aocones.publish.study import is_one_pair
-from aocones.results.records import Record
-from aocones.results.run import read_outcomes
-from aocones.results.settings import CompareSettings
+from aocones.results.run import Run, read_outcomes, read_records, read_run
+from aocones.results.settings import CompareSettings, windows_of
 from aocones.study.batch import Batch, run_batch
+from aocones.study.drawn_regions import read_drawn_regions
 from aocones.study.report import publish_again
 from aocones.study.results import Results
-from aocones.study.settings import Origin, count_settings, list_entries
+from aocones.study.settings import Origin, count_settings, list_entries, map_settings
+from aocones.study.tasks import output_stems
 
 
 def compare_study(
@@ -33,10 +37,17 @@ def compare_study(
     output: AnyPath | None = None,
     *,
     repeatability: float | None = None,
+    regions: Inputs | None = None,
+    eye: str | None = None,
+    fovea: tuple[float, float] | None = None,
+    eccentricities: str | Iterable[str] | None = None,
+    window_um: float | None = None,
     model: Model | AnyPath | None = None,
     separately: bool = False,
     use_points: bool = False,
     origin: Origin | None = None,
+    controls: str | None = None,
+    norm: AnyPath | None = None,
     page: int | None = None,
     channel: int | str | None = None,
     workers: int | None = None,
@@ -57,19 +68,40 @@ def compare_study(
         output: The results folder to write. Leave it out when the input is one.
         repeatability: Your own 95% limit, in percent, for a field of 300 cones. It is used where it is wider than a
             pair's own.
-        model, separately, use_points, origin, page, channel, workers, scheduler, device, um_per_px, px_per_degree,
-            axial_length, scale_table, ignore_metadata_scale, progress: As for `count_study`. Only `progress` applies
-            to a results folder.
+        regions: ImageJ .roi or .zip files of areas to follow, or a folder of them. Name each file after the image that
+            it was drawn on, unless that is the first of a single eye.
+        fovea: The x, y of the foveal centre in the first image of a single eye. By default it is taken from the
+            manifest, or from the visit that shows it best.
+        eye, eccentricities, window_um: As for `map_study`. A results folder keeps these choices and the two above.
+        model, separately, use_points, origin, controls, norm, page, channel, workers, scheduler, device, um_per_px,
+            px_per_degree, axial_length, scale_table, ignore_metadata_scale, progress: As for `count_study`. Of these,
+            only `controls`, `norm` and `progress` apply to a results folder.
 
     Returns:
-        The results, whose `changes` has a row for each later image. One that shows other retina than every earlier
-        image is also named in `errors`.
+        The results, whose `changes` has a row for each later image, `regions` one for each region and visit, and
+        `lesions` one for each lesion and visit. An image that shows other retina than every earlier one is also named
+        in `errors`.
 
     Raises:
         AOConesError: If a setting is wrong, the order of the visits is unclear, or `output` cannot be written.
     """
     with checking_settings():
-        comparison = CompareSettings(repeatability=repeatability)
+        CompareSettings(repeatability=repeatability)
+    asked, saved = map_settings(eye, fovea, eccentricities, window_um), None if norm is None else read_norm(norm)
+
+    def choose(entries: Sequence[Entry], stems: Sequence[str], earlier: Run) -> CompareSettings:
+        kept, first = earlier.comparison or CompareSettings(), _only_first_image(entries)
+        if fovea and first is None:
+            raise SettingsError(
+                "`fovea` is a place in one image, and the first visits have several; give fovea_x and fovea_y in the "
+                "manifest instead"
+            )
+        drawn = kept.drawn if regions is None else read_drawn_regions(as_paths(regions), entries, stems, first)
+        sampling = kept.sampling
+        if changed := {name: getattr(asked, name) for name in asked.model_fields_set}:
+            sampling = (sampling or windows_of(earlier.sampling)).model_copy(update=changed)
+        return CompareSettings(repeatability=repeatability, sampling=sampling, drawn=drawn)
+
     paths = as_paths(inputs)
     if len(paths) == 1 and is_results_folder(paths[0]):
         if output and as_path(output).resolve() != paths[0].resolve():
@@ -77,9 +109,16 @@ def compare_study(
         if use_points or separately:
             option = "use_points" if use_points else "separately"
             raise SettingsError(f"a results folder is compared with the cones that it holds; leave out `{option}`")
-        if not is_one_pair(outcomes := read_outcomes(paths[0])):
-            timelines([each.entry.columns for each in outcomes if isinstance(each, Record)])
-        return _with_failed_pairs(publish_again(paths[0], lambda run: replace(run, comparison=comparison), progress))
+        records = read_records(paths[0])
+        if not is_one_pair(read_outcomes(paths[0])):
+            timelines([each.entry.columns for each in records])
+        comparison = choose([each.entry for each in records], [each.stem for each in records], read_run(paths[0]))
+        require_group(controls, (each.entry.columns for each in records))
+
+        def updated(run: Run) -> Run:
+            return replace(run, comparison=comparison, controls=controls or run.controls, norm=saved or run.norm)
+
+        return _with_failed_pairs(publish_again(paths[0], updated, progress))
     if output is None:
         raise SettingsError("say where to write the results with `output`")
     # One image may be given twice, as a check.
@@ -89,13 +128,25 @@ def compare_study(
         entries = _as_visits(paths)
     if not is_pair(columns := [entry.columns for entry in entries]):
         timelines(columns)
+    comparison = choose(entries, output_stems(entries), Run())
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
     return _with_failed_pairs(
         run_batch(
-            Batch("compare", settings, comparison=comparison, separately=separately), paths, entries, output, progress
+            Batch("compare", settings, controls, comparison=comparison, separately=separately, norm=saved), paths, entries, output, progress
         )
     )
+
+
+def _only_first_image(entries: Sequence[Entry]) -> int | None:
+    """The row of the first image, if there is one eye and it has one in each modality, which share their pixels."""
+    rows = [entry.columns for entry in entries]
+    if len(rows) <= 2 and not any(row.get("subject") for row in rows) and (len(rows) < 2 or is_pair(rows)):
+        return 0 if rows else None
+    firsts = [moment.row for eye in timelines(rows) for moment in eye if moment.time == eye[0].time]
+    partners = find_partners(entries)
+    partner = partners[firsts[0]].row if firsts[0] in partners else None
+    return firsts[0] if set(firsts) <= {firsts[0], partner, *find_dark_fields(entries)} else None
 
 
 def _as_visits(folders: Sequence[Path]) -> list[Entry]:
@@ -121,6 +172,13 @@ def _as_visits(folders: Sequence[Path]) -> list[Entry]:
 
 
 def _with_failed_pairs(results: Results) -> Results:
-    pairs = results.study.pairs
+    pairs, has_repeats = results.study.pairs, bool(results.study.comparisons and results.study.comparisons.repeats)
     errors = (*results.errors, *(f"{each.after}: {each.message}" for each in pairs if each.verdict == NOT_REGISTERED))
-    return replace(results, errors=errors if errors or pairs else ("no eye has images from two visits",))
+    if (settings := results.study.run.comparison) and (comparisons := results.study.comparisons):
+        outlined = {stem for eye in comparisons.changes_by_eye for stem in eye.outlined}
+        errors += tuple(
+            f"the regions drawn on {stem} were not measured, since that image was not matched with another visit's"
+            for stem in dict.fromkeys(each.stem for each in settings.drawn)
+            if stem not in outlined
+        )
+    return replace(results, errors=errors if errors or pairs or has_repeats else ("no eye has images from two visits",))

@@ -14,6 +14,7 @@ from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.formats.files import as_path
 from aocones.formats.tables.writing import data_frame
 from aocones.publish.cohort.rows import cohort_rows, repeatability_rows, trial_rows
+from aocones.publish.eyes.rows import lesion_rows, region_rows
 from aocones.publish.findings import Finding
 from aocones.publish.study import Study, gather_study
 from aocones.results.marks import current_marks, version_of_marks
@@ -61,6 +62,16 @@ class Results(Outputs):
     def changes(self) -> DataFrame:
         """A row for each later image, with the columns of `changes.csv`. It is empty unless visits were compared."""
         return data_frame(self.study.change_rows())
+
+    @cached_property
+    def regions(self) -> DataFrame:
+        """A row for each region and visit, with the columns of `regions.csv`. It needs compared visits."""
+        return data_frame(region_rows(self.study.eyes))
+
+    @cached_property
+    def lesions(self) -> DataFrame:
+        """A row for each lesion and visit, with the columns of `lesions.csv`. It is empty if no lesion was found."""
+        return data_frame(lesion_rows(self.study.eyes))
 
     @cached_property
     def cohort(self) -> DataFrame:

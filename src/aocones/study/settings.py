@@ -1,6 +1,6 @@
 """The settings that counting, mapping and comparing share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -8,14 +8,16 @@ from typing import Annotated
 from pydantic import Field
 
 from aocones.core.choices import Device
-from aocones.core.errors import SettingsError
+from aocones.core.errors import InputError, SettingsError
 from aocones.core.strict import Strict, checking_settings
 from aocones.core.types import AnyPath
 from aocones.detection.model import Model, load_model_for_run
 from aocones.formats.images.planes import Plane
 from aocones.manifest.entry import Entry
 from aocones.manifest.inputs import as_layers, list_inputs
+from aocones.manifest.locations import Distance, parse_distance, parse_eye
 from aocones.manifest.scaling import Scaling
+from aocones.results.settings import MapSettings
 
 Origin = Annotated[int, Field(ge=0, le=1)]
 """The number of the first pixel in a points file."""
@@ -79,3 +81,29 @@ def list_entries(
         replace(entry, plane=Plane(entry.plane.page or given.page, entry.plane.channel or given.channel))
         for entry in (as_layers(paths) if layers else list_inputs(paths, as_montages))
     ]
+
+
+def map_settings(
+    eye: str | None,
+    fovea: tuple[float, float] | None,
+    eccentricities: str | Iterable[str] | None,
+    window_um: float | None,
+) -> MapSettings:
+    """From a caller's keywords. Those that are None keep their defaults, and are not among its `model_fields_set`."""
+    try:
+        side, distances = parse_eye(eye or ""), None if eccentricities is None else _distances(eccentricities)
+    except InputError as error:
+        raise SettingsError(str(error)) from error
+    given = {"eye": side, "fovea": fovea, "eccentricities": distances, "window_um": window_um}
+    with checking_settings():
+        return MapSettings.model_validate({name: value for name, value in given.items() if value is not None})
+
+
+def _distances(given: str | Iterable[str]) -> tuple[Distance, ...]:
+    """One with no unit has that of the last."""
+    if given == "":
+        return ()
+    places = (
+        list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else str(given).split(",")
+    )
+    return tuple(parse_distance(place, parse_distance(places[-1])[0].unit)[0] for place in places)

@@ -1,7 +1,23 @@
-"""Change between images of one retina: its verdict, its patches of loss and its rate.
+"""Change between images of one retina: its verdict and its patches, and over a series its regions and lesions.
 
 It takes detections and writes nothing. Retina whose cones may be hidden or lost widens the interval or gives
 `cannot_tell`; it is never left out unsaid.
 """
 
-__all__ = ["change", "compare", "patches", "rate", "repeatability", "visit", "zones"]
+__all__ = [
+    "balance",
+    "change",
+    "compare",
+    "histories",
+    "ledger",
+    "lesions",
+    "patches",
+    "places",
+    "rate",
+    "rate_map",
+    "regions",
+    "repeatability",
+    "series",
+    "visit",
+    "zones",
+]

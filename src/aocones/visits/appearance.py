@@ -82,6 +82,17 @@ class Appearance:
         return emptied
 
     @property
+    def went_out(self) -> Mask:
+        """Which places have each by itself turned nearly as dark as the ground."""
+        went_out: Mask = (self.darkness > _DARK) & (self.darkness - self.darkness_before > _DARKER)
+        return went_out
+
+    def is_bare(self, patch: Array) -> bool:
+        """Whether a patch is flat and dark, however dark it was before, and keeps nothing of its cones or shading."""
+        looks_bare = np.median(self.darkness[patch]) > _DARK and np.median(self.texture[patch]) < _TEXTURED
+        return bool(looks_bare) and not (self.shows_trace(patch) or self._keeps_shading(patch))
+
+    @property
     def still_there(self) -> Mask:
         """Which places, with their neighbours, show the other visit's cones, though the model did not mark them."""
         (likeness,) = self._local_means(19, self.likeness)
@@ -189,6 +200,7 @@ def _both(direction: Direction, places: Tracks, pattern: Array = _OFFSETS) -> tu
 
 
 def _sample(visit: Visit, xy: Array, offsets: Array) -> _Samples:
-    assert visit.pixels is not None
-    places = (np.array([xy[:, 1:] + offsets.imag, xy[:, :1] + offsets.real]) + 0.5) / visit.found.areas.cell - 0.5
-    return _Samples(np.nan_to_num(map_coordinates(visit.pixels, places, np.float64, order=1, mode="nearest")))
+    pixels, cell = (visit.full_pixels(), 1) if visit.full_pixels else (visit.pixels, visit.found.areas.cell)
+    assert pixels is not None
+    places = (np.array([xy[:, 1:] + offsets.imag, xy[:, :1] + offsets.real]) + 0.5) / cell - 0.5
+    return _Samples(np.nan_to_num(map_coordinates(pixels, places, np.float64, order=1, mode="nearest")))

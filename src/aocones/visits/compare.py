@@ -1,5 +1,7 @@
 """From two images of one retina to the change between them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import cv2
@@ -7,7 +9,7 @@ import numpy as np
 
 from aocones.core.detection import Detection, Status
 from aocones.core.errors import PoorImageError, RegistrationError
-from aocones.core.types import AnyPath, Mask
+from aocones.core.types import AnyPath, Array, Mask
 from aocones.detection.detect import detect
 from aocones.detection.model import Model, as_model
 from aocones.formats.images.reading import ImageLike
@@ -60,17 +62,35 @@ def compare_visits(
 
 def measure_change(before: Visit, after: Visit) -> Change:
     """Register and compare two visits. Raises a `RegistrationError`, or a `PoorImageError` if an image is at fault."""
+    return measure_aligned(before, after, align(before, after))
+
+
+def align(before: Visit, after: Visit) -> Registration:
+    """The first half of `measure_change`."""
     before, after = before.as_seen_by(after), after.as_seen_by(before)
-    try:
-        change = change_between(before, after, register(before, after))
+    with _blaming_a_poor_image(before, after):
+        return register(before, after)
+
+
+def measure_aligned(before: Visit, after: Visit, registration: Registration, seen_later: Array | None = None) -> Change:
+    """The second half. `seen_later` holds the x, y of the marks of `before` that a visit later than `after` shows."""
+    before, after = before.as_seen_by(after), after.as_seen_by(before)
+    with _blaming_a_poor_image(before, after):
+        change = change_between(before, after, registration, seen_later)
         if change.count_before < FEWEST_CONES and not (change.lost_patches or change.unsettled_patches):
             raise RegistrationError(f"the images share under {FEWEST_CONES} cones that show, too few to compare")
+    return change
+
+
+@contextmanager
+def _blaming_a_poor_image(before: Visit, after: Visit) -> Iterator[None]:
+    try:
+        yield
     except RegistrationError as error:
         for name, visit in (("later", after), ("earlier", before)):
             if fault := fault_of(visit):
                 raise PoorImageError(f"the {name} image is too poor to compare: {fault}") from error
         raise
-    return change
 
 
 def fault_of(visit: Visit) -> str:
@@ -85,21 +105,18 @@ def fault_of(visit: Visit) -> str:
     return ""
 
 
-def change_between(before: Visit, after: Visit, registration: Registration) -> Change:
+def change_between(before: Visit, after: Visit, registration: Registration, seen_later: Array | None = None) -> Change:
     """Follows each visit's cones to the other, and maps what can be said of each part of the retina."""
     warp = registration.warp
-    forward = Direction(before, after, warp.forward, warp.turn, registration.pairs[:, 0])
+    forward = Direction(before, after, warp.forward, warp.turn, registration.pairs[:, 0], seen_later)
     backward = Direction(after, before, warp.backward, 1 / warp.turn, registration.pairs[:, 1])
     earlier, later = forward.track_cones(), backward.track_cones()
-    gone, new = Patches(forward, earlier), Patches(backward, later)
 
     zones, newly_ungradable = _overlap(forward, registration.spacing_px)
-    unmarked = _darkened_places(forward, gone, registration.spacing_px)
     # Each zone is painted over those before it, so that nothing covers a loss.
-    new_xy, new_spacing = new.cones.there, new.cones.spacing / warp.magnification
-    left_out = new.outcomes != Outcome.COMPARED
-    zones.paint(zones.halo(new_xy[left_out], new_spacing[left_out]), Zone.NOT_COMPARED)
-    zones.paint(zones.territory(new_xy, new_spacing, new.outcomes == Outcome.LOST), Zone.GAINED)
+    _paint_gains(zones, Patches(backward, later), warp.magnification)
+    gone = Patches(forward, earlier)
+    unmarked = _darkened_places(forward, gone, registration.spacing_px)
     cones, outcomes = gone.cones, gone.outcomes
     left_out = np.isin(outcomes, (Outcome.HIDDEN, Outcome.UNSETTLED))
     zones.paint(zones.halo(cones.xy[left_out], cones.spacing[left_out]), Zone.NOT_COMPARED)
@@ -113,10 +130,17 @@ def change_between(before: Visit, after: Visit, registration: Registration) -> C
     return Change(before, after, registration, zones, earlier, later, lost, unsettled, newly_ungradable)
 
 
+def _paint_gains(zones: Zones, new: Patches, magnification: float) -> None:
+    """`new` holds the later visit's patches that the first one lacks."""
+    xy, spacing, left_out = new.cones.there, new.cones.spacing / magnification, new.outcomes != Outcome.COMPARED
+    zones.paint(zones.halo(xy[left_out], spacing[left_out]), Zone.NOT_COMPARED)
+    zones.paint(zones.territory(xy, spacing, new.outcomes == Outcome.LOST), Zone.GAINED)
+
+
 def _overlap(forward: Direction, spacing_px: float) -> tuple[Zones, float]:
     """The zones that the two gradable areas give, and the share of the overlap that has become ungradable."""
     before, after = forward.source, forward.target
-    zones = Zones.blank(before.found.points.shape, float(np.median(before.found.sizes)))
+    zones = Zones.blank(before.found.points.shape, before.typical_size)
     places, shape = zones.centres, zones.grid.shape
     moved = forward.move(places)
     covered, graded = before.covers(places) & after.covers(moved), before.shows(places)

@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from aocones.visits.tracks import FADED, FAINT, Tracks
+import numpy as np
+
+from aocones.core.types import Array
 
 MISSED_PER_FADED = 0.6
 """At most how many cones a poorer image misses for each that it shows faded, in blurred or noisy training repeats."""
@@ -26,15 +28,8 @@ class Tally:
     faded: float
     unsure_missing: float
     """The other marks that are missing."""
-
-    @classmethod
-    def of(cls, cones: Tracks) -> Tally:
-        """Count the cones that are missing or faded at the other visit."""
-        reliable = cones.reliable
-        faded = (cones.clarity_there >= FAINT) & (cones.clarity_there < FADED)
-        count = max(int(reliable.sum()), 1)
-        kinds = (reliable & cones.missing, reliable & faded, ~reliable & cones.missing)
-        return cls(count, *(int(kind.sum()) / count for kind in kinds))
+    returning: float
+    """Those of the `missing` that a still later visit shows again."""
 
     @property
     def variance(self) -> float:
@@ -52,9 +47,19 @@ class FieldChange:
     margin_for_gain: float
 
 
+def net_change(missing: Array | float, new: Array | float, gone: Array | float) -> Array:
+    """From the shares of the first visit's cones that are `missing`, and of the later one's that are `new`.
+
+    Each image misses some of the other's cones; if they are equally good, those shares cancel. A cone that comes back
+    was only dim, so the loss is never more than the share that is `gone` for good.
+    """
+    return np.asarray(np.maximum((1 - missing) / np.maximum(1 - new, 1e-6) - 1, -gone))
+
+
 def field_change(forward: Tally, backward: Tally) -> FieldChange:
-    """The net change. Each image misses some of the other's cones; if they are equally good, those shares cancel."""
-    value = (1 - forward.missing) / max(1 - backward.missing, 1 / backward.reliable) - 1
+    """The net change and its margins."""
+    gone = forward.missing - forward.returning
+    value = float(net_change(forward.missing, min(backward.missing, 1 - 1 / backward.reliable), gone))
     # Where none is missing, one might as well have been in each direction.
     chance = _Z * max(
         math.sqrt(forward.variance + backward.variance), math.hypot(1 / forward.reliable, 1 / backward.reliable)
@@ -66,5 +71,5 @@ def field_change(forward: Tally, backward: Tally) -> FieldChange:
         return max(math.hypot(chance, poorer + fewer_rods), _LEAST_MARGIN)
 
     # However many cones the first image missed, no more were lost than have gone missing from the second.
-    furthest = value + forward.missing + max(chance, _LEAST_MARGIN)
+    furthest = value + gone + max(chance, _LEAST_MARGIN)
     return FieldChange(value, margin(forward, backward), min(margin(backward, forward), furthest))

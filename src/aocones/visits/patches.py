@@ -27,6 +27,8 @@ _FRINGE = 4
 """In spacings. Marks stop short of retina that the model calls ungradable, so a grader's word on it holds this far."""
 _NEAR = 0.75
 """In spacings. Nearly every place in a mosaic is this near to a cone, however badly the visits are aligned."""
+_VOTERS = 7
+"""A cone and its ring of neighbours. One mark alone that comes back in a lesion may be on debris."""
 _SHARP_BORDER = 0.9
 """The clarity of the cones round a patch, from which the image is as good there as the first visit's."""
 _GRADABLE_SHARE = 0.9
@@ -45,7 +47,7 @@ class Outcome(IntEnum):
     LOST = 1
     UNSETTLED = 2
     HIDDEN = 3
-    """Still there, by the pixels or a grader's word; or in the smeared edge of the image."""
+    """Still there, by the pixels, a later visit or a grader's word; or in the smeared edge of the image."""
 
 
 class Patches:
@@ -63,6 +65,11 @@ class Patches:
         suspects = np.flatnonzero((clustered(cones.xy, gone & ~hidden, self._shown) | ~self._shown) & ~hidden)
         if len(suspects):
             self.outcomes[suspects] = self._judge(suspects) if len(self._intact) else Outcome.UNSETTLED
+        # The network can carry a mosaic on for a cone's width into a lesion.
+        rim = np.flatnonzero(_near(cones, self.outcomes == Outcome.LOST, _DEEP) & (self.outcomes == Outcome.COMPARED))
+        if looks := self._looks(cones[rim]):
+            self.outcomes[rim[looks.went_out]] = Outcome.LOST
+        self.outcomes[_come_back(cones, np.isin(self.outcomes, (Outcome.LOST, Outcome.UNSETTLED)))] = Outcome.HIDDEN
         cleared = np.zeros(len(cones), bool)
         for group in _groups(cones, gone & target.cleared_at(cones.there)):
             # A few cones that a grader took out count with the scattered ones, unless they are in the smeared edge.
@@ -106,6 +113,11 @@ class Patches:
                     outcomes[group] = Outcome.LOST
                 # The edge of an image can be dark too, but so much of it could be a lesion.
                 smeared[group] &= len(group) < LARGE_PATCH
+            # Ground that was dark already proves nothing by itself, but it does where a lesion runs on into it.
+            beside_loss = _near(cones, outcomes == Outcome.LOST, _DEEP)
+            for group in _groups(cones, outcomes == Outcome.UNSETTLED):
+                if beside_loss[group].any() and looks.is_bare(group) and not is_band(cones.xy[group], distance[group], self._intact_tree):
+                    outcomes[group] = Outcome.LOST
             # The rim of a lesion is lit by the cones beside it.
             outcomes[_near(cones, outcomes == Outcome.LOST, _DEEP) & (outcomes == Outcome.UNSETTLED)] = Outcome.LOST
 
@@ -164,6 +176,18 @@ class Patches:
         strip = np.minimum(EDGE_SPACINGS * places.spacing * abs(self._direction.turn) / cell, _EDGE_SHARE * self._width)
         at_edge: Mask = values_at(self._depth, places.there, cell) < strip
         return at_edge
+
+
+def _come_back(cones: Tracks, gone: Mask) -> Array:
+    """The numbers of those that are `gone` among neighbours most of which a later visit shows again."""
+    numbers = np.flatnonzero(gone)
+    if not cones.returns[numbers].any():
+        return numbers[:0]
+    xy = cones.xy[numbers]
+    distances, near = nearest_to(quick_tree(xy), xy, range(1, _VOTERS + 1))
+    close = distances < _FRINGE * cones.spacing[numbers, None]
+    votes = np.append(cones.returns[numbers], False)[near] & close
+    return np.asarray(numbers[2 * votes.sum(axis=1) > close.sum(axis=1)])
 
 
 def _near(places: Tracks, chosen: Array, spacings: float) -> Mask:

@@ -1,22 +1,19 @@
-"""The rate of change over three or more visits."""
+"""The rate at which a figure changes over several visits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from aocones.registration.register import FEWEST_CONES
-from aocones.visits.change import Change
-from aocones.visits.zones import Zone
+from aocones.core.types import Array
 
-_SHORTEST_YEARS = 0.25
+SHORTEST_YEARS = 0.25
 """Over a shorter time than this, a rate per year is mostly error, multiplied."""
-_LEFT_OUT = (Zone.OUTSIDE, Zone.NOT_COMPARED)
 
 
 @dataclass(frozen=True)
 class Rate:
-    """A slope and its 95% limits, in percent of the first visit's density per year."""
+    """A slope per year and its 95% limits."""
 
     value: float
     low: float
@@ -24,26 +21,16 @@ class Rate:
     visits: int
 
 
-def rate_per_year(changes: Sequence[Change], years: Sequence[float]) -> Rate | None:
-    """Fit a rate to `changes` from one first visit, `years` before each, on the retina that all of them share.
+def fit_rate(years: Array, values: Sequence[float], other_case: Sequence[float], least_error: float) -> Rate | None:
+    """The least-squares slope of `values`. None if the `years` span too short a time.
 
-    A visit whose verdict is `cannot_tell` has no part in it. None if too few visits, months or cones remain.
+    Its limits also hold the slope of `other_case`: the values if unsettled cones are lost. A few points can lie on a
+    line by luck, so the 95% error of one visit is taken to be at least `least_error`.
     """
-    usable = [(change, time) for change, time in zip(changes, years, strict=True) if not change.doubt]
-    times = np.array([0, *(time for _, time in usable)])
-    if len(set(times)) < 3 or times.max() < _SHORTEST_YEARS:
+    if len(years) < 2 or np.ptp(years) < SHORTEST_YEARS:
         return None
-    common = np.logical_and.reduce([~np.isin(change.zones.grid, _LEFT_OUT) for change, _ in usable])
-    shared = [change.within(common) for change, _ in usable]
-    if shared[0].count_before < FEWEST_CONES:
-        return None
-    percents = np.array([0, *(change.density_change_percent for change in shared)])
-    slope, intercept = np.polyfit(times, percents, 1).tolist()
-    scatter = np.sqrt(np.sum((percents - slope * times - intercept) ** 2) / (len(times) - 2))
-    # A limit is of a difference of two visits. A few points can lie on a line by luck, so it is the least error.
-    error = max(max(change.limit_percent for change in shared) / 2**0.5, 1.96 * float(scatter))
-    margin = error / float(np.linalg.norm(times - times.mean()))
-    # The interval also holds the slope that the visits give if their unsettled cones are lost.
-    unsettled = np.array([0, *(change.unsettled_share for change in shared)])
-    if_lost = float(np.polyfit(times, (100 + percents) * (1 - unsettled), 1)[0])
-    return Rate(slope, min(slope, if_lost) - margin, max(slope, if_lost) + margin, len(times))
+    slope, intercept = np.polyfit(years, values, 1).tolist()
+    scatter = np.sqrt(np.sum((values - slope * years - intercept) ** 2) / max(len(years) - 2, 1))
+    margin = max(least_error, 1.96 * float(scatter)) / float(np.linalg.norm(years - years.mean()))
+    other = float(np.polyfit(years, other_case, 1)[0])
+    return Rate(slope, min(slope, other) - margin, max(slope, other) + margin, len(years))

@@ -15,7 +15,7 @@ FIRM = 0.7
 """The clarity from which a mark is taken for a cone in a patch."""
 FADED = 0.82
 """The clarity under which a clear cone has faded, as 1 in 100 do between same-day images of the training eyes."""
-_REACH = 0.55
+REACH = 0.55
 """In spacings. A mark this near is the same cone: the next cone is about twice as far."""
 ROOM = 0.75
 """In spacings. A mark nearer than this to a surer one may be a rod, which lies between cones."""
@@ -23,6 +23,7 @@ _NEIGHBOURS = 16
 """How many cones set the spacing at a place: about two rings."""
 RIM = 0.8
 """In spacings. A cone this near the edge of either image is found or missed by a pixel's chance."""
+_PLACES_AT_ONCE = 100_000
 _AROUND = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
@@ -41,6 +42,8 @@ class Tracks:
     """The clarity of the other visit's mark there; 0 if it has none."""
     crowded: Mask
     """It lies closer to a stronger or a paired mark than cones do to each other."""
+    returns: Mask
+    """A visit after both of these shows it."""
 
     def __len__(self) -> int:
         return len(self.xy)
@@ -73,6 +76,8 @@ class Direction:
     """The rotation and magnification of that move."""
     paired: Array
     """The numbers of the source's marks that registration paired."""
+    seen_later: Array | None = None
+    """The x, y of the source's marks that a visit after the target shows."""
 
     def track_cones(self) -> Tracks:
         """Follow to the target those of the source's marks that lie well inside both images."""
@@ -91,16 +96,19 @@ class Direction:
         target, there = self.target, self.move(xy)
         distance, partner = nearest_to(quick_tree(target.xy), there)
         clarity_there = (target.found.scores[partner] / target.clear_score).clip(1e-6)
-        clarity_there[distance > _REACH * spacing * abs(self.turn)] = 0
+        clarity_there[distance > REACH * spacing * abs(self.turn)] = 0
         in_view = np.ones(len(xy), bool)
         for step in RIM * spacing[:, None] * _AROUND[:, None]:
             in_view &= self.source.covers(xy + step) & target.covers(there + step * abs(self.turn))
-        return Tracks(xy, there, spacing, clarity, clarity_there, crowded)[in_view]
+        returns = (
+            np.zeros(len(xy), bool) if self.seen_later is None else np.isin(xy @ (1, 1j), self.seen_later @ (1, 1j))
+        )
+        return Tracks(xy, there, spacing, clarity, clarity_there, crowded, returns)[in_view]
 
     def _spacing_at(self, places: Array) -> Array:
         """From the marks that both visits have, since rods come and go. Most keep a neighbour through heavy loss."""
         tree = quick_tree(self.source.xy[self.paired])
         nearest = np.asarray(tree.query(tree.data, k=[2])[0])[:, 0]
-        near = tree.query(places, k=list(range(1, 1 + min(_NEIGHBOURS, tree.n))))[1]
-        spacing: Array = np.median(nearest[near], axis=1).clip(1)
-        return spacing
+        ranks = range(1, 1 + min(_NEIGHBOURS, tree.n))
+        parts = np.array_split(places, 1 + len(places) // _PLACES_AT_ONCE)
+        return np.concatenate([np.median(nearest[nearest_to(tree, part, ranks)[1]], axis=1).clip(1) for part in parts])

@@ -1,10 +1,12 @@
 """One image of a retina, as a comparison needs it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from aocones.core.detection import Status
 from aocones.core.points import values_at
 from aocones.core.traits import ConeClass
 from aocones.core.types import Array, Mask
@@ -22,6 +24,21 @@ class Visit(View):
     """On the grid of its areas: where a grader has said that there are no cones."""
     dark_left_out: int = 0
     """How many dark cones it has beside those that are compared."""
+    size_with_dark: float | None = None
+    """Its `typical_size` before those were left out."""
+    full_pixels: Callable[[], Array] | None = None
+    """Gives the image at its full size, where `pixels` are reduced too far to show a cone."""
+
+    @property
+    def fault(self) -> str:
+        """Why no comparison with it can be trusted; empty if one can."""
+        found = self.found
+        return found.reason if found.status == Status.DISPUTED else "" if found.accepted else found.areas.fault
+
+    @cached_property
+    def typical_size(self) -> float:
+        """The median size of its cones, with any that are left out, so that all its comparisons share one grid."""
+        return self.size_with_dark or float(np.median(self.found.sizes))
 
     @cached_property
     def clear_score(self) -> float:
@@ -41,7 +58,7 @@ class Visit(View):
         lit = np.flatnonzero(found.traits.classes != ConeClass.DARK)
         points, traits = replace(found.points, xy=self.xy[lit]), found.traits[lit]
         found = replace(found, points=points, scores=found.scores[lit], sizes=found.sizes[lit], known_traits=traits)
-        return replace(self, found=found, dark_left_out=self.found.count - len(lit))
+        return replace(self, found=found, dark_left_out=self.found.count - len(lit), size_with_dark=self.typical_size)
 
     def cleared_at(self, xy: Array) -> Mask:
         """Which positions lie where a grader has said that there are no cones."""

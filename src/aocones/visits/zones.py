@@ -1,5 +1,6 @@
 """A map of what a comparison can say about each part of the retina."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -51,6 +52,11 @@ class Zones:
         return cls(np.zeros(grid_shape(shape, cell), np.uint8), cell)
 
     @property
+    def shape(self) -> Shape:
+        """How many rows and columns of squares it has."""
+        return self.grid.shape[0], self.grid.shape[1]
+
+    @property
     def centres(self) -> Array:
         """The x, y of every square, row by row."""
         centres: Array = (np.indices(self.grid.shape)[::-1].reshape(2, -1).T + 0.5) * self.cell - 0.5
@@ -60,9 +66,13 @@ class Zones:
         """The zone under each x, y of the first visit."""
         return values_at(self.grid, xy, self.cell)
 
-    def area_px(self, *zones: Zone) -> int:
-        """The total area of these zones, in the first visit's pixels."""
-        return int(np.isin(self.grid, zones).sum()) * self.cell**2
+    def are(self, *zones: Zone) -> Mask:
+        """Which squares are in any of these zones."""
+        return cv2.LUT(self.grid, np.isin(np.arange(256), zones).view(np.uint8)).view(bool)
+
+    def where(self, holds: Callable[[Array], Mask]) -> Mask:
+        """The squares at whose centres a test of x, y `holds`."""
+        return holds(self.centres).reshape(self.shape)
 
     def halo(self, xy: Array, spacing: Array) -> Mask:
         """The squares near any of these cones."""
@@ -73,8 +83,7 @@ class Zones:
         if not chosen.any():
             return np.zeros(self.grid.shape, bool)
         own = (self.nearest(xy[chosen], spacing[chosen], _CONE_RADIUS) >= 0).view(np.uint8)
-        gap = 2 * round(float(np.median(spacing[chosen])) / self.cell) + 1
-        solid = cv2.morphologyEx(own, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (gap, gap)))
+        solid = cv2.morphologyEx(own, cv2.MORPH_CLOSE, disc(float(np.median(spacing[chosen])) / self.cell))
         territory: Mask = solid.view(bool) & np.append(chosen, False)[self.nearest(xy, spacing)]
         return territory
 
@@ -82,9 +91,14 @@ class Zones:
         """For each square, the number of the nearest of some cones, or −1 if it is over `reach` spacings away."""
         if not len(xy):
             return np.full(self.grid.shape, -1)
-        numbers, distances = nearest_cone((xy + 0.5) / self.cell - 0.5, self.grid.shape[:2])
+        numbers, distances = nearest_cone((xy + 0.5) / self.cell - 0.5, self.shape)
         return np.where(distances <= np.maximum(reach * spacing[numbers] / self.cell, 1), numbers, -1)
 
     def paint(self, where: Mask, zone: Zone) -> None:
         """Put the squares `where` in `zone`, except those that are not in both images."""
         self.grid[where & (self.grid != Zone.OUTSIDE)] = zone
+
+
+def disc(radius: float) -> Array:
+    """A round kernel for OpenCV, whose `radius` is in squares."""
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius) + 1,) * 2)

@@ -1,5 +1,7 @@
 """Points in the formats of ImageJ and of MATLAB tools."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
 from xml.etree import ElementTree
@@ -18,15 +20,22 @@ _MATLAB_NAMES = ("conelocs", "cellXY")
 def read_other_points(path: Path) -> Array:
     """Read an ImageJ or MATLAB file as x, y from 0. Each of these formats fixes its own origin."""
     read = {".xml": _cell_counter, ".mat": _matlab}.get(path.suffix.lower(), _imagej)
-    try:
+    with blaming_the_file(f"a {path.suffix} points file"):
         return read(path)
+
+
+@contextmanager
+def blaming_the_file(kind: str) -> Iterator[None]:
+    """In this block, any failure of another tool's reader raises an `InputError`. `kind` is what was expected."""
+    try:
+        yield
     except InputError:
         raise
     except OSError as error:
         raise InputError(error.strerror or str(error)) from error
     # These readers raise anything from KeyError to zlib.error on a damaged file.
     except Exception as error:
-        raise InputError(f"the file is damaged, or is not a {path.suffix} points file ({error})") from error
+        raise InputError(f"the file is damaged, or is not {kind} ({error})") from error
 
 
 def _imagej(path: Path) -> Array:

@@ -1,9 +1,13 @@
 """What comparing a study's visits found, and its rows."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 from aocones.core.strict import Strict
 from aocones.formats.tables.writing import Row
+from aocones.publish.eyes.course import EyeCourse
+from aocones.results.records import Record
+from aocones.visits.balance import Verdict
 from aocones.visits.change import Change
 from aocones.visits.rate import Rate
 from aocones.visits.repeatability import Repeatability
@@ -108,10 +112,30 @@ class Comparison:
     rate: Rate | None = None
     """Only the best image of an eye's last visit has one."""
     darkening: Darkening | None = None
+    first_stem: str | None = None
+    """The earlier image's, if the later one is also compared with another that it shares more with."""
+
+    @classmethod
+    def between(cls, before: Record | None, after: Record, verdict: str, message: str) -> Comparison:
+        """A comparison that has no figures yet."""
+        return cls(
+            before.entry.label if before else None,
+            after.entry.label,
+            after.stem,
+            after.entry.who,
+            str(verdict),
+            message,
+        )
+
+    @property
+    def gravity(self) -> tuple[bool, ...]:
+        """What to sort an image's comparisons by, so that the one which matters most comes last."""
+        return self.verdict == Verdict.LOSS, self.verdict == Verdict.CANNOT_TELL, self.first_stem is None
 
     def file(self, kind: str) -> str:
         """The name in the results folder of its table of cones, patches or darkening, or of a picture."""
-        return f"changes/{self.stem}-{kind}.{_FILE_ENDINGS.get(kind, 'csv')}"
+        name = f"{self.stem}-against-{self.first_stem}" if self.first_stem else self.stem
+        return f"changes/{name}-{kind}.{_FILE_ENDINGS.get(kind, 'csv')}"
 
     def row(self) -> Row:
         """Its row of `changes.csv`."""
@@ -138,13 +162,48 @@ class Comparison:
         return row | ({"rate_percent_per_year": self.rate.value} if self.rate else {})
 
 
-class Comparisons(Strict):
-    """All the comparisons of a study."""
+@dataclass(frozen=True)
+class EyeRepeats:
+    """Each image of one eye that repeats or widely overlaps a better one of the same day, against that one."""
 
     basis: str
     """A hash of all that they were worked out from, which shows whether a stored copy still holds."""
-    pairs: tuple[Comparison, ...]
     repeats: tuple[Comparison, ...]
-    """Each image that repeats or widely overlaps a better one of the same day, against that one."""
+
+
+@dataclass(frozen=True)
+class EyeChanges:
+    """One eye's later visits against its first."""
+
+    basis: str
+    """As for `EyeRepeats`."""
+    pairs: tuple[Comparison, ...]
+    courses: tuple[EyeCourse, ...]
+    outlined: tuple[str, ...]
+    """The stems of the images whose drawn regions were measured."""
+    files: tuple[str, ...]
+    """Those that were written for it."""
+
+
+class Comparisons(Strict):
+    """All the comparisons of a study."""
+
+    repeats_by_eye: tuple[EyeRepeats, ...]
+    changes_by_eye: tuple[EyeChanges, ...]
     repeatability: Repeatability | None
     """The limit that the user gave or that same-day repeats showed, if any."""
+
+    @cached_property
+    def pairs(self) -> tuple[Comparison, ...]:
+        """Each later image against its first."""
+        return tuple(pair for eye in self.changes_by_eye for pair in eye.pairs)
+
+    @cached_property
+    def repeats(self) -> tuple[Comparison, ...]:
+        """Each repeat against the best image of its day."""
+        return tuple(repeat for eye in self.repeats_by_eye for repeat in eye.repeats)
+
+    @cached_property
+    def eyes(self) -> tuple[EyeCourse, ...]:
+        """Each place that was followed."""
+        return tuple(course for eye in self.changes_by_eye for course in eye.courses)

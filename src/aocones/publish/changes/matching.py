@@ -1,21 +1,28 @@
 """Which of a study's images show the same retina."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
 from aocones.core.errors import PoorImageError, RegistrationError
 from aocones.manifest.timeline import Moment, timelines
+from aocones.registration.register import Registration
+from aocones.registration.shortlist import Shortlist, can_be_ranked
 from aocones.results.marks import current_marks
-from aocones.results.pixels import read_overview
+from aocones.results.pixels import full_size_pixels, read_overview
 from aocones.results.records import Record
 from aocones.visits.change import Change
-from aocones.visits.compare import fault_of, measure_change
+from aocones.visits.compare import align, fault_of, measure_aligned
 from aocones.visits.visit import Visit
 
 _SAME_FIELD = 1 / 3
 """An image that shares this much with another of its day is a repeat, and not a neighbouring field."""
+_ALWAYS_TRIED = 3
+"""So few images are registered against another without being ranked."""
+_MISSES_AFTER_A_MATCH, _MOST_MISSES = 2, 12
+"""How many ranked images may fail to match before the rest are passed over: once one has matched, and until then."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +37,24 @@ class Unmatched:
     """An image is too poor to tell. Otherwise they show different retina."""
 
 
+@dataclass(frozen=True, eq=False)
+class Match:
+    """An image that shows the retina of a place's first image."""
+
+    moment: Moment
+    registration: Registration
+    shared_cones: int
+    """How many of the first image's cones lie on its retina."""
+    is_further: bool = False
+    """Whether it shares more with another place, and is only the best that its visit has of this one."""
+
+
 @dataclass
-class EyeSeries:
+class MatchedEye:
     """One eye's images."""
 
-    places: dict[Moment, list[tuple[Moment, Change]]] = field(default_factory=dict)
-    """The best first image of each place, with the others that show it."""
+    places: dict[Moment, list[Match]] = field(default_factory=dict)
+    """The best first image of each place, with the others that show it: day by day, the best first."""
     unmatched: list[Unmatched] = field(default_factory=list)
 
 
@@ -49,51 +68,91 @@ class VisitMatcher:
         else:
             self.eyes = timelines([record.entry.columns for record in records])
 
-    def follow(self, eye: Sequence[Moment]) -> EyeSeries:
+    def visit(self, moment: Moment) -> Visit:
+        """An image with its cones as they stand, read anew."""
+        record = self._records[moment.row]
+        marks = current_marks(self._folder, record, self._grader)
+        found = replace(marks.found, pixels=read_overview(self._folder, record))
+        return Visit(found, marks.emptied, full_pixels=full_size_pixels(self._folder, record))
+
+    def match(self, eye: Sequence[Moment]) -> MatchedEye:
         """Matches one eye's images. The order of one day's images in the manifest makes no difference."""
         firsts: dict[Moment, Visit] = {}
-        series = EyeSeries()
-        for moment, visit in self._best_first(eye):
-            found = []
-            failures: dict[Moment, RegistrationError] = {}
-            for first, earlier in firsts.items():
-                try:
-                    change = measure_change(earlier, visit)
-                except RegistrationError as error:
-                    failures |= {first: error} if first.time < moment.time else {}
-                    continue
-                if first.time < moment.time or change.count_before > _SAME_FIELD * visit.found.count:
-                    found.append((first, change))
-            if found:
-                first, change = max(found, key=lambda pair: (pair[0].time < moment.time, pair[1].count_before))
-                series.places[first].append((moment, change))
-                if first.time < moment.time or not failures:
-                    continue
-            elif not failures or not fault_of(visit):
-                firsts[moment], series.places[moment] = visit, []
-            if failures:
-                series.unmatched.append(_unmatched(moment, failures, bool(fault_of(visit))))
-        return series
+        matched, shortlist = MatchedEye(), Shortlist[Moment]()
+        for day in _days(eye):
+            further: dict[Moment, list[Match]] = {}
+            earlier = dict(firsts)
+            for moment, visit in self._best_first(day):
+                found, failures = _try_against(earlier, moment, visit, shortlist, _MOST_MISSES)
+                is_matched = bool(found)
+                if not is_matched:
+                    todays = {first: each for first, each in firsts.items() if first not in earlier}
+                    repeats = _try_against(todays, moment, visit, shortlist, _MISSES_AFTER_A_MATCH)[0]
+                    found = {
+                        at: each for at, each in repeats.items() if each.shared_cones > _SAME_FIELD * len(visit.xy)
+                    }
+                if found:
+                    best = max(found, key=lambda first: found[first].shared_cones)
+                    matched.places[best].append(found.pop(best))
+                elif not failures or not fault_of(visit):
+                    firsts[moment], matched.places[moment] = visit, []
+                for first, each in found.items() if is_matched else ():
+                    if each.shared_cones > _SAME_FIELD * len(firsts[first].xy):
+                        further.setdefault(first, []).append(replace(each, is_further=True))
+                if failures and not is_matched:
+                    matched.unmatched.append(_unmatched(moment, failures, bool(fault_of(visit))))
+            # One montage can cover what was several pieces at the first visit.
+            for first, matches in further.items():
+                if not any(each.moment in day for each in matched.places[first]):
+                    matched.places[first].append(max(matches, key=lambda each: each.shared_cones))
+        return matched
 
-    def repeats(self) -> Iterator[tuple[Moment, Moment, Change]]:
-        """Each image that repeats a field on one day, after the best image of that field."""
-        for day in (day for eye in self.eyes for day in _days(eye) if len(day) > 1):
-            for best, others in self.follow(day).places.items():
-                yield from ((best, moment, change) for moment, change in others)
+    def repeats(self, eye: Sequence[Moment]) -> Iterator[tuple[Record, Record, Change]]:
+        """The best image of a field on one day, each other that repeats it, and the change between the two."""
+        for day in (day for day in _days(eye) if len(day) > 1):
+            for best, matches in self.match(day).places.items():
+                before = self.visit(best) if matches else None
+                for each in matches:
+                    assert before is not None
+                    with suppress(RegistrationError):
+                        change = measure_aligned(before, self.visit(each.moment), each.registration)
+                        yield self._records[best.row], self._records[each.moment.row], change
 
-    def _best_first(self, eye: Sequence[Moment]) -> Iterator[tuple[Moment, Visit]]:
-        """Day by day, from the image with the most clear cones."""
+    def _best_first(self, day: Sequence[Moment]) -> list[tuple[Moment, Visit]]:
+        """From the image with the most clear cones."""
 
         def rank(pair: tuple[Moment, Visit]) -> tuple[int, str, str]:
             record = self._records[pair[0].row]
             return -pair[1].clear_cones, record.pixels_sha256, record.entry.label
 
-        for day in _days(eye):
-            yield from sorted(((moment, self._visit(self._records[moment.row])) for moment in day), key=rank)
+        return sorted(((moment, self.visit(moment)) for moment in day), key=rank)
 
-    def _visit(self, record: Record) -> Visit:
-        marks = current_marks(self._folder, record, self._grader)
-        return Visit(replace(marks.found, pixels=read_overview(self._folder, record)), marks.emptied)
+
+def _try_against(
+    firsts: Mapping[Moment, Visit], moment: Moment, visit: Visit, shortlist: Shortlist[Moment], most_misses: int
+) -> tuple[dict[Moment, Match], dict[Moment, RegistrationError]]:
+    """The `firsts` that match `visit`, and those that failed to. Of many, only the likeliest are tried."""
+    rankable = [(first, each) for first, each in firsts.items() if can_be_ranked(each)]
+    ranked = shortlist.ranked(visit, rankable) if len(rankable) > _ALWAYS_TRIED and can_be_ranked(visit) else []
+    found: dict[Moment, Match] = {}
+    failures: dict[Moment, RegistrationError] = {}
+
+    def attempt(first: Moment) -> None:
+        try:
+            registration = align(firsts[first], visit)
+        except RegistrationError as error:
+            failures[first] = error
+        else:
+            shared = visit.covers(registration.warp.forward(firsts[first].xy))
+            found[first] = Match(moment, registration, int(shared.sum()))
+
+    for first in ranked:
+        attempt(first)
+        if len(failures) >= (_MISSES_AFTER_A_MATCH if found else most_misses):
+            break
+    for first in sorted(firsts.keys() - set(ranked)):
+        attempt(first)
+    return found, failures
 
 
 def _days(eye: Sequence[Moment]) -> list[list[Moment]]:

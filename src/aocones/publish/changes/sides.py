@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from aocones.manifest.locations import known_eye
 from aocones.publish.current import ImageResult
-from aocones.results.records import Record
 
 
-def records_to_compare(images: Sequence[ImageResult]) -> list[Record]:
+def images_to_compare(images: Sequence[ImageResult]) -> list[ImageResult]:
     """Both images of a pair have its cones, so one is enough: that of the same modality at all of an eye's visits.
 
     It is the modality of the eye's unpaired images. If it has none, it is split wherever any pair leads with that.
@@ -17,7 +16,7 @@ def records_to_compare(images: Sequence[ImageResult]) -> list[Record]:
     for image in images:
         eyes[_eye_of(image)].append(image)
     sides = {eye: _sides(own) for eye, own in eyes.items()}
-    return [image.record for image in images if not _has_twin(image) or _is_split(image) in sides[_eye_of(image)]]
+    return [image for image in images if not _has_twin(image) or _is_split(image) in sides[_eye_of(image)]]
 
 
 def _eye_of(image: ImageResult) -> tuple[str, str | None]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from aocones.core.text import some_of, span_of
 from aocones.publish.changes.comparisons import ChangeFigures, Comparisons
-from aocones.visits.change import OWN_LIMIT, Change, Patch, Verdict
+from aocones.visits.balance import OWN_LIMIT, Verdict
+from aocones.visits.change import Change, Patch
 from aocones.visits.patches import LARGE_PATCH
 from aocones.visits.repeatability import Repeatability
 from aocones.visits.zones import Zone
@@ -26,6 +27,8 @@ def describe_change(change: Change) -> str:
         parts.append(f"cones were lost in {count:,} patch{'es' * (count > 1)}: {_places(change.lost_patches)}")
         if change.scattered_loss_percent:
             parts.append(f"a further {change.scattered_loss_percent:.1f}% were lost singly or a few together")
+    if (returned := change.returned_in_patches) >= LARGE_PATCH:
+        parts.append(f"{returned:,} cones that this image hides show again at a later visit")
     if (fractions := change.dark_fractions) and abs(fractions[1] - fractions[0]) >= _NOTABLE_DARKENING:
         parts.append("of the cones that remain, {:.0%} were dark before and {:.0%} are now".format(*fractions))
     if change.no_longer_classed > _NOTABLE_DARKENING * len(change.seen_at_both):

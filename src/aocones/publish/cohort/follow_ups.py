@@ -8,7 +8,7 @@ from aocones.core.detection import Status
 from aocones.publish.changes.comparisons import ChangeFigures, Comparison
 from aocones.publish.cohort.members import Member
 from aocones.publish.findings import Finding
-from aocones.visits.change import Verdict
+from aocones.visits.balance import Verdict
 
 _DAYS_A_YEAR = 365.25
 _WIDEST_LIMIT_PERCENT = 10

@@ -18,6 +18,7 @@ __all__ = [
     "maps",
     "overlay",
     "scale_bar",
+    "series",
     "training",
     "voronoi",
 ]

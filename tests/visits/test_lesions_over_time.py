@@ -1,0 +1,152 @@
+"""Lesions, the rate of loss and each cone's history, on a drawn mosaic whose cones are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import roifile
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage, stats
+from scipy.spatial import KDTree
+
+from aocones.visits.rate import fit_rate
+
+CENTRE = np.array([140, 110])
+RADII = np.array([30, 42, 54, 66])
+SHIFTS = np.array([(0, 0), (9, -6), (-11, 4), (5, 10)])
+
+
+def area_mm2(radius_px):
+    return np.pi * (radius_px * 0.5 / 1000) ** 2
+
+
+def histories(results):
+    return pd.read_csv(results.folder / results.study.eyes[0].file("cones.csv"))
+
+
+@pytest.fixture(scope="module")
+def growing(follow, mosaic):
+    """The lesion is there from the start."""
+    return follow(*(mosaic.picture(mosaic.outside(CENTRE, RADII[at]) + SHIFTS[at], at) for at in range(4)))
+
+
+def test_a_lesion_has_its_whole_area_at_each_visit(growing):
+    rows = growing.lesions
+    assert (list(rows["lesion"]), set(rows["course"])) == ([1] * 4, {"grew"})
+    assert list(rows["area_if_lost_mm2"]) == pytest.approx(area_mm2(RADII), rel=0.12)
+    assert list(growing.changes["lost_area_mm2"]) == pytest.approx(area_mm2(RADII[1:]) - area_mm2(30), rel=0.15)
+    assert rows[["x", "y"]].iloc[0].to_list() == pytest.approx(CENTRE, abs=3)
+
+
+@pytest.mark.parametrize(
+    ("column", "truth"),
+    [("growth_mm2_per_year", area_mm2(RADII)), ("root_growth_mm_per_year", np.sqrt(area_mm2(RADII)))],
+)
+def test_its_growth_is_the_slope_of_its_area_and_of_the_root(growing, column, truth):
+    last, slope, name = growing.lesions.iloc[-1], stats.linregress(range(4), truth).slope, column.partition("_mm")[0]
+    assert last[column] == pytest.approx(slope, rel=0.1)
+    assert last[f"{name}_low"] < slope < last[f"{name}_high"] < 1.5 * slope
+
+
+def test_its_outlines_lie_on_the_first_image_for_imagej(growing):
+    rois = roifile.roiread(growing.folder / growing.study.eyes[0].file("lesions.zip"))
+    assert [roi.name for roi in rois] == [f"lesion 1, {year}-01-15" for year in range(2021, 2025)]
+    assert [np.median(np.hypot(*(roi.coordinates() - 0.5 - CENTRE).T)) for roi in rois] == pytest.approx(RADII, abs=3)
+
+
+def test_the_map_of_the_rate_is_steep_where_cones_went_and_flat_elsewhere(growing):
+    rates = tifffile.imread(growing.folder / growing.study.eyes[0].file("rate.tif"))
+    cell = round(280 / rates.shape[1])
+    radius = np.hypot(*((np.indices(rates.shape)[::-1].T + 0.5) * cell - 0.5 - CENTRE).T)
+    # All went in the first year; or none in two years and all in the third.
+    assert np.median(rates[np.abs(radius - 36) < 2]) == pytest.approx(-100, abs=1)
+    assert np.median(rates[np.abs(radius - 60) < 2]) == pytest.approx(-30, abs=1)
+    assert np.nanmax(np.abs(rates[radius > 80])) < 1
+
+
+def test_each_cone_is_lost_at_the_visit_at_which_it_went(growing):
+    cones = histories(growing)
+    radius = np.hypot(cones["x"] - CENTRE[0], cones["y"] - CENTRE[1])
+    second_year = cones[radius.between(44, 52)].drop(columns=["x", "y"]).drop_duplicates()
+    assert second_year.to_numpy().tolist() == [["lost", "seen", "seen", "lost", "lost"]]
+    assert np.mean(cones["fate"][radius.between(70, 90)] == "present") > 0.98
+
+
+def test_a_healthy_series_has_no_lesion(follow, mosaic):
+    results = follow(*(mosaic.picture(mosaic.cones + SHIFTS[at], at) for at in range(3)))
+    assert (len(results.lesions), (results.folder / "lesions.csv").exists()) == (0, False)
+    assert results.study.eyes[0].fates["lost"] == 0
+
+
+def test_a_lesion_that_does_not_grow_is_listed_all_the_same(follow, mosaic):
+    last = follow(*(mosaic.picture(mosaic.outside(CENTRE, 42), at) for at in range(2))).lesions.iloc[-1]
+    assert (last["course"], "shadow" in last["message"]) == ("unchanged", True)
+    assert (last["area_mm2"], last["growth_mm2_per_year"]) == pytest.approx((area_mm2(42), 0), abs=0.1 * area_mm2(42))
+
+
+def test_a_lesion_that_runs_off_the_image_has_no_upper_limit_and_no_root(follow, mosaic, first):
+    last = follow(first, mosaic.picture(mosaic.outside((270, 110), 70), 1)).lesions.iloc[-1]
+    assert (last["course"], last["growth_low"] > 0, "may be larger" in last["message"]) == ("new", True, True)
+    assert last[["growth_high", "root_growth_mm_per_year"]].isna().all()
+
+
+def test_the_band_of_thinning_has_its_width_and_its_loss(follow, mosaic):
+    shape, cones = (330, 330), mosaic.cones + 30
+    radius, dice = np.hypot(*(cones - 165).T), np.random.default_rng(0).random(len(cones))
+    before = mosaic.picture(cones, 0, shape)
+    thinned = follow(before, mosaic.picture(cones[(radius > 40) & ((radius > 110) | (dice > 0.2))], 1, shape))
+    last = thinned.lesions.query("lesion == 1").iloc[-1]
+    assert last["band_width_um"] == pytest.approx(35, abs=14)
+    assert last["band_change_percent"] == pytest.approx(-20, abs=7)
+    assert follow(before, mosaic.picture(cones[radius > 40], 1, shape)).lesions["band_width_um"].iloc[-1] == 0
+
+
+@pytest.mark.parametrize("kind", ["patch", "scattered"])
+def test_cones_that_dim_and_return_are_not_lost(follow, mosaic, first, kind):
+    lit = mosaic.outside(CENTRE, 45) if kind == "patch" else mosaic.thinned(0.15)
+    dimmed, again = mosaic.picture(lit, 1), mosaic.picture(mosaic.cones, 2)
+    assert list(follow(first, dimmed).changes["verdict"]) == ["loss"]
+    results = follow(first, dimmed, again)
+    assert (list(results.changes["verdict"]), len(results.lesions)) == (["no_change"] * 2, 0)
+    cones = histories(results).query("10 < x < 270 and 10 < y < 210")
+    was_dim = KDTree(lit).query(cones[["x", "y"]])[0] > 3
+    assert set(cones["fate"][was_dim]) <= {"returned", "present"}
+    assert np.mean(cones["fate"][was_dim] == "returned") > 0.75
+
+
+def test_lone_cones_are_missing_after_one_visit_and_lost_after_two(follow, mosaic, first):
+    kept = mosaic.thinned(0.1)
+    for visits, fate in ((1, "missing"), (2, "lost")):
+        cones = histories(follow(first, *(mosaic.picture(kept, at + 1) for at in range(visits))))
+        cones = cones.query("10 < x < 270 and 10 < y < 210")
+        went = KDTree(kept).query(cones[["x", "y"]])[0] > 3
+        assert np.mean(cones["fate"][went] == fate) > 0.8
+        assert not np.any(cones["fate"][~went] == "lost")
+
+
+def test_a_lesion_stays_lost_at_a_visit_that_does_not_show_it(follow, mosaic, first):
+    with_lesion = mosaic.outside((210, 110), 40)
+    results = follow(first, mosaic.picture(with_lesion, 1), mosaic.picture(with_lesion, 2)[:, :150])
+    assert results.regions["lost_area_mm2"][1:].to_list() == pytest.approx([area_mm2(40)] * 2, rel=0.15)
+    assert np.isnan(results.lesions["area_mm2"].iloc[-1])
+
+
+def test_a_huge_image_tells_blur_from_loss_by_its_full_size_pixels(follow, mosaic, first, monkeypatch):
+    monkeypatch.setattr("aocones.core.image.LARGEST_WHOLE", 10_000)
+    later = mosaic.picture(mosaic.outside((70, 110), 40), 1)
+    in_shadow = np.hypot(*(np.indices(later.shape)[::-1].T - (200, 110)).T) < 40
+    noise = np.random.default_rng(0).normal(0, 0.02, later.shape)
+    results = follow(first, np.where(in_shadow, 0.15 + noise + 0.12 * ndimage.gaussian_filter(later, 2.5), later))
+    assert results.study.images[0].record.is_reduced
+    assert results.lesions[["x", "area_mm2"]].dropna().iloc[-1].to_list() == pytest.approx([70, area_mm2(40)], rel=0.15)
+    assert set(results.lesions["lesion"]) == {1}
+
+
+@given(st.lists(st.floats(-50, 50), min_size=3, max_size=8), st.floats(0.1, 5))
+def test_a_rate_is_the_regression_slope_with_its_error_or_more(values, least_error):
+    years = np.arange(len(values)) ** 1.3
+    rate, line = fit_rate(years, values, values, least_error), stats.linregress(years, values)
+    assert rate.value == pytest.approx(line.slope, abs=1e-9)
+    least = max(1.96 * np.nan_to_num(line.stderr), least_error / np.sqrt(len(years) * years.var()))
+    assert (rate.high - rate.value, rate.value - rate.low) == pytest.approx((least, least), abs=1e-5)
