@@ -5,7 +5,6 @@ import pytest
 import tifffile
 
 import aocones
-
 from aocones.simulation.packing import Topography, pack
 
 

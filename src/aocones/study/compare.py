@@ -20,9 +20,9 @@ from aocones.manifest.scaling import Scaling
 from aocones.manifest.timeline import is_pair, timelines
 from aocones.publish.changes.comparisons import NOT_REGISTERED
 from aocones.publish.findings import require_group
-from aocones.results.saved_norm import read_norm
 from aocones.publish.study import is_one_pair
 from aocones.results.run import Run, read_outcomes, read_records, read_run
+from aocones.results.saved_norm import read_norm
 from aocones.results.settings import CompareSettings, windows_of
 from aocones.study.batch import Batch, run_batch
 from aocones.study.drawn_regions import read_drawn_regions
@@ -133,7 +133,11 @@ def compare_study(
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
     return _with_failed_pairs(
         run_batch(
-            Batch("compare", settings, controls, comparison=comparison, separately=separately, norm=saved), paths, entries, output, progress
+            Batch("compare", settings, controls, comparison=comparison, separately=separately, norm=saved),
+            paths,
+            entries,
+            output,
+            progress,
         )
     )
 

@@ -84,7 +84,7 @@ class _Finder:
             self._lost |= ledger.zones.grid == Zone.LOST
             self._ever_shown |= ledger.zones.are(*SHOWN)
         self._bare, self._open = bare_at_first_visit(series, later_marks), self._without_strips(series.unsettled)
-        self._labels = ndimage.label(self._joined(self._lost | self._bare | self._open), np.ones((3, 3)))[0]
+        self._labels = ndimage.label(self._joined(self._bare | self._open, self._lost), np.ones((3, 3)))[0]
         self.boxes = ndimage.find_objects(self._labels)
         self._far_change: dict[int, float] = {}
 
@@ -97,11 +97,11 @@ class _Finder:
         bare, has_grown = own & self._bare[box], (own & self._lost[box]).any()
         if not has_grown and not is_lesion_by_itself(series, bare & self._ever_shown[box]):
             return None
-        whole = self._joined(bare | (own & self._lost[box]))
-        squares, doubtful = {0: self._joined(bare)}, {0: own & self._open[box]}
+        whole = self._joined(bare, own & self._lost[box])
+        squares, doubtful = {0: self._joined(bare, bare)}, {0: own & self._open[box]}
         for visit, ledger in series.trusted.items():
             zones = ledger.zones.grid[box]
-            now = self._joined(bare | (own & (zones == Zone.LOST)))
+            now = self._joined(bare, own & (zones == Zone.LOST))
             front = (self._rim(now) | (whole & ~now)) & self._ever_shown[box]
             if np.count_nonzero(front & np.isin(zones, SHOWN)) >= _LEAST_RIM_SHOWN * np.count_nonzero(front):
                 squares[visit], doubtful[visit] = now, doubtful[0] | _touching(zones == Zone.UNSETTLED, whole)
@@ -152,11 +152,13 @@ class _Finder:
             self._far_change[visit] = change_far_from(self._lost, ledger, self._spacing)
         return band_of_thinning(self._series, ledger.inside(box), squares, self._far_change[visit])
 
-    def _joined(self, squares: Mask) -> Mask:
-        """The border counts as empty, so that a lesion is not drawn out to it."""
-        kernel = disc(_SEAM * self._spacing)
-        padded = np.pad(squares, side := len(kernel)).view(np.uint8)
-        return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel)[side:-side, side:-side].astype(bool)
+    def _joined(self, old: Mask, lost: Mask) -> Mask:
+        """Retina that had no cones to see and retina that has `lost` them, with the seam between the two."""
+        kernel, both = disc(_SEAM * self._spacing), old | lost
+        # The border counts as empty, so that a lesion is not drawn out to it.
+        padded = np.pad(both, side := len(kernel)).view(np.uint8)
+        closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel)[side:-side, side:-side].astype(bool)
+        return np.asarray(both | (closed & self._rim(old)))
 
     def _rim(self, squares: Mask) -> Mask:
         rim: Mask = cv2.dilate(squares.view(np.uint8), disc(_RIM * self._spacing)).view(bool) & ~squares

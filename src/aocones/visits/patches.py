@@ -116,7 +116,11 @@ class Patches:
             # Ground that was dark already proves nothing by itself, but it does where a lesion runs on into it.
             beside_loss = _near(cones, outcomes == Outcome.LOST, _DEEP)
             for group in _groups(cones, outcomes == Outcome.UNSETTLED):
-                if beside_loss[group].any() and looks.is_bare(group) and not is_band(cones.xy[group], distance[group], self._intact_tree):
+                if (
+                    beside_loss[group].any()
+                    and looks.is_bare(group)
+                    and not is_band(cones.xy[group], distance[group], self._intact_tree)
+                ):
                     outcomes[group] = Outcome.LOST
             # The rim of a lesion is lit by the cones beside it.
             outcomes[_near(cones, outcomes == Outcome.LOST, _DEEP) & (outcomes == Outcome.UNSETTLED)] = Outcome.LOST
