@@ -1,10 +1,9 @@
-"""The cohort's statistics on tables, against R, closed forms and known truths."""
+"""The cohort's statistics on tables, against R and closed forms. benchmarks/cohorts.py measures their coverage."""
 
 import subprocess
 import sys
 from dataclasses import replace
 
-import cohorts
 import numpy as np
 import pytest
 from hypothesis import given
@@ -102,10 +101,6 @@ def test_a_treated_eye_is_paired_with_its_fellow():
     difference = estimate_rates(rows)[-1]
     assert limits(difference.figure) == pytest.approx(stats.ttest_rel(treated, fellow).confidence_interval())
     assert difference.support.subjects == 4
-
-
-def test_the_interval_of_the_difference_holds_the_truth_in_200_small_simulated_cohorts():
-    assert 0.92 <= cohorts.rate_coverage(cohorts.DESIGNS["3 + 3 subjects"], 200)[0] <= 0.98
 
 
 def test_two_subjects_get_no_figure_however_many_eyes_and_places_they_have():
