@@ -34,13 +34,11 @@ def compare(
         list[Path] | None,
         typer.Option(metavar="PATH", exists=True, help="ImageJ areas to follow: a .roi or .zip file, or a folder."),
     ] = None,
-    eye: Annotated[str | None, typer.Option(metavar="OD|OS", help="Needed to tell nasal from temporal.")] = None,
+    eye: options.Eye = None,
     fovea: Annotated[
         str | None, typer.Option(metavar="X,Y", help="The foveal centre in the first image. Default: found.")
     ] = None,
-    eccentricities: Annotated[
-        str | None, typer.Option(metavar="LIST", help="Where to place windows, such as 0.5,1,2mm or 1,2,4deg.")
-    ] = None,
+    eccentricities: options.Eccentricities = None,
     window_um: Annotated[
         float | None, typer.Option(min=5, max=5000, help="The side of a window. Default: 100.")
     ] = None,

@@ -13,11 +13,9 @@ def map_(
     inputs: Annotated[list[Path], Argument(help="Montages, folders of them, stitched folders, or manifests.")],
     output: options.Output,
     layers: Annotated[bool, Option("--layers", help="The inputs are the same-size layers of one montage.")] = False,
-    eye: Annotated[str | None, Option(metavar="OD|OS", help="Needed to tell nasal from temporal.")] = None,
+    eye: options.Eye = None,
     fovea: Annotated[str | None, Option(metavar="X,Y", help="The foveal centre in pixels. Default: found.")] = None,
-    eccentricities: Annotated[
-        str | None, Option(metavar="LIST", help="Where to place windows, such as 0.5,1,2mm or 1,2,4deg.")
-    ] = None,
+    eccentricities: options.Eccentricities = None,
     window_um: Annotated[float, Option(min=5, max=5000, help="The side of a window.")] = 100,
     model: options.ModelFolder = None,
     separately: options.Separately = False,

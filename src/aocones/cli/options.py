@@ -49,6 +49,10 @@ IgnoreMetadata = Annotated[
 ResultsFolder = Annotated[
     Path, Argument(exists=True, file_okay=False, metavar="RESULTS", help="A folder from 'aocones count' or 'map'.")
 ]
+Eye = Annotated[str | None, Option(metavar="OD|OS", help="Needed to tell nasal from temporal.")]
+Eccentricities = Annotated[
+    str | None, Option(metavar="LIST", help="Where to place windows, such as 0.5,1,2mm or 1,2,4deg.")
+]
 Controls = Annotated[
     str | None,
     Option(

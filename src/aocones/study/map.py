@@ -3,18 +3,15 @@
 from collections.abc import Iterable
 
 from aocones.core.choices import Device
-from aocones.core.errors import InputError, SettingsError
-from aocones.core.strict import checking_settings
+from aocones.core.errors import SettingsError
 from aocones.core.types import AnyPath, Progress, no_progress
 from aocones.detection.model import Model
 from aocones.manifest.inputs import Inputs, as_paths
-from aocones.manifest.locations import Distance, parse_distance, parse_eye
 from aocones.manifest.scaling import Scaling
 from aocones.results.saved_norm import read_norm
-from aocones.results.settings import MapSettings
 from aocones.study.batch import Batch, run_batch
 from aocones.study.results import Results
-from aocones.study.settings import Origin, count_settings, list_entries
+from aocones.study.settings import Origin, count_settings, list_entries, map_settings
 
 
 def map_study(
@@ -64,12 +61,7 @@ def map_study(
     Raises:
         AOConesError: If a setting is wrong, a manifest or the model cannot be read, or `output` cannot be written.
     """
-    try:
-        side, distances = parse_eye(eye or ""), _distances(eccentricities)
-    except InputError as error:
-        raise SettingsError(str(error)) from error
-    with checking_settings():
-        mapping = MapSettings(eye=side, fovea=fovea, eccentricities=distances, window_um=window_um)
+    mapping = map_settings(eye, fovea, eccentricities, window_um)
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
     paths = as_paths(inputs)
@@ -83,13 +75,3 @@ def map_study(
     saved = None if norm is None else read_norm(norm)
     batch = Batch("map", settings, controls, mapping, separately=separately, norm=saved)
     return run_batch(batch, paths, entries, output, progress)
-
-
-def _distances(given: str | Iterable[str] | None) -> tuple[Distance, ...]:
-    """One with no unit has that of the last."""
-    if given is None or given == "":
-        return ()
-    places = (
-        list(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else str(given).split(",")
-    )
-    return tuple(parse_distance(place, parse_distance(places[-1])[0].unit)[0] for place in places)
