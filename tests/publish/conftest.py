@@ -86,6 +86,20 @@ def losses(tmp_path_factory):
     return aocones.compare_study(manifest(folder, rows), folder / "out", um_per_px=0.5, workers=1)
 
 
+@pytest.fixture(scope="module")
+def trial(tmp_path_factory):
+    """Five controls and five patients at three visits. In each patient a lesion appears and grows."""
+    folder, rows = tmp_path_factory.mktemp("trial"), []
+    for at in range(10):
+        group, number = ("control", "patient")[at // 5], at % 5
+        first = simulate(Retina(width=230, height=210, spacing_px=9 + number / 4), seed=at).image.pixels
+        shared = {"subject": f"{group[0].upper()}{number}", "eye": "OD", "group": group, "eccentricity": "0.5 mm"}
+        for visit in range(3):
+            pixels = erased(first, 115, 105, bool(visit and at >= 5) * (22 + (10 + number) * visit))
+            rows.append(shared | {"image": f"{at}-{visit}.tif", "pixels": pixels, "date": f"{2022 + visit}-06-01"})
+    return aocones.compare_study(manifest(folder, rows), folder / "out", um_per_px=0.5, workers=1)
+
+
 @pytest.fixture
 def open_report(browser):
     """Opens a results folder's report. The test fails if the page reports an error or asks for any other file."""

@@ -14,8 +14,7 @@ from playwright.sync_api import expect
 from scipy import ndimage
 
 import aocones
-from aocones.publish.report import changes, contents, panels
-from aocones.publish.report.study_page import render_report
+from aocones.publish.report import contents, study_page
 
 OPEN_ALL = "document.querySelectorAll('details').forEach((each) => (each.open = true))"
 
@@ -34,6 +33,19 @@ def column(page, heading):
 
 def facts(panel):
     return dict(zip(panel.locator("dt").all_inner_texts(), panel.locator("dd").all_inner_texts(), strict=True))
+
+
+def plotted(chart, series=".series"):
+    """The figures that its marks show, as read off its axis."""
+
+    def heights(parts):
+        boxes = parts.evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().toJSON())")
+        return [box["y"] + box["height"] / 2 for box in boxes]
+
+    ticks = chart.locator("text.y")
+    labels = [float(text.replace(",", "").replace("−", "-")) for text in ticks.all_text_contents()]
+    line = np.polyfit(heights(ticks), labels, 1)
+    return list(np.polyval(line, heights(chart.locator(f"{series} :is(circle, rect):not(.hollow)"))))
 
 
 # Many images
@@ -79,7 +91,7 @@ def test_a_row_leads_to_its_picture_even_in_an_eye_that_a_search_has_hidden(open
 def test_a_subject_is_picked_out_in_the_plot_and_a_point_leads_to_its_image(open_report, crops):
     page = open_report(crops)
     page.get_by_label("Pick out a subject").first.select_option("JC_00003")
-    series = page.locator("#study .chart").first.locator("[data-subject]")
+    series = page.locator("#density-eccentricity .chart").first.locator("[data-subject]")
     opacities = series.evaluate_all(
         "(all) => all.map((each) => [each.dataset.subject, getComputedStyle(each).opacity])"
     )
@@ -89,16 +101,8 @@ def test_a_subject_is_picked_out_in_the_plot_and_a_point_leads_to_its_image(open
 
 
 def test_points_lie_where_the_axis_says(open_report, crops):
-    chart = open_report(crops).locator("#study .chart").first
-
-    def heights(parts):
-        boxes = parts.evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().toJSON())")
-        return [box["y"] + box["height"] / 2 for box in boxes]
-
-    ticks = chart.locator("text.y")
-    line = np.polyfit(heights(ticks), [float(text.replace(",", "")) for text in ticks.all_text_contents()], 1)
-    plotted = np.polyval(line, heights(chart.locator('[data-subject^="JC"] a > :not(title)')))
-    assert plotted == pytest.approx(list(crops.summary.density_per_mm2[:60]), rel=0.01)
+    chart = open_report(crops).locator("#density-eccentricity .chart").first
+    assert plotted(chart, '[data-subject^="JC"]') == pytest.approx(list(crops.summary.density_per_mm2[:60]), rel=0.01)
 
 
 def test_the_header_and_the_methods_both_count_a_pair_as_one_place(open_report, crops):
@@ -152,7 +156,7 @@ def test_a_plot_or_column_that_is_missing_has_its_reason(open_report, scene, tmp
 
 
 def test_each_profile_shows_its_group_and_its_meridian(open_report, montages):
-    plot = open_report(montages).locator("#study .plot")
+    plot = open_report(montages).locator("#density-eccentricity .plot")
     looks = "(all) => all.map((each) => [getComputedStyle(each).stroke, getComputedStyle(each).strokeDasharray])"
     lines = plot.locator(".chart").first.locator("[data-subject] .trace").evaluate_all(looks)
     key = {
@@ -181,7 +185,7 @@ def test_a_map_labels_its_windows_and_stars_one_that_moved(montages):
         assert [words.count(label) for label in ("0 mm", "0.08 mm", "0.08 mm*")] == [1, 4 - moved, moved]
 
 
-@pytest.mark.parametrize("study", ["crops", "montages", "losses"])
+@pytest.mark.parametrize("study", ["crops", "montages", "losses", "trial"])
 def test_every_link_leads_somewhere(open_report, request, study):
     results = request.getfixturevalue(study)
     page = open_report(results)
@@ -191,7 +195,7 @@ def test_every_link_leads_somewhere(open_report, request, study):
     assert [link for link in links - set(anchors) if not (results.folder / unquote(link)).is_file()] == []
     made = {
         path.relative_to(results.folder).as_posix()
-        for name in ("maps", "figures")
+        for name in ("maps", "z-maps", "figures")
         for path in results.folder.glob(f"{name}/*")
     }
     assert made <= links
@@ -208,7 +212,7 @@ def test_a_study_of_losses_is_headed_by_them_and_shows_every_map(open_report, lo
     expect(page.locator(".concern h3").first).to_be_in_viewport()
     assert "88 ok" not in page.locator("body").inner_text()
     expect(page.get_by_alt_text("Change, on the later image")).to_have_count(44)
-    expect(page.locator("#left-out")).to_have_count(0)
+    assert "have their change maps" not in page.content()
     assert page.locator(".eye h3").all_inner_texts() == [f"P{eye} OS" for eye in range(1, 45)]
 
 
@@ -224,11 +228,10 @@ def test_a_folded_table_is_searched_whole_and_unfolds(open_report, losses):
 
 
 def test_pictures_that_have_no_room_are_counted_and_linked(open_report, losses, monkeypatch, tmp_path):
-    monkeypatch.setattr(changes, "_MAP_MEGABYTES", 0.1)
-    monkeypatch.setattr(panels, "_MAIN_MEGABYTES", 0)
+    monkeypatch.setattr(study_page, "PICTURE_MEGABYTES", 0.4)
     monkeypatch.setattr(contents, "MOST_PANELS", 30)
     (tmp_path / "report.html").write_bytes(
-        render_report(losses.folder, losses.study, contents.Contents(losses.study), {})
+        study_page.render_report(losses.folder, losses.study, contents.Contents(losses.study), [])
     )
     page = open_report(SimpleNamespace(folder=tmp_path))
     shown = page.get_by_alt_text("Change, on the later image").count()
@@ -287,6 +290,56 @@ def test_with_no_script_both_visits_and_every_row_show(open_report, losses):
     expect(page.locator(".flicker .label:visible")).to_have_text(["Before: 2023-01-10", "After: 2024-01-10"])
 
 
+# An eye over time, and the groups
+
+
+def test_a_growing_lesion_heads_the_report_and_leads_to_its_course(open_report, trial):
+    page, lesions = open_report(trial), trial.lesions.query("subject == 'P4'")
+    expect(page.locator("#lesions h3")).to_have_text("5 new or growing lesions")
+    expect(page.locator("#lesions h3")).to_be_in_viewport()
+    page.locator("#lesions summary").click()
+    page.get_by_role("link", name="P4 OD, lesion 1").click()
+    panel, last = page.locator(".panel:target"), lesions.iloc[-1]
+    expect(cell(panel, "Last area")).to_contain_text(f"{last.area_mm2:.5f}")
+    expect(cell(panel, "Growth (mm² a year)")).to_contain_text(f"{last.growth_mm2_per_year:+.5f}")
+    assert plotted(panel.locator(".chart", has_text="Lesion area")) == pytest.approx(list(lesions.area_mm2), abs=2e-5)
+    whole = trial.regions.query("subject == 'P4' and region == 'whole'")
+    assert plotted(panel.locator(".chart", has_text="Cones/mm²")) == pytest.approx(
+        list(whole.density_per_mm2), rel=0.01
+    )
+    expect(panel.get_by_alt_text("Change a year")).to_be_visible()
+    expect(page.locator("#methods")).to_contain_text("A lesion was")
+
+
+def test_a_healthy_eye_has_no_badge_and_no_lesion(open_report, trial):
+    eye = open_report(trial).locator(".eye", has_text="C0 OD")
+    eye.locator("summary").click()
+    expect(eye.locator("summary .badge")).to_have_count(0)
+    assert facts(eye.locator(".panel").first)["Lesions"] == "none found"
+
+
+def test_the_groups_rates_are_those_of_the_cohorts_table(open_report, trial):
+    page, rates = open_report(trial), trial.cohort.query("measure == 'rate_percent_per_year'")
+    topic = page.locator("#group-rates")
+    assert cell(topic, "Group").all_inner_texts() == ["control", "patient", "patient minus control"]
+    shown = [text.replace("−", "-").split(" to ") for text in cell(topic, "95% interval").all_inner_texts()]
+    assert [[float(each[0]), float(each[-1])] for each in shown] == pytest.approx(
+        rates[["low", "high"]].values, abs=0.006
+    )
+    assert plotted(topic.locator(".chart")) == pytest.approx(list(rates.estimate[:2]), abs=0.1)
+    expect(page.locator("#methods")).to_contain_text("random slopes")
+    page.locator("#eye-changes").get_by_label("Pick out a subject").select_option("P1")
+    assert page.locator(".picked").evaluate_all("(all) => all.map((each) => each.dataset.subject)") == ["P1"] * 3
+
+
+def test_a_group_that_is_too_small_is_withheld_with_its_reason(open_report, crops, montages):
+    row = open_report(crops).locator("#group-densities tbody", has_text="網膜色素変性症").first
+    expect(row).to_contain_text(re.compile(r"withheld.*needs \d subjects", re.DOTALL))
+    page = open_report(montages)
+    expect(page.locator("#group-densities")).to_contain_text(re.compile(r"Withheld: .*needs \d subjects"))
+    assert facts(page.locator(".panel").last)["Below the controls' range"].startswith("withheld")
+
+
 # Narrow screens, and paper
 
 TEXT_BOXES = """() => {
@@ -304,7 +357,7 @@ TEXT_BOXES = """() => {
 
 
 @pytest.mark.parametrize("width", [390, 820, 1100])
-@pytest.mark.parametrize("study", ["crops", "montages", "losses"])
+@pytest.mark.parametrize("study", ["crops", "montages", "losses", "trial"])
 def test_all_text_is_on_a_narrow_screen_and_legible(open_report, request, study, width):
     page = open_report(request.getfixturevalue(study), width)
     page.evaluate(OPEN_ALL)
@@ -335,7 +388,7 @@ def test_a_scrolled_table_prints_whole_on_a4_with_its_headings_on_every_page(ope
     page = open_report(crops)
     page.locator("#summary tbody").nth(30).scroll_into_view_if_needed()
     sheets = print_a4(page)
-    start = next(at for at, sheet in enumerate(sheets) if "measurements" in [word[0] for word in sheet])
+    start = next(at for at, sheet in enumerate(sheets) if "All measurements" in " ".join(word[0] for word in sheet))
     table = [sheet for sheet in sheets[start:] if any(word[0].startswith("2024-03") for word in sheet)]
     assert len(table) > 1
     assert all({"Subject", "Gradable"} <= {word[0] for word in sheet} for sheet in table)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aocones.cli.console import complain, finish, say, say_some
-from aocones.formats.layout import REPORT, SUMMARY
+from aocones.formats.layout import COHORT, REPORT, SUMMARY
 
 if TYPE_CHECKING:
     from aocones.publish.findings import Finding
@@ -21,6 +21,9 @@ def finish_count(results: Results, folder: Path) -> None:
     say_some([_describe(each) for each in findings if each.cones is not None], _ROWS_SHOWN)
     statuses = Counter(each.region.status for each in findings)
     say(f"{', '.join(f'{number:,} {status}' for status, number in statuses.items())}. Table: {folder / SUMMARY}")
+    cohort = results.study.cohort
+    if cohort.rates or cohort.samples or cohort.profiles:
+        say(f"Groups: {folder / COHORT}")
     say(f"Report: {folder / REPORT}")
     finish_study(results, folder)
 

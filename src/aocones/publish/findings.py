@@ -84,6 +84,15 @@ class Finding:
         return bool(self.image and self.image.correction and self.image.correction.review == "rejected")
 
     @property
+    def review(self) -> str:
+        """What a grader did to it; empty if nothing. A window has a review of its own, and a band has its image's."""
+        if not (correction := self.image.correction if self.image else None):
+            return ""
+        return (
+            correction.windows.get(self.window.name, "") if self.window and not self.is_rejected else correction.review
+        )
+
+    @property
     def is_faint(self) -> bool:
         """Whether its marks may be too many or too few."""
         if (count := self.region.count) is None or self.region.status == Status.OK:

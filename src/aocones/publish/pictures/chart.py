@@ -155,7 +155,6 @@ class Chart:
 class Plot:
     """Charts that stand side by side, and the key that they share."""
 
-    title: str
     charts: Sequence[Chart]
     key: Sequence[tuple[Style, str]] = ()
     caption: str = ""

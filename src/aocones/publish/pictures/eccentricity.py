@@ -71,7 +71,6 @@ def eccentricity_plot(
     )
     percents = _series(points, profile, style_of, lambda each: each.percent_of_norm, "{:.0f}% of the norm")
     return Plot(
-        "Density against eccentricity",
         [absolute, Chart("Eccentricity (mm)", "Percent of the histological norm", percents, level=100)],
         [*key, (replace(_NORM, marker="band"), "Histology (Curcio et al. 1990)"), *_symbols_used(samples)],
         ("Points are windows or images, and lines are profiles. " if profile else "")

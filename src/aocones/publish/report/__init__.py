@@ -3,4 +3,4 @@
 A page is one file that loads nothing from anywhere, and all of the user's text in it is escaped.
 """
 
-__all__ = ["certainty", "page", "panels", "writing"]
+__all__ = ["certainty", "page", "writing"]

@@ -15,8 +15,8 @@ from aocones.publish.report.contents import file_link
 
 _BYTES_A_PIXEL = 0.35
 """About what a JPEG of a cone mosaic takes."""
-_LEAST_SIDE = 300
-_FILE_KINDS = {"png": "PNG", "svg": "SVG", "tif": "TIFF", "csv": "CSV", "xlsx": "Excel"}
+_LEAST_SIDE = 280
+_FILE_KINDS = {"png": "PNG", "svg": "SVG", "tif": "TIFF", "csv": "CSV", "zip": "ZIP"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Picture:
     files: Sequence[tuple[str, str]] = ()
     """The kind and the address of each file that holds it at full size."""
     scale_bar: ScaleBar | None = None
+    key: Sequence[tuple[str, str]] = ()
+    """Each of its colours, and what it means."""
     jpeg: bytes = b""
     width: int = 0
     height: int = 0
@@ -75,7 +77,9 @@ class Album:
 
 def files_among(folder: Path, *names: str) -> list[tuple[str, str]]:
     """The kind and the address of each of these files that the results folder holds."""
-    return [(_FILE_KINDS[name.rpartition(".")[2]], file_link(name)) for name in names if (folder / name).is_file()]
+    return [
+        (_FILE_KINDS[name.rpartition(".")[2]], file_link(name)) for name in names if name and (folder / name).is_file()
+    ]
 
 
 def hex_colour(colour: Sequence[int]) -> str:

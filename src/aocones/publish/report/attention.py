@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from aocones.core.detection import Status
 from aocones.core.text import some_of
 from aocones.publish.findings import Finding
-from aocones.publish.report.contents import Contents, VisitPair, visit_name
-from aocones.publish.report.wording import Tone, both_cases, change_in_words, joined, number, window_name
+from aocones.publish.report.contents import Contents, VisitPair, eye_name, visit_name
+from aocones.publish.report.wording import Tone, both_cases, change_in_words, joined, lesion_area, number, window_name
 from aocones.publish.study import Study
 
 LOW_Z = -2
 """About one healthy place in 40 lies below it, and more when the controls are few."""
+_NOTABLE_SHARE_BELOW = 0.1
+"""A judgement: it is four times the share in an average healthy eye."""
 _STATUSES = {
     Status.ERROR: ("failed", "These have no figures. Mend the cause and run the same command again."),
     Status.IMPLAUSIBLE_SCALE: (
@@ -66,7 +68,9 @@ def list_concerns(study: Study, contents: Contents) -> list[Concern]:
     concerns = [
         *_of_statuses(findings, contents),
         *_of_verdicts(contents),
+        *_of_lesions(contents),
         _of_bands(contents),
+        _of_z_maps(study, contents),
         _of_low_densities(findings, contents),
         _of_sentences("missing", "reason", "for missing figures", study.missing_figures),
         _of_sentences("notices", "notice", "about the files", study.notices.sentences),
@@ -112,6 +116,17 @@ def _of_low_densities(findings: Sequence[Finding], contents: Contents) -> Concer
     return Concern("low", "doubt", f"{_kind_of([each for each, _ in scores])} below the controls", advice, cases)
 
 
+def _of_z_maps(study: Study, contents: Contents) -> Concern:
+    shares = {each.stem: each.share_below for each in study.z_maps}
+    cases = [
+        _case(place.whole, contents, f"{both_cases(share, '.0%')} of its map")
+        for place in contents.places
+        if place.record and (share := shares.get(place.record.stem)) and share.lost > _NOTABLE_SHARE_BELOW
+    ]
+    advice = f"Over {_NOTABLE_SHARE_BELOW:.0%} of each lies below the controls' range, or may if its cones are lost."
+    return Concern("low-maps", "doubt", f"{noun(len(cases), 'montage')} below the controls", advice, cases)
+
+
 def _of_verdicts(contents: Contents) -> Iterator[Concern]:
     for verdict, (label, advice) in _VERDICTS.items():
         own = sorted((pair for pair in contents.pairs if pair.comparison.verdict == verdict), key=_change)
@@ -119,6 +134,26 @@ def _of_verdicts(contents: Contents) -> Iterator[Concern]:
         yield Concern(
             verdict, "bad" if verdict == "loss" else "doubt", f"{noun(len(own), 'comparison')} {label}", advice, cases
         )
+
+
+def _of_lesions(contents: Contents) -> Iterator[Concern]:
+    """The largest come first."""
+    growing, others = list[Case](), list[Case]()
+    lesions = [(each, at, lesion) for each in contents.courses for at, lesion in enumerate(each.course.lesions, 1)]
+    for followed, at, lesion in sorted(lesions, key=lambda row: -max(each.area_mm2 or 0 for each in row[2].visits)):
+        eye = followed.course
+        first, last = (f"{lesion_area(lesion, visit)} at {eye.visits[visit].name}" for visit in (0, -1))
+        case = Case(
+            f"{contents.eye_of(eye.about).name}, lesion {at}",
+            contents.link_to_course(followed),
+            lesion.course,
+            joined(f"{first}, then {last}", lesion.message, between="; "),
+        )
+        (others if lesion.course == "unchanged" else growing).append(case)
+    advice = "Each is an area that has lost its cones. Check its outline against the images."
+    yield Concern("lesions", "bad", f"new or growing {noun(len(growing), 'lesion')}", advice, growing)
+    advice = "These had no cones at the first visit, and no growth was found."
+    yield Concern("old-lesions", "doubt", f"unchanged {noun(len(others), 'lesion')}", advice, others)
 
 
 def _of_sentences(anchor: str, one: str, label: str, sentences: Sequence[str]) -> Concern:
@@ -134,7 +169,7 @@ def _kind_of(findings: Sequence[Finding]) -> str:
 
 
 def _case(finding: Finding, contents: Contents, note: str) -> Case:
-    about = joined(finding.columns.get("subject"), visit_name(finding.columns))
+    about = joined(eye_name(finding.columns), visit_name(finding.columns))
     return Case(joined(finding.label, window_name(finding)), contents.link_to(finding), about, note)
 
 
@@ -145,5 +180,5 @@ def _change(pair: VisitPair) -> float:
 def _change_case(pair: VisitPair, contents: Contents) -> Case:
     comparison, figures = pair.comparison, pair.comparison.figures
     change = change_in_words(figures) if figures else ""
-    about = joined(joined(*map(comparison.about.get, ("subject", "eye")), between=" "), visit_name(comparison.about))
+    about = joined(eye_name(comparison.about), visit_name(comparison.about))
     return Case(comparison.after, contents.link_to_pair(pair), about, joined(change, comparison.message, between="; "))

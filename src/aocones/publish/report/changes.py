@@ -8,13 +8,14 @@ from aocones.publish.changes.comparisons import Comparison
 from aocones.publish.pictures import change, overlay
 from aocones.publish.pictures.scale_bar import scale_bar
 from aocones.publish.report.album import Album, Picture, files_among, hex_colour
-from aocones.publish.report.contents import Contents, VisitPair, visit_name
+from aocones.publish.report.contents import Contents, VisitPair, eye_name, verdict_rank, visit_name
 from aocones.publish.report.measurements import MOST_ROWS
 from aocones.publish.report.tables import Cell, Column, Table, figure, table_of
-from aocones.publish.report.wording import joined, verdict_badge
+from aocones.publish.report.wording import verdict_badge
 from aocones.publish.study import Study
 
-_MAP_MEGABYTES, _FLICKER_MEGABYTES = 4, 4
+_MAP_SHARE = 0.55
+"""Of the room, for change maps. The views that flicker have the rest."""
 
 
 @dataclass(frozen=True)
@@ -30,21 +31,16 @@ class ChangePanel:
 
 
 def change_table(contents: Contents) -> Table:
-    """A row for each comparison. If they are too many, those that show a change are kept first."""
-    pairs = contents.pairs
-    if len(pairs) > MOST_ROWS:
-        pairs = sorted(pairs, key=lambda pair: pair.comparison.verdict == "no_change")[:MOST_ROWS]
+    """A row for each comparison. Losses come first, since a long table shows only its first rows at once."""
+    pairs = sorted(contents.pairs, key=verdict_rank)[:MOST_ROWS]
 
     def name(pair: VisitPair) -> Cell:
         before = pair.comparison.before
         return Cell(pair.comparison.after, f"against {before}" if before else "", link=contents.link_to_pair(pair))
 
-    def subject(pair: VisitPair) -> Cell:
-        return Cell(joined(*map(pair.comparison.about.get, ("subject", "eye")), between=" "))
-
     columns: list[Column[VisitPair]] = [
         Column("Later image", name, "name"),
-        Column("Subject", subject, "text"),
+        Column("Subject", lambda pair: Cell(eye_name(pair.comparison.about)), "text"),
         Column("Visit", lambda pair: Cell(visit_name(pair.comparison.about)), "text"),
         Column("Verdict", lambda pair: Cell(badge=verdict_badge(pair.comparison.verdict)), "text"),
         *_FIGURES,
@@ -52,10 +48,13 @@ def change_table(contents: Contents) -> Table:
     return table_of(pairs, columns, lambda pair: pair.comparison.message)
 
 
-def change_panels(folder: Path, study: Study, pairs: Sequence[VisitPair]) -> dict[VisitPair, ChangePanel]:
+def change_panels(
+    folder: Path, study: Study, pairs: Sequence[VisitPair], megabytes: float
+) -> dict[VisitPair, ChangePanel]:
     """If there is no room for all the pictures, the first pairs get theirs."""
     records = {image.record.entry.label: image.record for image in study.images}
-    maps, flickers = Album(folder, _MAP_MEGABYTES, len(pairs)), Album(folder, _FLICKER_MEGABYTES, 2 * len(pairs))
+    maps = Album(folder, _MAP_SHARE * megabytes, len(pairs))
+    flickers = Album(folder, (1 - _MAP_SHARE) * megabytes, 2 * len(pairs))
     panels = {}
     for pair in pairs:
         comparison, first = pair.comparison, records.get(pair.comparison.before or "")
@@ -112,7 +111,7 @@ _FIGURES: list[Column[VisitPair]] = [
     Column("Change (%)", change_cell),
     Column("Per year (%)", _rate),
     Column(
-        "Lost area (mm²)", lambda pair: figure(own.lost_area_mm2, ".4f") if (own := pair.comparison.figures) else Cell()
+        "Lost area (mm²)", lambda pair: figure(own.lost_area_mm2, ".5f") if (own := pair.comparison.figures) else Cell()
     ),
     Column(
         "Cones paired", lambda pair: figure(own.paired_fraction, ".0%") if (own := pair.comparison.figures) else Cell()

@@ -16,9 +16,10 @@ from aocones.results.records import Record
 
 if TYPE_CHECKING:
     from aocones.publish.changes.comparisons import Comparison
+    from aocones.publish.eyes.course import EyeCourse
 
 MOST_PANELS = 600
-"""Of images, and again of comparisons. More would slow the page; the tables link to the pictures of the rest."""
+"""Of each kind. More would slow the page; the tables link to the pictures of the rest."""
 _VERDICT_RANKS = {"loss": 0, "no_change": 2}
 
 
@@ -45,6 +46,14 @@ class VisitPair:
     comparison: Comparison
 
 
+@dataclass(frozen=True, eq=False)
+class FollowedPlace:
+    """One place of an eye over all its visits."""
+
+    anchor: str
+    course: EyeCourse
+
+
 @dataclass(eq=False)
 class Eye:
     """The images of one eye. Those that name no subject are kept together."""
@@ -54,6 +63,7 @@ class Eye:
     side: str
     places: list[Place] = field(default_factory=list)
     pairs: list[VisitPair] = field(default_factory=list)
+    courses: list[FollowedPlace] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -66,8 +76,8 @@ class Contents:
 
     Attributes:
         eyes: In the order of their names.
-        places, pairs: All of them, in the study's order.
-        shown_places, shown_pairs: Those that have a panel, with the ones that most need a look first.
+        places, pairs, courses: All of them, in the study's order.
+        shown_places, shown_pairs, shown_courses: Those that have a panel, with the ones that most need a look first.
     """
 
     def __init__(self, study: Study) -> None:
@@ -75,15 +85,21 @@ class Contents:
         self._eyes: dict[tuple[str, str], Eye] = {}
         self.places = _places_of(study)
         self.pairs = [VisitPair(f"change-{at}", each) for at, each in enumerate(study.pairs, 1)]
+        self.courses = [FollowedPlace(f"course-{at}", each) for at, each in enumerate(study.eyes, 1)]
         for place in self.places:
             self.eye_of(place.whole.columns).places.append(place)
         for pair in self.pairs:
             self.eye_of(pair.comparison.about).pairs.append(pair)
+        for followed in self.courses:
+            self.eye_of(followed.course.about).courses.append(followed)
         self.eyes = sorted(self._eyes.values(), key=lambda eye: (not eye.subject, _natural(eye.name)))
         self.shown_places = _most_pressing([eye.places for eye in self.eyes], _doubt_rank)
-        self.shown_pairs = _most_pressing([eye.pairs[::-1] for eye in self.eyes], _verdict_rank)
+        self.shown_pairs = _most_pressing([eye.pairs[::-1] for eye in self.eyes], verdict_rank)
+        self.shown_courses = _most_pressing(
+            [eye.courses for eye in self.eyes], lambda each: (not each.course.lesions, 0)
+        )
         self._anchors = {_key(place.whole): place.anchor for place in self.shown_places}
-        self._pairs_shown = set(self.shown_pairs)
+        self._shown = {*self.shown_pairs, *self.shown_courses}
 
     def eye_of(self, columns: Mapping[str, str]) -> Eye:
         """The eye that these columns of a manifest name."""
@@ -98,14 +114,23 @@ class Contents:
 
     def link_to_pair(self, pair: VisitPair) -> str:
         """To its panel, or else to its change map."""
-        if pair in self._pairs_shown:
+        if pair in self._shown:
             return f"#{pair.anchor}"
         return file_link(pair.comparison.file("map")) if pair.comparison.figures else ""
+
+    def link_to_course(self, followed: FollowedPlace) -> str:
+        """To its panel, or else to the picture of its lesions."""
+        return f"#{followed.anchor}" if followed in self._shown else file_link(followed.course.file("outlines.png"))
 
 
 def file_link(name: str) -> str:
     """The address, from the page, of a file in the results folder."""
     return quote(name, errors="surrogateescape")
+
+
+def eye_name(columns: Mapping[str, str]) -> str:
+    """The subject and the eye, as the manifest spells them."""
+    return joined(columns.get("subject"), columns.get("eye"), between=" ")
 
 
 def visit_name(columns: Mapping[str, str]) -> str:
@@ -135,7 +160,8 @@ def _doubt_rank(place: Place) -> tuple[int, float]:
     return certainty(place.record, place.whole.region) if place.record else (0, 0)
 
 
-def _verdict_rank(pair: VisitPair) -> tuple[int, float]:
+def verdict_rank(pair: VisitPair) -> tuple[int, float]:
+    """A key that sorts losses first, and comparisons with no change last."""
     return _VERDICT_RANKS.get(pair.comparison.verdict, 1), 0
 
 

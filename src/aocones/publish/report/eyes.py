@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from aocones.publish.report.contents import Contents, Eye, Place, VisitPair, visit_name
+from aocones.publish.report.contents import Contents, Eye, FollowedPlace, Place, VisitPair, visit_name
 from aocones.publish.report.panels import ImagePanel
 from aocones.publish.report.wording import (
     Badge,
     change_in_words,
     counted,
+    estimate,
     has_figures,
     joined,
     number,
@@ -22,6 +23,16 @@ from aocones.publish.report.wording import (
 
 if TYPE_CHECKING:
     from aocones.publish.report.changes import ChangePanel
+    from aocones.publish.report.courses import CoursePanel
+
+
+@dataclass(frozen=True)
+class Panels:
+    """All that the page holds. Each kind is in the order in which they need a look."""
+
+    images: Mapping[Place, ImagePanel]
+    changes: Mapping[VisitPair, ChangePanel]
+    courses: Mapping[FollowedPlace, CoursePanel]
 
 
 @dataclass(frozen=True)
@@ -34,49 +45,45 @@ class EyeSection:
     finding: str
     """Its main figures, in a few words."""
     badges: Sequence[Badge]
+    courses: Sequence[CoursePanel]
     changes: Sequence[ChangePanel]
     images: Sequence[ImagePanel]
     """The most doubtful first."""
 
 
-def eye_sections(
-    eyes: Sequence[Eye], images: Mapping[Place, ImagePanel], changes: Mapping[VisitPair, ChangePanel]
-) -> list[EyeSection]:
-    """One for each eye that has a panel. `images` are in the order in which they need a look."""
-    ranks = {place: rank for rank, place in enumerate(images)}
+def eye_sections(eyes: Sequence[Eye], panels: Panels) -> list[EyeSection]:
+    """One for each eye that has a panel."""
+    ranks = {place: rank for rank, place in enumerate(panels.images)}
     sections = []
     for eye in eyes:
-        own_images = [images[place] for place in sorted(ranks.keys() & eye.places, key=ranks.__getitem__)]
-        own_changes = [changes[pair] for pair in eye.pairs if pair in changes]
-        if own_images or own_changes:
-            sections.append(EyeSection(eye, _about(eye), _finding(eye), _badges(eye), own_changes, own_images))
+        courses = [panels.courses[each] for each in eye.courses if each in panels.courses]
+        changes = [panels.changes[each] for each in eye.pairs if each in panels.changes]
+        images = [panels.images[each] for each in sorted(ranks.keys() & eye.places, key=ranks.__getitem__)]
+        if courses or changes or images:
+            sections.append(EyeSection(eye, _about(eye), _finding(eye), _badges(eye), courses, changes, images))
     return sections
 
 
-def pictures_left_out(
-    contents: Contents, images: Mapping[Place, ImagePanel], changes: Mapping[VisitPair, ChangePanel]
-) -> str:
+def pictures_left_out(contents: Contents, panels: Panels) -> str:
     """Sentences on the pictures that the page has no room for. Empty if there are none."""
-    compared = sum(bool(pair.comparison.figures) for pair in contents.pairs)
+    compared, changes = sum(bool(pair.comparison.figures) for pair in contents.pairs), panels.changes.values()
     shares = {
+        "places that were followed have their maps": (
+            sum(all(each.jpeg for each in panel.pictures) for panel in panels.courses.values()),
+            len(contents.courses),
+        ),
+        "comparisons have their change maps": (sum(bool(each.map and each.map.jpeg) for each in changes), compared),
+        "comparisons can be flickered": (sum(any(visit.jpeg for visit in each.visits) for each in changes), compared),
         "images have their pictures": (
-            sum(any(each.jpeg for each in panel.pictures) for panel in images.values()),
+            sum(any(each.jpeg for each in panel.pictures) for panel in panels.images.values()),
             sum(bool(place.record) for place in contents.places),
-        ),
-        "comparisons have their change maps": (
-            sum(bool(each.map and each.map.jpeg) for each in changes.values()),
-            compared,
-        ),
-        "comparisons have a view that flickers": (
-            sum(any(visit.jpeg for visit in each.visits) for each in changes.values()),
-            compared,
         ),
     }
     if not (parts := [f"{shown:,} of {total:,} {what}" for what, (shown, total) in shares.items() if shown < total]):
         return ""
     return (
-        f"In this page, {'; '.join(parts)}. Those that most need a look come first. Links lead to the files of the "
-        "rest, unless those have been deleted."
+        f"So that this page opens quickly, {'; '.join(parts)}. Those that most need a look come first, and links lead "
+        "to the files of the rest."
     )
 
 
@@ -93,7 +100,10 @@ def _finding(eye: Eye) -> str:
     """The worst change, or else the range of its images. A mean would hide a lesion among healthy places."""
     if changes := [pair.comparison.figures for pair in eye.pairs if pair.comparison.figures]:
         worst = min(changes, key=lambda each: each.change_low_percent)
-        return f"{'change' if len(changes) == 1 else 'at worst'} {change_in_words(worst)}"
+        wholes = [each.course.regions[0].course for each in eye.courses]
+        rate = min((each.rate for each in wholes if each and each.rate), key=lambda each: each.low, default=None)
+        figure = estimate(rate.value, rate.low, rate.high, "+.1f", "% a year") if rate else change_in_words(worst)
+        return f"{'change' if len(wholes if rate else changes) == 1 else 'at worst'} {figure}"
     measured = [each for place in eye.places for each in (place.whole, *place.windows) if has_figures(each)]
     parts = []
     for figures, spec, unit in (
@@ -110,4 +120,6 @@ def _badges(eye: Eye) -> list[Badge]:
     statuses = (each.region.status for place in eye.places for each in (place.whole, *place.windows))
     kinds = Counter([*(verdict_badge(pair.comparison.verdict) for pair in eye.pairs), *map(status_badge, statuses)])
     badges = [replace(badge, text=f"{number(count, ',')} {badge.text}") for badge, count in kinds.items() if badge.link]
+    if growing := sum(lesion.course != "unchanged" for each in eye.courses for lesion in each.course.lesions):
+        badges.insert(0, Badge(counted(growing, "lesion"), "bad"))
     return sorted(badges, key=lambda badge: badge.tone != "bad")

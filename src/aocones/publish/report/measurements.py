@@ -6,7 +6,7 @@ from aocones.core.detection import Status
 from aocones.mosaic.meridians import MERIDIANS
 from aocones.mosaic.units import Unit
 from aocones.publish.findings import BothCases, Finding
-from aocones.publish.report.contents import Contents, visit_name
+from aocones.publish.report.contents import Contents, eye_name, visit_name
 from aocones.publish.report.tables import Cell, Column, Table, figure, table_of
 from aocones.publish.report.wording import (
     both_cases,
@@ -31,7 +31,7 @@ def summary_table(contents: Contents) -> Table:
         findings = sorted(findings, key=lambda each: each.region.status == Status.OK)[:MOST_ROWS]
     naming: list[Column[Finding]] = [
         Column("Image", lambda each: Cell(each.label, window_name(each), link=contents.link_to(each)), "name"),
-        Column("Subject", lambda each: Cell(joined(*map(each.columns.get, ("subject", "eye")), between=" ")), "text"),
+        Column("Subject", lambda each: Cell(eye_name(each.columns)), "text"),
         Column("Visit", lambda each: Cell(visit_name(each.columns)), "text"),
         Column("Group", lambda each: Cell(each.columns.get("group", "")), "text"),
     ]

@@ -8,6 +8,7 @@ from aocones.core.text import span_of
 from aocones.detection.card import ModelIdentity
 from aocones.mosaic.maps import NEAREST_CELLS
 from aocones.mosaic.norms import CREDIT
+from aocones.publish.cohort.text import describe_cohort, describe_saved_norm
 from aocones.publish.current import ImageResult
 from aocones.publish.findings import Finding
 from aocones.publish.report.wording import counted, size_of
@@ -37,9 +38,10 @@ def describe_methods(study: Study) -> str:
         sentences += _maps(study, study.run.sampling)
     if study.comparisons:
         from aocones.publish.changes.text import describe_comparisons
+        from aocones.publish.eyes.text import describe_eyes
 
-        sentences.append(describe_comparisons(study.comparisons))
-    return " ".join(filter(None, [*sentences, *_norms(study)]))
+        sentences += [describe_comparisons(study.comparisons), describe_eyes(study.eyes)]
+    return " ".join(filter(None, [*sentences, *_norms(study), *describe_cohort(study.cohort)]))
 
 
 def _detection(places: Sequence[Finding]) -> str:
@@ -117,6 +119,8 @@ def _corrections(images: Sequence[ImageResult]) -> list[str]:
     if graders := [name.casefold() for name in names if name != BY_HAND]:
         who = "A grader" if len(set(graders)) == 1 else f"One of {len(set(graders))} graders"
         sentences.append(f"{who} reviewed {len(graders):,} of the {kind}, whose figures are from the corrected marks.")
+    if settled := sum(bool(each.correction and each.correction.adjudicated_between) for each in images):
+        sentences.append(f"In {settled:,} of them, an adjudicator settled the differences between two graders.")
     return sentences
 
 
@@ -129,7 +133,7 @@ def _maps(study: Study, settings: MapSettings) -> list[str]:
             f"{len(maps):,}."
         )
     if sources := sorted({each.fovea.source for each in maps if each.fovea}):
-        phrases = {"given": "given", NOMINAL: "taken from the tiles' nominal positions"}
+        phrases = {"given": "given", NOMINAL: "taken from the tiles' nominal positions", "grader": "placed by a grader"}
         named = (phrases.get(source, f"taken as the {source}") for source in sources)
         sentences.append(f"The foveal centre was {' or '.join(named)}.")
     if study.profile:
@@ -139,7 +143,8 @@ def _maps(study: Study, settings: MapSettings) -> list[str]:
         sentences.append(
             f"Square windows {settings.window_um:g} µm wide were placed at {places}. A window was moved only off "
             "padding or retina that a grader had called hidden, by at most 10% of its eccentricity and 22.5° of "
-            "bearing, and never away from a possible lesion."
+            "bearing, and never away from a possible lesion"
+            + (", unless a grader moved it." if any(each.correction for each in study.images) else ".")
         )
     return sentences
 
@@ -148,7 +153,10 @@ def _norms(study: Study) -> list[str]:
     findings, sentences = [*study.summary, *study.profile], []
     if any(each.norm.percent for each in findings):
         sentences.append(f"Density was expressed as a percentage of a curve fitted to the histology of {CREDIT}.")
-    if any(each.norm.z_score for each in findings):
+    has_z_scores = any(each.norm.z_score for each in findings) or any(each.share_below for each in study.z_maps)
+    if has_z_scores and study.run.norm:
+        sentences.append(describe_saved_norm(study.run.norm))
+    elif has_z_scores:
         groups = sorted({each.columns["group"] for each in study.summary if each.is_control(study.run.controls)})
         sentences.append(
             "Z-scores set that percentage against the study's other subjects in the group "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aocones.formats.layout import MAPS, OVERLAYS
+from aocones.publish.cohort.z_maps import ZMap
 from aocones.publish.findings import Finding
 from aocones.publish.pictures import overlay
 from aocones.publish.pictures.chart import Plot
@@ -12,16 +13,16 @@ from aocones.publish.pictures.eccentricity import Sample, eccentricity_plot, has
 from aocones.publish.pictures.scale_bar import scale_bar
 from aocones.publish.pictures.voronoi import SIDE_COLOURS, draw_voronoi
 from aocones.publish.report.album import Album, Picture, files_among, hex_colour
-from aocones.publish.report.certainty import certainty as certainty
 from aocones.publish.report.contents import Place, visit_name
 from aocones.publish.report.measurements import density_interval, diameter_um, meridian_table, window_table
 from aocones.publish.report.tables import Cell, Table
 from aocones.publish.report.wording import both_cases, has_figures, joined, number, span
+from aocones.publish.study import Study
 from aocones.results.marks import current_marks
 from aocones.results.records import Record
 
-_MAIN_MEGABYTES, _OTHER_MEGABYTES = 5, 3
-"""Room for each image's overlay and density map; and for its other maps and its Voronoi cells."""
+_MAIN_SHARE = 0.7
+"""Of the room, for overlays and maps of density and z-scores. Other maps and Voronoi cells have the rest."""
 _MAP_SIDE = 1200
 _MAP_CAPTIONS = {"density": "Density", "spacing": "Spacing", "dark": "Dark cones", "diameter": "Diameter"}
 VORONOI_KEY = [
@@ -36,24 +37,28 @@ class ImagePanel:
     place: Place
     about: str
     """When and where it was taken, and with which other image."""
-    facts: Sequence[tuple[str, Cell]]
+    facts: list[tuple[str, Cell]]
     pictures: list[Picture] = field(default_factory=list)
     profile: Plot | None = None
     tables: Sequence[Table] = ()
 
 
-def image_panels(folder: Path, places: Sequence[Place], grader: str | None) -> dict[Place, ImagePanel]:
+def image_panels(folder: Path, study: Study, places: Sequence[Place], megabytes: float) -> dict[Place, ImagePanel]:
     """If there is no room for all the pictures, the first places get theirs."""
     mapped = sum(bool(place.whole.map) for place in places)
-    main = Album(folder, _MAIN_MEGABYTES, len(places) + mapped)
-    others = Album(folder, _OTHER_MEGABYTES, len(places) + mapped)
-    panels = {}
+    main = Album(folder, _MAIN_SHARE * megabytes, len(places) + mapped)
+    others = Album(folder, (1 - _MAIN_SHARE) * megabytes, len(places) + mapped)
+    panels, z_maps = {}, {each.stem: each for each in study.z_maps}
     for place in places:
         panels[place] = panel = ImagePanel(place, _about(place), list(_facts(place.whole)))
         if record := place.record:
             maps = list(_maps(folder, place.whole, record, main, others))
-            panel.pictures += [*maps[:1], *_overlays(folder, record, main), *maps[1:]]
-            if others.has_room and (voronoi := draw_voronoi(current_marks(folder, record, grader).found)):
+            if z_map := z_maps.get(record.stem):
+                panel.facts.append(("Below the controls' range", _share_below(z_map)))
+                if files := files_among(folder, *map(z_map.file, ("png", "svg", "tif"))):
+                    maps.insert(1, main.with_file(Picture("Against the controls", files), z_map.file("png"), _MAP_SIDE))
+            panel.pictures += [*maps[:2], *_overlays(folder, record, main), *maps[2:]]
+            if others.has_room and (voronoi := draw_voronoi(current_marks(folder, record, study.run.grader).found)):
                 panel.pictures.append(others.with_pixels(Picture(voronoi[0]), voronoi[1]))
             panel.profile = _profile(place)
             panel.tables = list(filter(None, (window_table(place.windows), meridian_table(place.bands))))
@@ -112,6 +117,12 @@ def _facts(finding: Finding) -> Iterator[tuple[str, Cell]]:
         yield "Peak density", Cell("withheld", finding.map.why_no_peak)
     elif finding.scale and finding.peak_density:
         yield "Peak density (/mm²)", Cell(number(finding.peak_density, ",.0f"))
+
+
+def _share_below(z_map: ZMap) -> Cell:
+    if z_map.share_below is None:
+        return Cell("withheld", z_map.withheld)
+    return Cell(both_cases(z_map.share_below, ".0%"), "of the map; 2.5% in an average healthy eye")
 
 
 def _overlays(folder: Path, record: Record, album: Album) -> Iterator[Picture]:

@@ -1,36 +1,42 @@
 """The report of a results folder: what needs attention, what the study found, and how each eye is."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from aocones.core.detection import Status
-from aocones.formats.layout import CHANGES, PROFILES, SUMMARY, WORKBOOK
-from aocones.publish.pictures.chart import Plot
+from aocones.formats.layout import REPORT, TABLES
 from aocones.publish.report.album import files_among
 from aocones.publish.report.attention import list_concerns
 from aocones.publish.report.contents import Contents, file_link
-from aocones.publish.report.eyes import eye_sections, pictures_left_out
+from aocones.publish.report.eyes import Panels, eye_sections, pictures_left_out
 from aocones.publish.report.measurements import summary_table
 from aocones.publish.report.methods import describe_methods
 from aocones.publish.report.page import render
 from aocones.publish.report.panels import VORONOI_KEY, image_panels, overlay_key
-from aocones.publish.report.study_plots import why_no_eccentricity_plot
+from aocones.publish.report.topics import Topic, plot_file, why_no_eccentricity_plot
 from aocones.publish.report.wording import counted, joined, size_of
 from aocones.publish.study import Study
 
-_TABLE_FILES = SUMMARY, WORKBOOK, PROFILES, CHANGES
+PICTURE_MEGABYTES = 8
+"""The room for pictures in one page. The time that a page takes to open grows with it."""
 
 
-def render_report(folder: Path, study: Study, contents: Contents, plots: Mapping[str, Plot]) -> bytes:
-    """`plots` are those of the whole study, by the names of their files without the ending."""
-    images = image_panels(folder, contents.shown_places, study.run.grader)
-    changes, comparisons, colours = {}, None, []
+def render_report(folder: Path, study: Study, contents: Contents, topics: Sequence[Topic]) -> bytes:
+    """The page links only to the files that `folder` holds."""
     if contents.pairs:
-        # A plain count starts sooner without it.
+        # A plain count starts sooner without the code that compares visits.
         from aocones.publish.report.changes import change_key, change_panels, change_table
+        from aocones.publish.report.courses import course_panels
 
-        changes = change_panels(folder, study, contents.shown_pairs)
+        panels = Panels(
+            image_panels(folder, study, contents.shown_places, 0.3 * PICTURE_MEGABYTES),
+            change_panels(folder, study, contents.shown_pairs, 0.45 * PICTURE_MEGABYTES),
+            course_panels(folder, contents.shown_courses, 0.25 * PICTURE_MEGABYTES),
+        )
         comparisons, colours = change_table(contents), change_key(study.pairs)
+    else:
+        panels = Panels(image_panels(folder, study, contents.shown_places, PICTURE_MEGABYTES), {}, {})
+        comparisons, colours = None, []
     return render(
         "report.html",
         title=folder.resolve().name,
@@ -38,17 +44,21 @@ def render_report(folder: Path, study: Study, contents: Contents, plots: Mapping
         is_simulated=any(place.whole.columns.get("source") == "simulated" for place in contents.places),
         contents=contents,
         concerns=list_concerns(study, contents),
-        plots=[(plot, files_among(folder, f"{name}.svg", f"{name}.png")) for name, plot in plots.items()],
+        topics=[
+            (each, files_among(folder, plot_file(each.name, "svg"), plot_file(each.name, "png"), each.table_file))
+            for each in topics
+        ],
+        cohort_notes=study.cohort.notes,
         why_no_plot=why_no_eccentricity_plot(contents),
-        eyes=eye_sections(contents.eyes, images, changes),
+        eyes=eye_sections(contents.eyes, panels),
         overlay_key=overlay_key(contents.shown_places),
         voronoi_key=VORONOI_KEY,
         change_table=comparisons,
         change_key=colours,
-        left_out=pictures_left_out(contents, images, changes),
+        left_out=pictures_left_out(contents, panels),
         summary_table=summary_table(contents),
         summary_rows=sum(1 + len(place.windows) for place in contents.places),
-        table_files=[(name, file_link(name)) for name in _TABLE_FILES if (folder / name).is_file()],
+        table_files=[(name, file_link(name)) for name in TABLES if name != REPORT and (folder / name).is_file()],
         methods=describe_methods(study),
     )
 

@@ -9,6 +9,7 @@ from aocones.publish.findings import BothCases, Finding
 
 if TYPE_CHECKING:
     from aocones.publish.changes.comparisons import ChangeFigures
+    from aocones.visits.lesions import Lesion
 
 Tone = Literal["bad", "doubt", "plain"]
 """There is no green: a good image of a diseased eye is not good news."""
@@ -25,10 +26,11 @@ class Badge:
 
 
 def number(value: float | None, spec: str = "") -> str:
-    """In the format `spec`, with a true minus sign and none on zero. Empty for None."""
+    """In the format `spec`, with a true minus sign, and no sign on zero. Empty for None."""
     if value is None:
         return ""
-    return format(abs(value) if not format(value, spec).strip("-+0.%") else value, spec).replace("-", "−")
+    text = format(value, spec)
+    return text.replace("-", "−") if text.strip("-+0.%") else text.lstrip("+-")
 
 
 def span(low: float | None, high: float | None, spec: str) -> str:
@@ -36,6 +38,11 @@ def span(low: float | None, high: float | None, spec: str) -> str:
     if low is None or high is None:
         return ""
     return " to ".join(dict.fromkeys((number(low, spec), number(high, spec))))
+
+
+def range_of(values: Sequence[float], spec: str) -> str:
+    """From the lowest to the highest."""
+    return span(min(values), max(values), spec)
 
 
 def both_cases(cases: BothCases | None, spec: str) -> str:
@@ -53,6 +60,16 @@ def change_in_words(figures: ChangeFigures) -> str:
     return estimate(
         figures.density_change_percent, figures.change_low_percent, figures.change_high_percent, "+.1f", "%"
     )
+
+
+def lesion_area(lesion: Lesion, visit: int) -> str:
+    """With its unit, up to the area that holds if the ungradable retina beside it is lost."""
+    own, bound = lesion.visits[visit], "at least " if lesion.is_cut else ""
+    if own.area_px is None:
+        return "not shown"
+    if own.area_mm2 is None:
+        return f"{bound}{own.area_px:,.0f} px²"
+    return f"{bound}{span(own.area_mm2, own.area_if_lost_mm2 or own.area_mm2, '.5f')} mm²"
 
 
 def counted(count: int, one: str, several: str = "") -> str:
@@ -109,6 +126,6 @@ def remarks(finding: Finding) -> str:
         figures.why_no_profiles if figures else "",
         finding.place_note if lacks_controls(finding) else finding.norm_note,
         finding.image.record.why_unpaired if finding.image and finding.is_whole_image else "",
-        f"{correction.review} by {correction.grader}" if correction else "",
+        f"{finding.review} by {correction.grader}" if correction and finding.review else "",
         between="; ",
     )
