@@ -35,7 +35,7 @@ class Tab(ABC):
         deadline = time.monotonic() + HUNG_S
         while not (value := self.run(condition)):
             assert time.monotonic() < deadline, f"never {condition}; the page says {self.run(_NOTICES)!r}"
-            time.sleep(0.01)
+            time.sleep(0.025)
         return value
 
     def text(self, selector):

@@ -121,7 +121,7 @@ def chromium(browser):
     return browsers.Chromium(browser)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def firefox():
     with browsers.firefox() as started:
         yield started

@@ -95,7 +95,9 @@ def test_an_adjudicator_starts_from_what_both_have_and_gets_either_graders_resul
 @given(some_edits, some_edits, some_edits, st.randoms())
 def test_an_adjudicators_own_edits_and_any_choices_double_no_cone(first, second, own, random):
     adjudication = edited(Adjudication(edited(Grading(START), first), edited(Grading(START), second)), own)
-    following(adjudication, [(number, random.choice([0, 1, None])) for number in range(len(adjudication.differences))])
+    for number in range(len(adjudication.differences)):
+        with suppress(InputError):
+            following(adjudication, [(number, random.choice([0, 1, None]))])
     places = [place for place, _ in result_of(adjudication)[0]]
     assert len(set(places)) == len(places)
 
@@ -106,6 +108,9 @@ def test_two_marks_on_one_cone_and_two_outlines_of_one_vessel_are_not_many_diffe
     adjudication = Adjudication(edited(Grading(START), first), edited(Grading(START), second))
     assert [(each.kind, each.says) for each in adjudication.differences] == [("area", ("hidden", "gradable"))]
     assert adjudication.cones.added.tolist() == [[10.5, 9.5]]
+    with pytest.raises(InputError, match="as if its cones were lost"):
+        following(adjudication, [(0, None)])
+    assert following(edited(adjudication, first[1:]), [(0, None)]).choices == {0: None}
 
 
 def test_the_tables_hold_the_settled_result_once_it_is_accepted_and_say_so(grade, run, table, results):

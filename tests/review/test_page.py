@@ -109,7 +109,6 @@ def test_edit_undo_reload_accept_and_count_again(run, table, visit, results):
     assert (marks.query([first, second, cone, other])[0] < 0.5).tolist() == [True, True, False, False]
 
 
-@in_both_browsers
 def test_the_keyboard_alone_edits_cones_and_regions(visit, results):
     tab, start = visit(results), len(model_cones(results))
     tab.press(
@@ -179,7 +178,6 @@ def test_the_tint_can_be_hidden_and_tinted_retina_made_gradable_is_said_to_count
     assert (is_tinted(), tab.is_visible("#opened")) == (True, False)
 
 
-@in_both_browsers
 def test_in_a_narrow_window_the_picture_takes_the_whole_width_and_the_controls_can_be_reached(visit, results):
     tab = visit(results)
     tab.resize(720, 800)

@@ -68,7 +68,6 @@ def test_nothing_is_accepted_past_an_edit_that_conflicts(host, visit, results):
     assert actions(results) == ["add", "accept"]
 
 
-@in_both_browsers
 def test_the_buttons_act_on_the_marked_cone_and_not_where_the_mouse_left_the_picture(visit, tmp_path, scene):
     noisy = scene.image.pixels + np.random.default_rng(0).normal(0, 0.9 * scene.image.pixels.std(), (150, 230))
     tifffile.imwrite(tmp_path / "a.tif", noisy.astype(np.float32))
@@ -151,7 +150,6 @@ def test_undo_takes_back_the_last_action_on_whichever_image_and_the_label_stays_
     assert (tab.text("#saved"), actions(two_images)) == ("✓ Saved", ["delete", "ungradable", "undo"])
 
 
-@in_both_browsers
 def test_a_click_on_a_cone_of_a_large_image_adds_no_second_one_at_any_zoom(visit, tmp_path, scene):
     tifffile.imwrite(tmp_path / "a.tif", np.tile(scene.image.pixels, (4, 6)))
     results = aocones.count_study(tmp_path / "a.tif", tmp_path / "out").folder

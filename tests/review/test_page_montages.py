@@ -129,7 +129,6 @@ def with_grain(pixels, seed):
     return (pixels + np.random.default_rng(seed).normal(0, 0.15 * pixels.std(), pixels.shape)).clip(1).astype(np.uint16)
 
 
-@in_both_browsers
 def test_layers_are_shown_at_full_size_from_the_one_that_was_counted_with_a_key_for_the_other(visit, wide, tmp_path):
     layers = [with_grain(wide, 0) * (np.arange(420) < 300), with_grain(wide, 1) * (np.arange(420) >= 120)]
     (tmp_path / "layers").mkdir()

@@ -12,6 +12,7 @@ from aocones.core.window import Window
 from aocones.results.grading.areas import GraderLabel
 from aocones.results.grading.cones import COUNTED, Fate
 from aocones.results.grading.differences import Difference, start_from_shared
+from aocones.results.grading.extents import touches
 from aocones.results.grading.lines import Edit
 from aocones.results.grading.replay import Grading, Step
 from aocones.results.grading.verdicts import WindowReview, moves_in, rejection_in
@@ -69,6 +70,8 @@ class Adjudication(Grading):
         step, difference = Step(edit), self._difference(edit)
         if self.review == "rejected":
             raise InputError("the image is rejected; undo that first")
+        if edit.side is None and difference.area and not self._has_own_edit_in(difference.bounds):
+            raise InputError("that would leave the area empty, as if its cones were lost; follow a grader or edit it")
         if edit.side is None or difference.kind == "places":
             return step
         if difference.kind == "class":
@@ -84,6 +87,9 @@ class Adjudication(Grading):
         fates[self._would_double(numbers, fates)] = Fate.GONE
         step.cones.append(self.cones.plan(numbers, fates))
         return step
+
+    def _has_own_edit_in(self, window: Window) -> bool:
+        return any(each.difference is None and each.changes_marks and touches(each, window) for each in self.standing)
 
     def _others_in(self, difference: Difference, side: int) -> tuple[Array, Array]:
         """The undisputed cones in a disputed area, and the fates that the side's labels leave them."""

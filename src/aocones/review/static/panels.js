@@ -46,7 +46,6 @@ function showFigures() {
   element("count").textContent = figure(shown.count);
   element("density").textContent = figure(shown.density);
   element("density-if-lost").textContent = figure(shown.densityIfLost);
-  element("if-lost").hidden = figure(shown.densityIfLost) === figure(shown.density);
   element("spacing").textContent = shown.spacing ? `${figure(shown.spacing, 2)} ${shown.spacingUnit}` : "–";
   element("spacing-name").textContent = shown.spacingIsLocal ? "Spacing nearby" : "Spacing";
   element("gradable").textContent = share(shown.gradable, 0);
