@@ -219,3 +219,15 @@ def test_the_windows_of_a_rejected_montage_have_no_count(grade, run, table, tmp_
     grade(results, "first", {"action": "ungradable", "reason": "blur"})
     assert run("report", results).status == 0
     assert [(row["count"], row["imaged_density_per_mm2"]) for row in table(results / "summary.csv")] == [("", "")] * 2
+
+
+def test_layers_that_an_earlier_format_counted_are_shown_from_their_preview_and_say_so(tmp_path, scene):
+    (tmp_path / "layers").mkdir()
+    for number, shown in enumerate((np.arange(230) < 150, np.arange(230) >= 80)):
+        tifffile.imwrite(tmp_path / f"layers/{number}.tif", scene.image.pixels.clip(1) * shown)
+    results = aocones.map_study(tmp_path / "layers", tmp_path / "out", layers=True).folder
+    (results / "areas/layers.npz").unlink()
+    gallery = Gallery(results, read_records(results)[0].model_copy(update={"is_outdated": True}))
+    square = cv2.imdecode(np.frombuffer(gallery.square("own", 0, 0, 0), np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert np.corrcoef(square.ravel(), scene.image.pixels.ravel())[0, 1] > 0.75
+    assert "a quarter of its size" in gallery.contents()["captions"]["own"]

@@ -2,6 +2,7 @@
 
 import mimetypes
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -261,3 +262,13 @@ def test_an_image_whose_file_is_gone_says_so_and_cannot_be_accepted(host, engine
     tab.press("Enter")
     tab.says("#message", "Look at this image first")
     assert logged(results) == []
+
+
+def test_a_released_edit_log_opens_whole_in_the_page_and_its_grader_goes_on(table, visit, tmp_path):
+    results = shutil.copytree(Path(__file__).parents[1] / "formats/1", tmp_path / "stored") / "results"
+    ((row,), (log,)) = table(results / "summary.csv"), results.glob("edits/*/*.jsonl")
+    before, tab = log.read_bytes(), visit(results, grader=row["grader"])
+    assert (tab.text("#count"), tab.text("#queue small")) == (row["count"], "accepted")
+    tab.press("z")
+    tab.says("#message", "Undone: accepting the image")
+    assert log.read_bytes().startswith(before)

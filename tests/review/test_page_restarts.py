@@ -65,9 +65,9 @@ def test_edits_wait_in_sight_while_the_server_is_away_and_are_sent_when_it_is_ba
     assert [edit["cone"] for edit in logged(two_images)[2:4]] == [len(xy) + 1, number]
 
 
-def test_leaving_warns_and_what_a_closed_tab_left_waiting_is_sent_by_the_next(host, visit, results):
+def test_leaving_warns_and_what_a_closed_tab_left_waiting_is_sent_by_another(host, visit, results):
     session, xy = host(results), model_cones(results)
-    tab = visit(session.address)
+    tab, other = visit(session.address), visit(session.address)
     session.close()
     tab.click(tab.on_screen(gaps(xy, 1)[0]))
     tab.shows("#saved", "1 edit waiting")
@@ -75,6 +75,8 @@ def test_leaving_warns_and_what_a_closed_tab_left_waiting_is_sent_by_the_next(ho
         tab.page.close(run_before_unload=True)
     assert warning.value.type == "beforeunload"
     warning.value.accept()
+    other.shows("#saved", "1 edit waiting")
+    other.close()
     visit(results).shows("#count", len(xy) + 1)
     assert actions(results) == ["add"]
 

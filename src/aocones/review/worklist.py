@@ -74,7 +74,8 @@ class Worklist:
     def _progress_in(self, log: EditLog, record: Record) -> Progress:
         done = log.done
         windows: Mapping[str, Window] = windows_after(done, Edits(self._results, record))
-        finished = sum(review_of_window(done, window).review in FINISHED for window in windows.values())
+        judged = windows.values() if any(edit.is_verdict for edit in done) else ()
+        finished = sum(review_of_window(done, window).review in FINISHED for window in judged)
         return Progress(len(log.edits), review_of(done), len(windows), finished)
 
     def _gradings_of(self, record: Record) -> tuple[Adjudged, ...]:

@@ -11,16 +11,18 @@ import { levelsOf, picturesOnShow } from "./viewing.js";
 
 // These change what lies under the marks, which is slow to paint.
 const OF_BACKDROP = [
-  "code", "sitting", "problem", "about", "facts", "size", "centre", "zoom", "picture", "beside", "levels", "showTint", "side",
+  "code", "sitting", "problem", "about", "size", "centre", "zoom", "picture", "beside", "levels", "showTint", "side",
 ];
 const OF_MARKS = [
-  "images", "marks", "window", "near", "outbox", "landed", "refusals", "marker", "keysUseMarker", "outline", "held",
+  "images", "facts", "marks", "window", "near", "outbox", "landed", "refusals", "marker", "keysUseMarker", "outline", "held",
   "difference", "showMarks", "showCells",
 ];
 // From this zoom on, single pixels are shown as squares.
 const BLOCKY_ZOOM = 12;
 const panes = ["view", "beside"].map((id) => ({ canvas: element(id), backdrop: document.createElement("canvas") }));
-let [isDue, isBackdropDue] = [false, true];
+let [isDue, isBackdropDue, paintedTint] = [false, true, null];
+
+const tintVersion = () => loaded("facts") && `${state.facts.basis} ${state.facts.areasVersion}`;
 
 export function startDrawing() {
   const { canvas } = panes[0];
@@ -51,6 +53,7 @@ function redraw() {
 function draw() {
   isDue = false;
   if (!openImage()) return;
+  isBackdropDue ||= paintedTint !== tintVersion();
   const shown = picturesOnShow().map((picture, at) => {
     const pane = panes[at];
     if (isBackdropDue) pane.outcome = paintBackdrop(penOf(pane.backdrop), picture);
@@ -60,7 +63,7 @@ function draw() {
     drawLandmarks(pen);
     return pane.outcome ?? {};
   });
-  isBackdropDue = false;
+  [isBackdropDue, paintedTint] = [false, tintVersion()];
   const isDrawn = shown.every(({ isComplete }) => isComplete) && isUpToDate() && Boolean(loaded("facts") && loaded("marks"));
   panes[0].canvas.setAttribute("aria-busy", !isDrawn);
   update({ isDrawn, pictureError: shown.find(({ error }) => error)?.error ?? "" });
@@ -88,10 +91,9 @@ function paintBackdrop(pen, picture) {
     pen.globalCompositeOperation = "source-over";
   }
   adjustLevels(pen, levelsOf(picture));
-  const facts = loaded("facts");
   // Another tile or visit may well show what this image does not.
-  if (state.showTint && facts && (picture === "own" || picture === "paired")) {
-    const tint = { what: "tint", parameters: { side: state.side }, version: `${facts.basis} ${facts.areasVersion}` };
+  if (state.showTint && tintVersion() && (picture === "own" || picture === "paired")) {
+    const tint = { what: "tint", parameters: { side: state.side }, version: tintVersion() };
     const { isComplete, error } = drawSquares(pen, tint, level, repaint);
     outcome = { isComplete: outcome.isComplete && isComplete, error: outcome.error || error };
   }

@@ -76,7 +76,8 @@ function settle(entry, { did, nothing, image }) {
   if (isStep) tell(`${entry.edit.action === "undo" ? "Undone" : "Redone"}: ${describe(did)}`);
 }
 
-// A tab holds a lock for as long as it is open. What a closed tab left waiting is taken over by the next to be opened.
+// A tab holds a lock for as long as it is open. What a closed tab left waiting is taken over by another,
+// or by the next to be opened.
 async function keepInBrowser() {
   const prefix = `unsaved ${await reviewName()} `;
   const keep = () => {
@@ -89,15 +90,18 @@ async function keepInBrowser() {
     }
   };
   await new Promise((held) => navigator.locks.request(prefix + tab, () => new Promise(held)));
-  const others = Object.keys(localStorage).filter((key) => key.startsWith(prefix));
   watch(["outbox", "refusals"], keep);
   keep();
-  for (const key of others) {
-    // A tab that is being loaded again may not have let go yet.
-    navigator.locks.request(key, { signal: AbortSignal.timeout(5000) }, () => {
+  const awaited = new Set([prefix + tab]);
+  const takeOverWhenClosed = (key) => {
+    if (!key?.startsWith(prefix) || awaited.has(key)) return;
+    awaited.add(key);
+    navigator.locks.request(key, () => {
       const left = JSON.parse(localStorage.getItem(key) ?? "null");
       if (left) update({ outbox: [...state.outbox, ...left.outbox], refusals: [...state.refusals, ...left.refusals] });
       localStorage.removeItem(key);
-    }).catch(() => {});
-  }
+    });
+  };
+  Object.keys(localStorage).forEach(takeOverWhenClosed);
+  addEventListener("storage", ({ key }) => takeOverWhenClosed(key));
 }
