@@ -31,21 +31,16 @@ NOTE_EDITS = """(() => {
 })()"""
 
 
-def kill(server):
-    server.kill()
-    server.wait()
-
-
 @in_both_browsers
-def test_edits_wait_in_sight_while_the_server_is_away_and_are_sent_when_it_is_back(serve, visit, two_images):
-    server, address = serve(two_images)
-    tab = visit(address)
+def test_edits_wait_in_sight_while_the_server_is_away_and_are_sent_when_it_is_back(host, visit, two_images):
+    session = host(two_images)
+    tab = visit(session.address)
     xy = model_cones(two_images, image := "ab".index(tab.text("#name")[0]))
     kept, dropped = gaps(xy, 2)
     number, cone = cone_near(two_images, (100, 70), image)
     tab.look()
     assert not tab.warns_on_leaving
-    kill(server)
+    session.close()
     tab.click(tab.on_screen(kept))
     tab.click(tab.on_screen(dropped))
     tab.click(tab.on_screen(dropped), "right")
@@ -57,7 +52,7 @@ def test_edits_wait_in_sight_while_the_server_is_away_and_are_sent_when_it_is_ba
     tab.press(".")
     assert (tab.text("#count"), tab.text("#density"), tab.text("#verdict")) == ("–", "–", "")
 
-    assert serve(two_images)[1] == address
+    assert host(two_images).address == session.address
     tab.settle()
     assert (tab.texts("#queue small"), tab.warns_on_leaving) == (["accepted", "to do"], False)
     assert tab.text("#count") == str(len(model_cones(two_images, 1 - image)))
@@ -146,8 +141,9 @@ def test_each_grader_and_role_has_its_own_secret_and_a_port_in_use_gives_a_new_o
     assert (state_folder / "aocones/addresses").stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP], ids=lambda stop: stop.name)
 def test_stopping_the_command_brings_the_tables_up_to_date(table, serve, visit, results, stop):
+    """The test of random edits ends with SIGTERM."""
     server, address = serve(results)
     tab, count = visit(address), len(model_cones(results))
     tab.click(tab.on_screen(cone_near(results, (100, 70))[1]), "right")
