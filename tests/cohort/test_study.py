@@ -171,7 +171,9 @@ def followed(tmp_path_factory):
         later = random.normal(first.mean(), 500, first.shape)
         if radius:
             later = np.where(np.hypot(*(np.indices(first.shape) - 85)) < radius, np.quantile(first, 0.05), first)
-            lost.append(100 * np.mean(np.hypot(*(scene.points.xy - 85).T) < radius))
+            # The cones within 0.8 spacings of the edge are not compared.
+            compared = scene.points.xy[(np.abs(scene.points.xy - 84.5) < 85 - 8).all(axis=1)]
+            lost.append(100 * np.mean(np.hypot(*(compared - 85).T) < radius))
         images = [(2024, first)] * (3 if number == 0 else 2) + [(2026, later)]
         for copy, (year, pixels) in enumerate(images):
             name, noisy = f"{number}-{copy}.tif", pixels + random.normal(0, 900, first.shape)
@@ -184,7 +186,7 @@ def test_the_rate_follows_the_paired_changes_and_spans_an_eye_that_shows_nothing
     results, lost = followed
     [rate] = results.cohort.itertuples()
     assert rate.estimate == pytest.approx(results.changes.density_change_percent.mean() / 2, rel=0.01)
-    assert rate.estimate == pytest.approx(-np.mean(lost) / 2, rel=0.2)
+    assert rate.estimate == pytest.approx(-np.mean(lost) / 2, rel=0.08)
     assert rate.estimate_if_lost == pytest.approx((3 * rate.estimate - 50) / 4, abs=0.5)
     assert (rate.subjects, rate.unreadable_rows) == (4, 1)
     assert "spans both fits" in " ".join(describe_cohort(results.study.cohort))

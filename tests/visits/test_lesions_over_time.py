@@ -146,7 +146,12 @@ def test_a_huge_image_tells_blur_from_loss_by_its_full_size_pixels(follow, mosai
 @given(st.lists(st.floats(-50, 50), min_size=3, max_size=8), st.floats(0.1, 5))
 def test_a_rate_is_the_regression_slope_with_its_error_or_more(values, least_error):
     years = np.arange(len(values)) ** 1.3
-    rate, line = fit_rate(years, values, values, least_error), stats.linregress(years, values)
+    rate, line = fit_rate(years, values, values, (least_error, least_error)), stats.linregress(years, values)
     assert rate.value == pytest.approx(line.slope, abs=1e-9)
     least = max(1.96 * np.nan_to_num(line.stderr), least_error / np.sqrt(len(years) * years.var()))
     assert (rate.high - rate.value, rate.value - rate.low) == pytest.approx((least, least), abs=1e-5)
+
+
+def test_a_rate_keeps_the_wider_side_of_its_visits_limits():
+    rate = fit_rate(np.array([0, 1, 2]), [0, 1, 2], [0, 1, 2], (2 * 2**0.5, 0.5 * 2**0.5))
+    assert (rate.low, rate.value, rate.high) == pytest.approx((-1, 1, 1.5))

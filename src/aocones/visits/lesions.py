@@ -139,10 +139,10 @@ class _Finder:
         years = series.years[[at for at in known if at >= start]]
         areas, most = np.array([each for at, each in known.items() if at >= start], float).T
         error = _OUTLINE_ERROR * series.spacing_px * perimeter_px * mm2_a_px
-        if (growth := fit_rate(years, areas.tolist(), most.tolist(), error)) is None:
+        if (growth := fit_rate(years, areas.tolist(), most.tolist(), (error, error))) is None:
             return None, None, f"growth needs two visits that show the lesion, {12 * SHORTEST_YEARS:g} months apart"
         root_error = float(np.sqrt(areas.max() + error) - np.sqrt(areas.max()))
-        return growth, fit_rate(years, np.sqrt(areas).tolist(), np.sqrt(most).tolist(), root_error), ""
+        return growth, fit_rate(years, np.sqrt(areas).tolist(), np.sqrt(most).tolist(), (root_error, root_error)), ""
 
     def _thinning(self, visit: int, box: Box, squares: Mask) -> Thinning | None:
         if not visit:

@@ -21,16 +21,16 @@ class Rate:
     visits: int
 
 
-def fit_rate(years: Array, values: Sequence[float], other_case: Sequence[float], least_error: float) -> Rate | None:
+def fit_rate(years: Array, values: Sequence[float], other_case: Sequence[float], least_errors: tuple[float, float]) -> Rate | None:
     """The least-squares slope of `values`. None if the `years` span too short a time.
 
     Its limits also hold the slope of `other_case`: the values if unsettled cones are lost. A few points can lie on a
-    line by luck, so the 95% error of one visit is taken to be at least `least_error`.
+    line by luck, so the 95% error of one visit is taken to be at least `least_errors`: downwards and upwards.
     """
     if len(years) < 2 or np.ptp(years) < SHORTEST_YEARS:
         return None
     slope, intercept = np.polyfit(years, values, 1).tolist()
     scatter = np.sqrt(np.sum((values - slope * years - intercept) ** 2) / max(len(years) - 2, 1))
-    margin = max(least_error, 1.96 * float(scatter)) / float(np.linalg.norm(years - years.mean()))
+    down, up = (np.maximum(least_errors, 1.96 * scatter) / np.linalg.norm(years - years.mean())).tolist()
     other = float(np.polyfit(years, other_case, 1)[0])
-    return Rate(slope, min(slope, other) - margin, max(slope, other) + margin, len(years))
+    return Rate(slope, min(slope, other) - down, max(slope, other) + up, len(years))

@@ -142,5 +142,6 @@ def _rate(series: Series, balances: Mapping[int, Balance]) -> Rate | None:
         return None
     percents, worst = zip((0, 0), *((each.percent, each.worst_percent) for each in usable.values()), strict=True)
     # The limits are of a difference of two visits.
-    error = max(each.interval_percent[1] - each.percent for each in usable.values()) / 2**0.5
-    return fit_rate(series.years[[0, *usable]], percents, worst, error)
+    down = max(each.worst_percent - each.interval_percent[0] for each in usable.values()) / 2**0.5
+    up = max(each.interval_percent[1] - each.percent for each in usable.values()) / 2**0.5
+    return fit_rate(series.years[[0, *usable]], percents, worst, (down, up))
