@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,21 +17,30 @@ from aocones.publish.report import wording
 
 def render(template: str, **values: object) -> bytes:
     """The page that one of our templates gives for these values."""
+    style, script = (_own_file(f"report.{kind}") for kind in ("css", "js"))
+    # The page runs this script and no other, even if a user's text were to get into it unescaped.
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = (
+        _templates().get_template(template).render(version=VERSION, style=style, script=script, digest=digest, **values)
+    )
+    return page.encode(errors="backslashreplace")
+
+
+@cache
+def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("aocones.publish.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        # Optimising a template takes longer than it saves.
+        optimized=False,
     )
     templates.filters |= {"number": wording.number, "counted": wording.counted, "with_settings": _with_settings}
     templates.filters |= {"line_path": _line_path, "band_path": _band_path}
     templates.globals |= {"wording": wording, "no_figure_place": f"{1 - NO_FIGURE_HEIGHT:.0%}"}
-    style, script = (_own_file(f"report.{kind}") for kind in ("css", "js"))
-    # The page runs this script and no other, even if a user's text were to get into it unescaped.
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = templates.get_template(template).render(version=VERSION, style=style, script=script, digest=digest, **values)
-    return page.encode(errors="backslashreplace")
+    return templates
 
 
 def _own_file(name: str) -> Markup:
