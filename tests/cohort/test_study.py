@@ -202,3 +202,10 @@ def test_same_day_repeats_give_the_repeatability_and_a_trials_size(followed, tab
     assert sizes
     assert all(int(row["subjects_per_arm"]) < int(row["subjects_per_arm_if_lost"]) for row in sizes)
     assert aocones.open_results(results.folder).trial_sizes.equals(results.trial_sizes)
+
+
+def test_the_report_shows_a_z_score_map_and_its_share_below_the_controls(mapped):
+    page, lesion = (mapped.folder / "report.html").read_text("utf-8"), mapped.study.z_maps[-1]
+    assert (lesion.label, page.count('alt="Against the controls"')) == ("Lesion.tif", 1)
+    assert all(f'href="{lesion.file(ending)}"' in page for ending in ("png", "svg", "tif"))
+    assert f"range</dt><dd>{lesion.share_below.hidden:.0%}" in page

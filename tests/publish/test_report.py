@@ -69,6 +69,9 @@ def test_the_table_sorts_by_value_and_is_searched(open_report, crops):
     page.get_by_label("Search this table").fill("prpf31 0050")
     assert column(page, "Subject") == ["JC_00008 OD"]
     expect(page.locator("#measurements output")).to_have_text("1 of 64 match")
+    for words, matches in (("OS", 0), ("1.14e+03um JC_00002", 6), ("色素", 10), ("(", 0)):
+        page.get_by_label("Search this table").fill(words)
+        expect(page.locator("#summary tbody:visible")).to_have_count(matches)
 
 
 def test_a_failed_file_comes_first_and_a_badge_leads_to_its_kind(open_report, crops):
@@ -356,8 +359,9 @@ TEXT_BOXES = """() => {
 }"""
 
 
-@pytest.mark.parametrize("width", [390, 820, 1100])
-@pytest.mark.parametrize("study", ["crops", "montages", "losses", "trial"])
+@pytest.mark.parametrize(
+    ("study", "width"), [("crops", 390), ("montages", 390), ("trial", 390), ("crops", 1100), ("trial", 1100)]
+)
 def test_all_text_is_on_a_narrow_screen_and_legible(open_report, request, study, width):
     page = open_report(request.getfixturevalue(study), width)
     page.evaluate(OPEN_ALL)

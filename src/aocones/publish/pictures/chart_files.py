@@ -106,7 +106,7 @@ def _draw_points(axes: Axes, points: Sequence[Point], style: Style) -> None:
         places, low, high = zip(*spans, strict=True)
         axes.vlines(places, low, high, style.colour, lw=1, alpha=0.8)
     hollow: dict[str, Any] = {"mfc": "white"} | ({"marker": "o", "ms": 3.5} if style.marker == "dot" else {})
-    for is_ok, changes in ((True, {}), (False, hollow)):
+    for is_ok, changes in ((False, hollow), (True, {})):
         if own := [(each.x, each.y) for each in points if each.y is not None and each.is_ok == is_ok]:
             axes.plot(*zip(*own, strict=True), **look | changes)
     if blank := [each.x for each in points if each.y is None]:

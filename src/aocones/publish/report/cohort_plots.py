@@ -23,7 +23,7 @@ def rate_plot(rates: Sequence[Estimate], styles: Mapping[str, Style]) -> Plot | 
         for each in _series([(at, figure, 1)], styles.get(name, Style()))
     ]
     chart = Chart(
-        "Group", "Change in density a year (%)", series, categories=[name if fits else "" for name in figures]
+        "Group", "Change in density a year (%)", series, level=0, categories=[name if fits else "" for name in figures]
     )
     return Plot([chart], _key(list(figures), styles, series))
 

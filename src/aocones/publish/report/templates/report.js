@@ -20,10 +20,12 @@ function search(input) {
   const list = document.getElementById(input.dataset.searches);
   const items = [...(list.tBodies ?? list.children)];
   const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
+  // A word must begin where one does, or "OS" would find every loss.
+  const patterns = words.map((word) => new RegExp(`(?<![a-z])${word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`));
   for (const item of items) {
     // Cells are read one by one, or the end of one and the start of the next would make a word.
     item.words ??= all("td, summary > *, .name", item).map((part) => part.textContent).join(" ").toLowerCase();
-    item.hidden = !words.every((word) => item.words.includes(word));
+    item.hidden = !patterns.every((pattern) => pattern.test(item.words));
   }
   const found = items.filter((item) => !item.hidden).length;
   input.nextElementSibling.value = words.length ? `${found} of ${items.length} match` : "";
