@@ -130,11 +130,7 @@ def _finding_row(finding: Finding, comparisons: Mapping[str, Comparison]) -> Row
 
 
 def _review_columns(finding: Finding) -> Row:
-    """A window has a review of its own. A band has that of its image."""
-    correction = finding.image.correction if finding.image else None
-    review = correction.review if correction else ""
-    if correction and finding.window and not finding.is_rejected:
-        review = correction.windows.get(finding.window.name, "")
+    correction, review = finding.image.correction if finding.image else None, finding.review
     if not (correction and review):
         return {} if finding.is_band else {"review": ""}
     row: Row = {"review": review, "grader": correction.grader}
