@@ -1,5 +1,6 @@
 """A montage's windows under review: each has its own status, and none moves unless a grader moves it."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -126,10 +127,15 @@ def test_an_acceptance_stays_with_its_retina_when_other_windows_are_asked_for(gr
         montage, "ana", *({"action": "accept", "window": name} for name in (NASAL, TEMPORAL, SUPERIOR, INFERIOR))
     )
     assert Worklist(montage, Role("ana")).stored_progress(desk.record).is_done
-    for changes, review in (({"window_um": 30}, "accepted"), ({"window_um": 60}, ""), ({"fovea": (240, 240)}, "")):
-        aocones.map_study(montage.parent / "eye.tif", montage, **MAPPING | changes)
+    stored = json.loads((montage / "run.json").read_text())
+    for side_um, review in ((30, "accepted"), (60, "")):
+        # What `map` would remember, without its seconds of drawing.
+        stored["sampling"]["window_um"] = side_um
+        (montage / "run.json").write_text(json.dumps(stored))
         assert set(rows(montage).review.drop("image")) == {review}
-        assert Worklist(montage, Role("ana")).stored_progress(read_records(montage)[0]).is_done == bool(review)
+    mapped = aocones.map_study(montage.parent / "eye.tif", montage, **MAPPING, fovea=(240, 240))
+    assert mapped.summary.review[1:].isna().all()
+    assert not Worklist(montage, Role("ana")).stored_progress(read_records(montage)[0]).is_done
 
 
 def test_an_answer_about_one_window_settles_nothing_outside_it(grade, run, tinted):

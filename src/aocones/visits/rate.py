@@ -21,7 +21,9 @@ class Rate:
     visits: int
 
 
-def fit_rate(years: Array, values: Sequence[float], other_case: Sequence[float], least_errors: tuple[float, float]) -> Rate | None:
+def fit_rate(
+    years: Array, values: Sequence[float], other_case: Sequence[float], least_errors: tuple[float, float]
+) -> Rate | None:
     """The least-squares slope of `values`. None if the `years` span too short a time.
 
     Its limits also hold the slope of `other_case`: the values if unsettled cones are lost. A few points can lie on a
