@@ -102,14 +102,16 @@ def test_a_colour_means_the_same_density_in_every_map(scene, tmp_path):
     assert (drawn[0][0] == drawn[1][0], "250,000" in drawn[0][0], drawn[0][1] > drawn[1][1] + 60) == (True,) * 3
 
 
-def test_a_small_lesion_in_a_large_montage_is_outlined_and_single_missing_cones_are_not():
+def test_a_small_lesion_in_a_large_montage_is_outlined_and_single_missing_cones_and_smeared_edges_are_not():
     rng, shape, lesion = np.random.default_rng(0), (2600, 3000), (2105.0, 730.0)
     rows, columns = np.indices((300, 300)).reshape(2, -1)
     xy = 10 * np.column_stack([columns + rows % 2 / 2, rows * 0.866]) + rng.uniform(0, 2, (len(rows), 2))
-    xy = xy[(np.hypot(*(xy - lesion).T) > 26) & (rng.random(len(xy)) > 0.05) & (xy[:, 0] > 300)]
+    xy = xy[(np.hypot(*(xy - lesion).T) > 26) & (rng.random(len(xy)) > 0.05) & (xy[:, 0] > 400)]
     imaged = np.broadcast_to(np.arange(shape[1]) > 300, shape)
+    # A smeared edge lies between the padding and the cones.
+    gradable = np.broadcast_to(np.arange(shape[1]) > 400, shape)
     found = Detection(
-        Points(xy, shape, 0.5), np.ones(len(xy)), np.full(len(xy), 10.0), None, Areas(imaged, imaged), Status.OK, ""
+        Points(xy, shape, 0.5), np.ones(len(xy)), np.full(len(xy), 10.0), None, Areas(imaged, gradable), Status.OK, ""
     )
     (outline,) = gap_outlines(found)
     assert cv2.pointPolygonTest(outline.astype(np.float32), lesion, True) > 0.005 * shape[1]
