@@ -94,11 +94,15 @@ def spread(errors):
 
 def growing(data, rng):
     for name, cones_lost in (("new", (0, 60, 150, 300)), ("present from the start", (100, 200, 300, 400))):
-        lost, growth, root_growth, held = [], [], [], []
+        lost, explained, growth, root_growth, held = [], [], [], [], []
         for pixels in real_images(data):
             images, areas = growing_lesion(pixels, cones_lost, rng)
             results = compared(images)
-            lost += list(results.changes["lost_area_mm2"] / (areas[1:] - areas[0]) - 1)
+            changes = results.changes
+            errors = changes["lost_area_mm2"] / (areas[1:] - areas[0]) - 1
+            overlap = changes["area_mm2"] / (1 - changes["unsettled_fraction"] - changes["not_compared_fraction"])
+            if_lost = errors + changes["unsettled_fraction"] * overlap / (areas[1:] - areas[0])
+            lost, explained = lost + list(errors), explained + list(if_lost[errors < -0.15] > -0.15)
             lesions = results.study.eyes[0].lesions if results.study.eyes else ()
             rates = (lesions[0].growth, lesions[0].root_growth) if lesions else (None, None)
             for errors, rate, truths in zip((growth, root_growth), rates, (areas, np.sqrt(areas)), strict=True):
@@ -107,6 +111,7 @@ def growing(data, rng):
                 held += [rate.low <= truth <= rate.high] if rate else []
         for figure, errors in (("lost area", lost), ("growth", growth), ("growth of the root", root_growth)):
             row(f"A lesion that is {name}: {figure}", spread(errors))
+        row("Lost areas that are too small, with the rest called unsettled", f"{sum(explained)} of {len(explained)}")
         row("Intervals of growth that hold the truth", f"{sum(held)} of {len(held)}")
 
 

@@ -1,5 +1,7 @@
 """Lesions, the rate of loss and each cone's history, on a drawn mosaic whose cones are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, stats
 from scipy.spatial import KDTree
 
+import aocones
 from aocones.visits.rate import fit_rate
 
 CENTRE = np.array([140, 110])
@@ -155,3 +158,20 @@ def test_a_rate_is_the_regression_slope_with_its_error_or_more(values, least_err
 def test_a_rate_keeps_the_wider_side_of_its_visits_limits():
     rate = fit_rate(np.array([0, 1, 2]), [0, 1, 2], [0, 1, 2], (2 * 2**0.5, 0.5 * 2**0.5))
     assert (rate.low, rate.value, rate.high) == pytest.approx((-1, 1, 1.5))
+
+
+def test_a_lesion_that_grows_by_one_ring_of_cones_has_grown(follow, mosaic):
+    """A few lone cones elsewhere are dim, as in a real eye, so that no window on the rim stands out."""
+    later = mosaic.thinned(0.03)
+    later = later[np.hypot(*(later - CENTRE).T) > 57]
+    last = follow(mosaic.picture(mosaic.outside(CENTRE, 50), 0), mosaic.picture(later, 1)).lesions.iloc[-1]
+    radius = np.hypot(*(mosaic.cones - CENTRE).T)
+    ring_mm2 = np.sum((radius > 50) & (radius <= 57)) * area_mm2(90) / np.sum(radius < 90)
+    assert (last["course"], last["growth_mm2_per_year"]) == ("grew", pytest.approx(ring_mm2, rel=0.15))
+
+
+def test_a_lesion_among_unclear_cones_counts_in_full(mosaic, first):
+    before, after = aocones.detect(first), aocones.detect(mosaic.picture(mosaic.outside((90, 110), 45), 1))
+    scores = np.where(np.abs(before.points.xy[:, 0] - 90) < 50, 0.7, 0.95)
+    change = aocones.compare_visits(replace(before, scores=scores), after)
+    assert change.density_change_percent == pytest.approx(-100 * np.pi * 45**2 / (206 * 266), abs=2)

@@ -179,3 +179,25 @@ def test_montages_that_stitching_has_bent_by_many_cones_are_paired_throughout():
     visits = (judged(cones_from_marks(xy), everywhere, shape, None, accepted=True) for xy in (cones, bent))
     error = aocones.compare_visits(*visits).registration.warp.forward(cones) - bent
     assert np.quantile(np.hypot(*error.T), 0.99) < 3
+
+
+def test_a_further_visit_keeps_the_regions_until_their_image_changes(follow, mosaic, first, tmp_path):
+    rectangle("mine", 20, 20, 120, 120).tofile(tmp_path / "mine.roi")
+    results = follow(
+        first, first, regions=tmp_path / "mine.roi", fovea=(140, 110), eccentricities="0.03mm", window_um=30
+    )
+    manifest = results.folder.with_name("study.csv")
+    tifffile.imwrite(manifest.with_name("more.tif"), mosaic.picture(mosaic.cones, 2))
+    manifest.write_text(manifest.read_text() + "\nmore.tif,S1,OD,2023-01-15")
+    again = aocones.compare_study(manifest, results.folder, um_per_px=0.5)
+    assert list(again.regions["region"][::3]) == list(results.regions["region"][::2])
+    assert {"mine", "nasal 0.03 mm"} < set(again.regions["region"])
+    tifffile.imwrite(manifest.with_name("year0a.tif"), first[10:, 10:])
+    moved = aocones.compare_study(manifest, results.folder, um_per_px=0.5)
+    assert (set(moved.regions["region"]), sum("dropped" in note for note in moved.notes)) == ({"whole", "windows"}, 2)
+
+
+def test_an_image_that_is_compared_with_nothing_and_a_centre_off_the_image_are_named(follow, first):
+    columns = {"site": ["A", "A", "B"], "fovea_x": [5000, "", ""], "fovea_y": [50, "", ""]}
+    notes = " ".join(follow(first, first, first, columns=columns).notes)
+    assert ("modality as year2a.tif" in notes, "outside year0a.tif" in notes) == (True, True)

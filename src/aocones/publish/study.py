@@ -78,6 +78,10 @@ class Study:
                 f"No scale for {unscaled:,} of {len(images):,} images, so their densities are empty. "
                 "Give `um_per_px`, `px_per_degree` with `axial_length`, or a row in a `scale_table`."
             )
+        if self.comparisons:
+            from aocones.publish.changes.text import doubts_about
+
+            sentences += doubts_about(self.comparisons)
         sentences += doubts_about_norm(self.run.norm, self.summary) if self.run.norm else []
         notes = (
             note for each in self.summary for note in (each.map and each.map.why_no_profiles, each.norm_note) if note

@@ -31,5 +31,7 @@ class CompareSettings(Strict):
     repeatability: float | None = Field(default=None, gt=0, lt=100)
     """The user's own 95% limit, in percent, for a field of 300 cones."""
     sampling: MapSettings | None = None
-    """Its foveal centre is in the first image's pixels. If it is None, the windows are those of any map."""
+    """If it is None, the windows are those of any map."""
+    fovea_stem: str | None = None
+    """That of the image in whose pixels the foveal centre of `sampling` lies."""
     drawn: tuple[DrawnRegion, ...] = ()

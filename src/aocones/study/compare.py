@@ -15,17 +15,16 @@ from aocones.formats.layout import is_results_folder
 from aocones.manifest.entry import Entry
 from aocones.manifest.inputs import Inputs, as_paths, list_inputs
 from aocones.manifest.montages import read_stitched
-from aocones.manifest.pairs import find_dark_fields, find_partners
 from aocones.manifest.scaling import Scaling
 from aocones.manifest.timeline import is_pair, timelines
 from aocones.publish.changes.comparisons import NOT_REGISTERED
 from aocones.publish.findings import require_group
 from aocones.publish.study import is_one_pair
-from aocones.results.run import Run, read_outcomes, read_records, read_run
+from aocones.results.run import Run, read_outcomes, read_records
 from aocones.results.saved_norm import read_norm
-from aocones.results.settings import CompareSettings, windows_of
+from aocones.results.settings import CompareSettings
 from aocones.study.batch import Batch, run_batch
-from aocones.study.drawn_regions import read_drawn_regions
+from aocones.study.compare_choices import CompareChoices
 from aocones.study.report import publish_again
 from aocones.study.results import Results
 from aocones.study.settings import Origin, count_settings, list_entries, map_settings
@@ -87,21 +86,8 @@ def compare_study(
     """
     with checking_settings():
         CompareSettings(repeatability=repeatability)
-    asked, saved = map_settings(eye, fovea, eccentricities, window_um), None if norm is None else read_norm(norm)
-
-    def choose(entries: Sequence[Entry], stems: Sequence[str], earlier: Run) -> CompareSettings:
-        kept, first = earlier.comparison or CompareSettings(), _only_first_image(entries)
-        if fovea and first is None:
-            raise SettingsError(
-                "`fovea` is a place in one image, and the first visits have several; give fovea_x and fovea_y in the "
-                "manifest instead"
-            )
-        drawn = kept.drawn if regions is None else read_drawn_regions(as_paths(regions), entries, stems, first)
-        sampling = kept.sampling
-        if changed := {name: getattr(asked, name) for name in asked.model_fields_set}:
-            sampling = (sampling or windows_of(earlier.sampling)).model_copy(update=changed)
-        return CompareSettings(repeatability=repeatability, sampling=sampling, drawn=drawn)
-
+    sampling, saved = map_settings(eye, fovea, eccentricities, window_um), None if norm is None else read_norm(norm)
+    choices = CompareChoices(repeatability, sampling, None if regions is None else as_paths(regions))
     paths = as_paths(inputs)
     if len(paths) == 1 and is_results_folder(paths[0]):
         if output and as_path(output).resolve() != paths[0].resolve():
@@ -112,7 +98,7 @@ def compare_study(
         records = read_records(paths[0])
         if not is_one_pair(read_outcomes(paths[0])):
             timelines([each.entry.columns for each in records])
-        comparison = choose([each.entry for each in records], [each.stem for each in records], read_run(paths[0]))
+        comparison = choices.settings([each.entry for each in records], [each.stem for each in records], paths[0])
         require_group(controls, (each.entry.columns for each in records))
 
         def updated(run: Run) -> Run:
@@ -128,29 +114,12 @@ def compare_study(
         entries = _as_visits(paths)
     if not is_pair(columns := [entry.columns for entry in entries]):
         timelines(columns)
-    comparison = choose(entries, output_stems(entries), Run())
+    comparison, dropped = choices.for_new_count(entries, output_stems(entries), as_path(output))
     scaling = Scaling(um_per_px, px_per_degree, axial_length, scale_table, ignore_metadata_scale)
     settings = count_settings(scaling, model, use_points, origin, workers, scheduler, device)
-    return _with_failed_pairs(
-        run_batch(
-            Batch("compare", settings, controls, comparison=comparison, separately=separately, norm=saved),
-            paths,
-            entries,
-            output,
-            progress,
-        )
-    )
-
-
-def _only_first_image(entries: Sequence[Entry]) -> int | None:
-    """The row of the first image, if there is one eye and it has one in each modality, which share their pixels."""
-    rows = [entry.columns for entry in entries]
-    if len(rows) <= 2 and not any(row.get("subject") for row in rows) and (len(rows) < 2 or is_pair(rows)):
-        return 0 if rows else None
-    firsts = [moment.row for eye in timelines(rows) for moment in eye if moment.time == eye[0].time]
-    partners = find_partners(entries)
-    partner = partners[firsts[0]].row if firsts[0] in partners else None
-    return firsts[0] if set(firsts) <= {firsts[0], partner, *find_dark_fields(entries)} else None
+    batch = Batch("compare", settings, controls, comparison=comparison, separately=separately, norm=saved)
+    results = run_batch(batch, paths, entries, output, progress)
+    return _with_failed_pairs(replace(results, notes=(*dropped, *results.notes)))
 
 
 def _as_visits(folders: Sequence[Path]) -> list[Entry]:

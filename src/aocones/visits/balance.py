@@ -39,7 +39,8 @@ class Balance:
 
     own_field: FieldChange
     """The change outside any patches, with margins from this pair alone."""
-    count_before: int
+    marks: Sequence[int]
+    """By `Zone`: the first visit's."""
     clear_cones: Sequence[int]
     """By `Zone`: the later visit's in a patch that has gained cones, and elsewhere the first visit's."""
     areas_px: Sequence[int]
@@ -55,6 +56,11 @@ class Balance:
     def fraction(self, zone: Zone) -> float:
         """The share of the retina that both images hold that is in `zone`."""
         return self.areas_px[zone] / max(sum(self.areas_px) - self.areas_px[Zone.OUTSIDE], 1)
+
+    @property
+    def count_before(self) -> int:
+        """How many cones the measured retina had at the first visit."""
+        return sum(self.marks[zone] for zone in MEASURED)
 
     @property
     def measured_area_px(self) -> int:
@@ -135,7 +141,8 @@ class Balance:
 
     @property
     def _lost_share(self) -> float:
-        return self.clear_cones[Zone.LOST] / max(self.clear_cones[Zone.LOST] + self.clear_cones[Zone.COMPARED], 1)
+        """Of all the marks, since a lesion may lie where few cones were clear."""
+        return self.marks[Zone.LOST] / max(self.marks[Zone.LOST] + self.marks[Zone.COMPARED], 1)
 
     def _at_worst(self, scattered: float, lost: float) -> float:
         scattered = max(min(scattered, scattered / _SEEN_SHARE_OF_LOSS), -1)

@@ -7,10 +7,8 @@ from aocones.core.types import Array, Mask
 from aocones.mosaic.rasters import nearest_cone
 from aocones.visits.patches import LARGE_PATCH
 from aocones.visits.series import Series
-from aocones.visits.tracks import FIRM
+from aocones.visits.tracks import EMPTY, FIRM
 
-_EMPTY = 1.5
-"""In spacings. No place in a mosaic that has lost only single cones is this far from a cone."""
 _CELL_RADIUS = 0.55
 """In spacings: about the radius of a disc with the area of a cone's cell."""
 _LEAST_DEPTH = 3
@@ -28,9 +26,9 @@ def bare_at_first_visit(series: Series, later_marks: Array) -> Mask:
     spacing = (found.sizes[firm] / zones.cell).astype(np.float32)[nearest_cone(on_grid[: len(own)], zones.shape)[0]]
     distance = nearest_cone(on_grid, zones.shape)[1]
     # On a grid that is coarser than the cones, the nearest one is known only to within a square.
-    core = series.gradable & (distance > np.maximum(_EMPTY * spacing, 2))
+    core = series.gradable & (distance > np.maximum(EMPTY * spacing, 2))
     from_core = cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 5)
-    bare: Mask = series.gradable & (from_core <= (_EMPTY - _CELL_RADIUS) * spacing)
+    bare: Mask = series.gradable & (from_core <= (EMPTY - _CELL_RADIUS) * spacing)
     return bare
 
 

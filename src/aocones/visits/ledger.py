@@ -14,7 +14,7 @@ from aocones.visits.field import FieldChange, Tally, field_change
 from aocones.visits.patches import LARGE_PATCH
 from aocones.visits.repeatability import Repeatability
 from aocones.visits.tracks import FADED, FAINT, FIRM, Tracks
-from aocones.visits.zones import MEASURED, Zone, Zones
+from aocones.visits.zones import Zone, Zones
 
 Box = tuple[slice, slice]
 """Rows and columns of a grid."""
@@ -153,7 +153,7 @@ class Ledger:
         clear[Zone.GAINED] = by_zone(self.later, Fact.CLEAR)[Zone.GAINED]
         return Balance(
             own_field=self.scattered_change(part),
-            count_before=sum(marks[zone] for zone in MEASURED),
+            marks=marks,
             clear_cones=clear,
             areas_px=(np.bincount(self.zones.grid[part], minlength=len(Zone)) * self.zones.cell**2).tolist(),
             lost_cones=by_zone(self.earlier, Fact.FIRM)[Zone.LOST],

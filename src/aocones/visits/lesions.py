@@ -25,6 +25,8 @@ _CUT_SHARE = 0.1
 """A lesion with more of its rim than this beyond the retina that any visit shows may be much larger."""
 _VESSEL_RADIUS = 3
 """In spacings. Ungradable strips up to twice this wide are vessels or seams, and do not join lesions."""
+_FEWEST_OLD_CONES = 7
+"""A healthy mosaic has gaps with room for fewer cones than this, so one does not make a lesion old."""
 _OUTLINE_ERROR = 0.5
 """In spacings: an outline lies between a cone that stayed and one that went, so it is right to within this."""
 
@@ -121,7 +123,7 @@ class _Finder:
         )
         growth, root_growth, why_not = self._growth(visits, _perimeter(whole) * cell)
         course: Literal["new", "grew", "unchanged"] = "new" if has_grown else "unchanged"
-        course = "grew" if has_grown and bare.any() else course
+        course = "grew" if has_grown and bare.sum() > _FEWEST_OLD_CONES * self._spacing**2 else course
         message = "; ".join(filter(None, (why_not, _caveats(course, is_cut, visits[0]))))
         thinning = self._thinning(max(squares), box, squares[max(squares)])
         lesion = Lesion(x, y, course, visits, is_cut, growth, None if is_cut else root_growth, thinning, message)

@@ -15,6 +15,7 @@ from aocones.mosaic.rasters import without_dead_pixels
 from aocones.visits.appearance import Appearance, appearance, keeps_mosaic
 from aocones.visits.clusters import clustered, groups_of, is_too_large_for_chance
 from aocones.visits.shapes import is_band, is_blot
+from aocones.visits.shores import is_eroded, shores
 from aocones.visits.tracks import FADED, FAINT, FIRM, Direction, Tracks
 
 LARGE_PATCH = 25
@@ -65,6 +66,8 @@ class Patches:
         suspects = np.flatnonzero((clustered(cones.xy, gone & ~hidden, self._shown) | ~self._shown) & ~hidden)
         if len(suspects):
             self.outcomes[suspects] = self._judge(suspects) if len(self._intact) else Outcome.UNSETTLED
+        for cones_lost in self._eroded_shores(gone & ~hidden):
+            self.outcomes[cones_lost] = Outcome.LOST
         # The network can carry a mosaic on for a cone's width into a lesion.
         rim = np.flatnonzero(_near(cones, self.outcomes == Outcome.LOST, _DEEP) & (self.outcomes == Outcome.COMPARED))
         if looks := self._looks(cones[rim]):
@@ -137,6 +140,16 @@ class Patches:
                 outcomes[group[shown[group]]] = Outcome.COMPARED
         outcomes[smeared & (outcomes != Outcome.LOST)] = Outcome.HIDDEN
         return outcomes
+
+    def _eroded_shores(self, gone: Mask) -> Iterator[Array]:
+        """The cones that have gone dark and flat round a gap of the source, where they are too many for chance."""
+        rings = list(shores(self._direction.source, self.cones)) if gone.any() else []
+        for ring in rings:
+            suspects = ring[gone[ring] & (self.outcomes[ring] != Outcome.HIDDEN) & ~self._at_edge(self.cones[ring])]
+            if is_eroded(len(suspects), len(ring), len(rings)) and (looks := self._looks(self.cones[suspects])):
+                dark = np.flatnonzero(looks.went_out)
+                if is_eroded(len(dark), len(ring), len(rings)) and looks.is_bare(dark):
+                    yield suspects[dark]
 
     def _looks(self, places: Tracks) -> Appearance | None:
         direction = self._direction

@@ -31,8 +31,10 @@ def fit_rate(
     """
     if len(years) < 2 or np.ptp(years) < SHORTEST_YEARS:
         return None
-    slope, intercept = np.polyfit(years, values, 1).tolist()
-    scatter = np.sqrt(np.sum((values - slope * years - intercept) ** 2) / max(len(years) - 2, 1))
+    # Measured from the first, a figure that never changes has a slope of exactly zero.
+    changes, other_changes = (np.subtract(each, each[0]) for each in (values, other_case))
+    slope, intercept = (np.polyfit(years, changes, 1) + 0).tolist()
+    scatter = np.sqrt(np.sum((changes - slope * years - intercept) ** 2) / max(len(years) - 2, 1))
     down, up = (np.maximum(least_errors, 1.96 * scatter) / np.linalg.norm(years - years.mean())).tolist()
-    other = float(np.polyfit(years, other_case, 1)[0])
+    other = float(np.polyfit(years, other_changes, 1)[0])
     return Rate(slope, min(slope, other) - down, max(slope, other) + up, len(years))

@@ -19,6 +19,7 @@ _LEAST_SHARED = 0.5
 _LEAST_OF_A_LESION = 0.9
 """It is also left out if less than this share of the region's lost retina would remain in the figures."""
 _FEWEST_VISITS_FOR_A_RATE = 3
+_LEFT_OUT = "this visit misses too much of the region, or of the part that is lost or unsettled at the last visit"
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,8 @@ def follow_region(series: Series, region: Mask) -> RegionCourse:
         if (balance := balances.get(visit)) and (balance.count_before or balance.areas_px[Zone.UNSETTLED]):
             visits.append(_later_visit(series, balance, density, if_lost))
         else:
-            why = (
-                "shows too little of the retina that the others share" if balance is None else "has no cones to follow"
-            )
-            subject = "this visit" if balance is None else "the first visit"
-            visits.append(RegionAtVisit(Verdict.CANNOT_TELL, message=ledger.fault or f"{subject} {why}"))
+            why = _LEFT_OUT if balance is None else "the first visit has no cones to follow here"
+            visits.append(RegionAtVisit(Verdict.CANNOT_TELL, message=ledger.fault or why))
     rate = _rate(series, balances)
     return RegionCourse(status, cones, float(squares * cell_area), area, squares / imaged, tuple(visits), rate)
 

@@ -19,6 +19,8 @@ REACH = 0.55
 """In spacings. A mark this near is the same cone: the next cone is about twice as far."""
 ROOM = 0.75
 """In spacings. A mark nearer than this to a surer one may be a rod, which lies between cones."""
+EMPTY = 1.5
+"""In spacings. No place in a mosaic that has lost only single cones is this far from a cone."""
 _NEIGHBOURS = 16
 """How many cones set the spacing at a place: about two rings."""
 RIM = 0.8

@@ -36,7 +36,7 @@ def compare_images(
     `as_pair` takes the images in their order, and reads no columns.
     """
     settings, (known_repeats, known_changes) = run.comparison or CompareSettings(), _stored(folder)
-    sampling = settings.sampling or windows_of(run.sampling)
+    settings = settings.model_copy(update={"sampling": settings.sampling or windows_of(run.sampling)})
     matcher, repeats = VisitMatcher(folder, [each.record for each in images], run.grader, as_pair), []
     for done, eye in enumerate(matcher.eyes, 1):
         basis = _hash(VERSION, as_pair, [_state(images[moment.row]) for moment in eye])
@@ -44,17 +44,22 @@ def compare_images(
         progress("Comparing repeats", done, len(matcher.eyes))
     limit = Repeatability(settings.repeatability, GIVEN) if settings.repeatability else _own_repeatability(repeats)
 
-    changes = []
+    changes, alone = [], list[str]()
     for done, (eye, own) in enumerate(zip(matcher.eyes, repeats, strict=True), 1):
         if eye and eye[0].time < eye[-1].time:
             drawn = [each for each in settings.drawn if any(each.is_on(images[moment.row].record) for moment in eye)]
-            basis = _hash(own.basis, limit, sampling, drawn)
+            for_eye = settings.model_copy(update={"drawn": tuple(drawn)})
+            basis = _hash(own.basis, limit, for_eye)
             known = known_changes.get(basis)
             if not (known and (writer is None or all(map(writer.keep, known.files)))):
-                known = EyeFollower(folder, images, matcher, limit, sampling, drawn, writer).follow(eye, basis)
+                known = EyeFollower(folder, images, matcher, limit, for_eye, writer).follow(eye, basis)
             changes.append(known)
+        else:
+            alone += [images[moment.row].record.entry.label for moment in eye]
         progress("Comparing eyes", done, len(matcher.eyes))
-    comparisons = Comparisons(repeats_by_eye=tuple(repeats), changes_by_eye=tuple(changes), repeatability=limit)
+    comparisons = Comparisons(
+        repeats_by_eye=tuple(repeats), changes_by_eye=tuple(changes), alone=tuple(alone), repeatability=limit
+    )
     if writer:
         writer.write(COMPARISONS, json.dumps(comparisons.model_dump()).encode())
     return comparisons

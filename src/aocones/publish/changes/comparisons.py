@@ -190,6 +190,8 @@ class Comparisons(Strict):
 
     repeats_by_eye: tuple[EyeRepeats, ...]
     changes_by_eye: tuple[EyeChanges, ...]
+    alone: tuple[str, ...]
+    """The labels of the images of eyes that have only one visit."""
     repeatability: Repeatability | None
     """The limit that the user gave or that same-day repeats showed, if any."""
 

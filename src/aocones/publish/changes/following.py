@@ -17,9 +17,8 @@ from aocones.publish.current import ImageResult
 from aocones.publish.eyes.centre import CentreChooser
 from aocones.publish.eyes.course import EyeCourse, EyeVisit
 from aocones.publish.eyes.measuring import FollowedPlace, measure_place
-from aocones.results.drawn import DrawnRegion
 from aocones.results.records import Record
-from aocones.results.settings import MapSettings
+from aocones.results.settings import CompareSettings, MapSettings
 from aocones.results.writer import ResultsWriter
 from aocones.visits.balance import Verdict
 from aocones.visits.compare import measure_aligned
@@ -43,14 +42,13 @@ class _Compared:
 
 @dataclass
 class EyeFollower:
-    """Compares one eye's images, once. `drawn` are the regions that the user drew on any of them."""
+    """Compares one eye's images, once. The `settings` hold only the regions that were drawn on them."""
 
     folder: Path
     images: Sequence[ImageResult]
     matcher: VisitMatcher
     repeatability: Repeatability | None
-    sampling: MapSettings
-    drawn: Sequence[DrawnRegion]
+    settings: CompareSettings
     writer: ResultsWriter | None
     _unmatched: list[Unmatched] = field(default_factory=list)
     _files: list[str] = field(default_factory=list)
@@ -74,8 +72,8 @@ class EyeFollower:
         self, first: Moment, matches: Sequence[Match], days: Sequence[Moment]
     ) -> tuple[list[Comparison], EyeCourse | None]:
         """`days` holds a moment of each later visit of the eye."""
-        before, centres = self.matcher.visit(first), CentreChooser(self.folder)
-        centres.offer_first(self.images[first.row], before.found, self.sampling.fovea)
+        before, centres = self.matcher.visit(first), CentreChooser(self.folder, self.settings)
+        centres.offer_first(self.images[first.row], before.found)
         # The latest comes first, since a cone that it shows was not lost at any visit before it.
         by_day: list[list[_Compared]] = []
         seen_later = np.empty((0, 2))
@@ -100,7 +98,9 @@ class EyeFollower:
         place = FollowedPlace(
             self.images[first.row], series, visits, sightings, centres.best, self._outlines(first, matches)
         )
-        course, files = measure_place(self.folder, place, self.sampling, self.writer is not None)
+        course, files = measure_place(
+            self.folder, place, self.settings.sampling or MapSettings(), self.writer is not None
+        )
         self._write(files)
         whole, last = course.regions[0].course, next(day[0] for day in reversed(by_day) if day)
         rate = whole.rate if whole else None
@@ -134,7 +134,7 @@ class EyeFollower:
         """The drawn regions in the first image's pixels, whichever of the place's images each was drawn on."""
         outlines: dict[str, list[Array]] = {}
         for moment, warp in ((first, None), *((each.moment, each.registration.warp) for each in matches)):
-            for region in (each for each in self.drawn if each.is_on(self._record(moment))):
+            for region in (each for each in self.settings.drawn if each.is_on(self._record(moment))):
                 own = region.outlines_on(self._record(moment))
                 name = f"{region.name} on {region.stem}" if region.name in outlines else region.name
                 outlines[name] = list(map(warp.backward, own)) if warp else own

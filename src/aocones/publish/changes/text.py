@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from aocones.core.points import inside
 from aocones.core.text import some_of, span_of
 from aocones.publish.changes.comparisons import ChangeFigures, Comparisons
+from aocones.results.measurements.figures import GIVEN
 from aocones.visits.balance import OWN_LIMIT, Verdict
 from aocones.visits.change import Change, Patch
 from aocones.visits.patches import LARGE_PATCH
@@ -87,3 +89,18 @@ def _source_of_limits(pairs: Sequence[ChangeFigures], repeatability: Repeatabili
         return own
     other = f"a repeatability of {repeatability.percent:.1f}% in a field of 300 cones ({repeatability.source})"
     return f"from {other}" if raised == len(pairs) else f"{own}, and in {raised:,} of {len(pairs):,} raised to {other}"
+
+
+def doubts_about(comparisons: Comparisons) -> list[str]:
+    """A sentence for each sign of a slip in the manifest or the settings."""
+    sentences = [
+        f"The foveal centre that was given lies outside {eye.first}, at ({eye.fovea.x:.0f}, {eye.fovea.y:.0f})."
+        for eye in comparisons.eyes
+        if eye.fovea and eye.fovea.source == GIVEN and not inside(np.array([(eye.fovea.x, eye.fovea.y)]), eye.shape)[0]
+    ]
+    if comparisons.alone and comparisons.pairs:
+        sentences.append(
+            f"No other visit has the same subject, eye, site and modality as {some_of(comparisons.alone)}, so no "
+            "change is measured there."
+        )
+    return sentences

@@ -16,7 +16,7 @@ from aocones.results.measurements.figures import BY_GRADER, GIVEN, NOMINAL, Fove
 from aocones.results.measurements.peak import survey
 from aocones.results.measurements.places import find_places
 from aocones.results.pixels import counted_image
-from aocones.results.settings import MapSettings
+from aocones.results.settings import CompareSettings, MapSettings
 from aocones.visits.visit import CLEAR_SCORE
 
 _FEWEST_CONES = 1000
@@ -27,6 +27,8 @@ _BIN_UM = 100
 _NEAR_UM = 150
 """Of two visits that cannot be trusted with the peak, the better has more clear cones this near to the centre."""
 _STANDING = {BY_GRADER: 4, GIVEN: 3, NOMINAL: 0}
+_STATED_NOW = 5
+"""The standing of a centre that was given for this comparison, and not in a manifest."""
 _TRUSTED, _FOUND = 2, 1
 """The standing of a centre that was found, with a peak that can be trusted and without."""
 
@@ -44,8 +46,9 @@ class Centre:
 class CentreChooser:
     """Keeps the best of the centres of a series' images. Offer the first image, then the others from the latest."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, settings: CompareSettings) -> None:
+        self._folder, self._given_on = folder, settings.fovea_stem
+        self._given = settings.sampling.fovea if settings.sampling else None
         self._first: Centre | None = None
         self._later: Centre | None = None
 
@@ -54,10 +57,9 @@ class CentreChooser:
         """Of equals it is the earliest, so that a further visit moves no region."""
         return _better(self._first, self._later)
 
-    def offer_first(self, image: ImageResult, found: Detection, given: tuple[float, float] | None) -> None:
-        """`given` is a centre that the user states for this comparison."""
-        label = image.record.entry.label
-        self._first = Centre(Fovea(*given, GIVEN), label, _STANDING[BY_GRADER]) if given else self._own(image, found)
+    def offer_first(self, image: ImageResult, found: Detection) -> None:
+        """`found` holds its cones as they stand."""
+        self._first = self._own(image, found)
 
     def offer_later(self, image: ImageResult, found: Detection, to_first: Callable[[Array], Array]) -> None:
         """`to_first` moves x, y from this image to the first."""
@@ -67,6 +69,8 @@ class CentreChooser:
 
     def _own(self, image: ImageResult, found: Detection) -> Centre | None:
         record, mapped, has_peak = image.record, image.measurements.map, False
+        if self._given and self._given_on in (record.stem, record.pairing and record.pairing.stem):
+            return Centre(Fovea(*self._given, GIVEN), record.entry.label, _STATED_NOW)
 
         def find() -> Fovea | None:
             nonlocal has_peak
