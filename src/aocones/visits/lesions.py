@@ -100,10 +100,12 @@ class _Finder:
         if not has_grown and not is_lesion_by_itself(series, bare & self._ever_shown[box]):
             return None
         whole = self._joined(bare, own & self._lost[box])
-        squares, doubtful = {0: self._joined(bare, bare)}, {0: own & self._open[box]}
+        # The seam had no cone at the first visit either, so it is no part of the growth.
+        old = whole & ~(own & self._lost[box])
+        squares, doubtful = {0: old}, {0: own & self._open[box]}
         for visit, ledger in series.trusted.items():
             zones = ledger.zones.grid[box]
-            now = self._joined(bare, own & (zones == Zone.LOST))
+            now = old | (own & (zones == Zone.LOST))
             front = (self._rim(now) | (whole & ~now)) & self._ever_shown[box]
             if np.count_nonzero(front & np.isin(zones, SHOWN)) >= _LEAST_RIM_SHOWN * np.count_nonzero(front):
                 squares[visit], doubtful[visit] = now, doubtful[0] | _touching(zones == Zone.UNSETTLED, whole)
