@@ -44,13 +44,20 @@ def write_study(folder, eyes):
 
 
 def seconds_to_open(report):
-    """From asking for the page to its first drawing once it has all loaded, each time in a new window."""
+    """From asking for the page to its first drawing once it has all loaded, each time in a new window.
+
+    With it comes the processor time of the page's main thread, which other work on the machine changes less.
+    """
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for _ in range(REPEATS):
             page = browser.new_page()
+            tools = page.context.new_cdp_session(page)
+            tools.send("Performance.enable", {"timeDomain": "threadTicks"})
             page.goto(report.resolve().as_uri())
-            yield page.evaluate(UNTIL_DRAWN)
+            seconds = page.evaluate(UNTIL_DRAWN)
+            metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+            yield seconds, metrics["ThreadTime"]
             page.close()
 
 
@@ -67,10 +74,12 @@ def main():
         started = time.perf_counter()
         write_report(study, writer)
         writing = time.perf_counter() - started
-    times, megabytes = list(seconds_to_open(folder / "report.html")), (folder / "report.html").stat().st_size / 1e6
+    times, thread_times = zip(*seconds_to_open(folder / "report.html"), strict=True)
+    megabytes = (folder / "report.html").stat().st_size / 1e6
     print(f"{options.eyes} simulated eyes, {VISITS} visits each: a report of {megabytes:.1f} MB")
     print(f"Written, with its figures, in {writing:.1f} s")
     print(f"Opens in {statistics.median(times):.2f} s (median of {REPEATS}; slowest {max(times):.2f} s)")
+    print(f"The page's main thread works for {statistics.median(thread_times):.2f} s")
 
 
 if __name__ == "__main__":
