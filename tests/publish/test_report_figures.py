@@ -19,10 +19,12 @@ from aocones.core.points import Points
 from aocones.publish.findings import BothCases
 from aocones.publish.pictures.chart import Axis
 from aocones.publish.pictures.chart_files import draw_plot, plot_files
-from aocones.publish.pictures.colours import styles_by_name
+from aocones.publish.pictures.colours import key_of_groups, styles_by_name
 from aocones.publish.pictures.eccentricity import Sample, eccentricity_plot
 from aocones.publish.pictures.fonts import fonts_for
 from aocones.publish.pictures.gaps import gap_outlines
+from aocones.publish.report.changes import lost_area_cell
+from aocones.publish.report.tables import Cell
 
 LONG_NAMES = [f"Retinitis pigmentosa, autosomal dominant, with mutations in {gene}" for gene in ("RHO", "PRPF31")]
 
@@ -116,3 +118,12 @@ def test_a_small_lesion_in_a_large_montage_is_outlined_and_single_missing_cones_
     (outline,) = gap_outlines(found)
     assert cv2.pointPolygonTest(outline.astype(np.float32), lesion, True) > 0.005 * shape[1]
     assert np.hypot(*(outline - lesion).T).max() < 50
+
+
+def test_a_group_has_one_entry_in_the_key_however_it_is_spelt():
+    styles = {"RP": "red", "rp ": "red", "": "grey"}
+    assert key_of_groups(styles, styles) == [("grey", "No group"), ("red", "RP")]
+
+
+def test_a_lost_area_beside_unsettled_retina_is_only_the_least():
+    assert lost_area_cell(0.0, 0.2) == Cell("0.00000", "or more", 0.0) != lost_area_cell(0.0, 0)

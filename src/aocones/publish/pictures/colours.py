@@ -1,7 +1,7 @@
 """The colours of groups and meridians, which follow from their names and so are the same in every run."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from aocones.publish.pictures.chart import NEUTRAL, Marker, Style
 
@@ -32,3 +32,9 @@ def styles_by_name(names: Iterable[str], controls: Iterable[str] = ()) -> dict[s
         taken.append(slot)
         styles[name] = Style(_COLOURS[slot], _MARKERS[(slot + rounds) % len(_MARKERS)])
     return styles
+
+
+def key_of_groups(names: Iterable[str], styles: Mapping[str, Style]) -> list[tuple[Style, str]]:
+    """An entry for each group, however many ways its name is spelt."""
+    spellings = {name.strip().casefold(): name for name in sorted(set(names), reverse=True)}
+    return [(styles[name], name.strip() or "No group") for name in sorted(spellings.values())]

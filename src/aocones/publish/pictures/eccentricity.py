@@ -11,7 +11,7 @@ from aocones.mosaic.meridians import MERIDIANS
 from aocones.mosaic.norms import FURTHEST_MM, expected_density
 from aocones.publish.findings import MEASURED, BothCases, Finding
 from aocones.publish.pictures.chart import Band, Chart, Plot, Point, Series, Style
-from aocones.publish.pictures.colours import MERIDIAN_STYLES, MOST_COLOURS, styles_by_name
+from aocones.publish.pictures.colours import MERIDIAN_STYLES, MOST_COLOURS, key_of_groups, styles_by_name
 
 _NORM = Style("#9aa3af", None, ())
 _CURVE_POINTS = 60
@@ -84,7 +84,7 @@ def _colouring(
     meridians = [name for name in MERIDIANS if any(each.meridian == name for each in samples)]
     dashes = [(Style(marker=None, dashes=MERIDIAN_STYLES[name].dashes), name) for name in meridians if has_lines]
     if groups and any(each.group for each in samples):
-        key = [(groups[name], name or "No group") for name in sorted({each.group for each in samples})]
+        key = key_of_groups((each.group for each in samples), groups)
         return lambda sample: groups[sample.group], key + dashes
     if 1 < len(subjects := sorted({each.subject for each in samples})) <= MOST_COLOURS:
         styles = styles_by_name(subjects)

@@ -72,7 +72,7 @@ def list_concerns(study: Study, contents: Contents) -> list[Concern]:
         _of_bands(contents),
         _of_z_maps(study, contents),
         _of_low_densities(findings, contents),
-        _of_sentences("missing", "reason", "for missing figures", study.missing_figures),
+        _of_sentences("missing", "note", "on missing or assumed figures", study.missing_figures),
         _of_sentences("notices", "notice", "about the files", study.notices.sentences),
     ]
     return sorted((each for each in concerns if each.cases), key=lambda each: each.tone != "bad")

@@ -11,9 +11,11 @@ from aocones.publish.report.album import Album, Picture, files_among, hex_colour
 from aocones.publish.report.contents import Contents, VisitPair, eye_name, verdict_rank, visit_name
 from aocones.publish.report.measurements import MOST_ROWS
 from aocones.publish.report.tables import Cell, Column, Table, figure, table_of
-from aocones.publish.report.wording import verdict_badge
+from aocones.publish.report.wording import number, verdict_badge
 from aocones.publish.study import Study
 
+WORTH_SAYING = 0.005
+"""A smaller share would be written as 0%."""
 _MAP_SHARE = 0.55
 """Of the room, for change maps. The views that flicker have the rest."""
 
@@ -102,6 +104,13 @@ def _rate(pair: VisitPair) -> Cell:
     return figure(rate.value, "+.1f", rate.low, rate.high) if (rate := pair.comparison.rate) else Cell()
 
 
+def lost_area_cell(area_mm2: float | None, unsettled_fraction: float) -> Cell:
+    """Where some retina is unsettled, the area is only the least that was lost."""
+    if area_mm2 is not None and unsettled_fraction >= WORTH_SAYING:
+        return Cell(number(area_mm2, ".5f"), "or more", area_mm2)
+    return figure(area_mm2, ".5f")
+
+
 def _facts(pair: VisitPair) -> Iterator[tuple[str, Cell]]:
     return ((column.heading, cell) for column in _FIGURES if (cell := column.read(pair)))
 
@@ -111,7 +120,10 @@ _FIGURES: list[Column[VisitPair]] = [
     Column("Change (%)", change_cell),
     Column("Per year (%)", _rate),
     Column(
-        "Lost area (mm²)", lambda pair: figure(own.lost_area_mm2, ".5f") if (own := pair.comparison.figures) else Cell()
+        "Lost area (mm²)",
+        lambda pair: (
+            lost_area_cell(own.lost_area_mm2, own.unsettled_fraction) if (own := pair.comparison.figures) else Cell()
+        ),
     ),
     Column(
         "Cones paired", lambda pair: figure(own.paired_fraction, ".0%") if (own := pair.comparison.figures) else Cell()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from aocones.publish.eyes.course import EyeCourse
 from aocones.publish.pictures.chart import Chart, Plot, Point, Series, Style
-from aocones.publish.pictures.colours import MERIDIAN_STYLES, MOST_COLOURS, styles_by_name
+from aocones.publish.pictures.colours import MERIDIAN_STYLES, MOST_COLOURS, key_of_groups, styles_by_name
 from aocones.publish.report.contents import Contents
 from aocones.publish.report.wording import estimate, joined
 from aocones.visits.lesions import Lesion
@@ -74,7 +74,7 @@ def cohort_plot(contents: Contents, styles: Mapping[str, Style]) -> Plot | None:
     if len(series) < 2:
         return None
     chart = Chart("Years since the first visit", _CHANGE, series, level=0)
-    key = [(groups[name], name or "No group") for name in sorted(groups) if any(groups)]
+    key = key_of_groups(groups, groups) if any(groups) else []
     return Plot(
         [chart], [*key, (Style(marker="bar"), "95% interval, which spans hidden and lost cones"), *_crosses([chart])]
     )

@@ -9,16 +9,16 @@ from aocones.publish.pictures import overlay, series
 from aocones.publish.pictures.chart import Plot
 from aocones.publish.pictures.scale_bar import scale_bar
 from aocones.publish.report.album import Album, Picture, files_among, hex_colour
+from aocones.publish.report.changes import WORTH_SAYING, lost_area_cell
 from aocones.publish.report.contents import FollowedPlace
 from aocones.publish.report.course_plots import lesion_plot, region_plot
 from aocones.publish.report.tables import Cell, Column, Table, figure, table_of
 from aocones.publish.report.wording import Badge, joined, lesion_area, number, span, verdict_badge
+from aocones.visits.balance import Verdict
 from aocones.visits.lesions import Lesion
 from aocones.visits.rate import Rate
 from aocones.visits.regions import RegionAtVisit
 
-_WORTH_SAYING = 0.005
-"""A smaller share would be written as 0%."""
 _FATES = {
     "present": "still seen",
     "returned": "dimmed and came back",
@@ -68,12 +68,15 @@ def _facts(eye: EyeCourse) -> Iterator[tuple[str, Cell]]:
     whole = eye.regions[0]
     facts = {"Change (%)": _change(whole), "Per year (%)": _rate(whole), "Lost area (mm²)": _lost_area(whole)}
     yield from ((name, cell) for name, cell in facts.items() if cell)
-    if (unsettled := _at(whole, -1).unsettled_fraction or 0) > _WORTH_SAYING:
+    if (unsettled := _at(whole, -1).unsettled_fraction or 0) >= WORTH_SAYING:
         yield "Unsettled", Cell(number(unsettled, ".0%"), "may be hidden or lost")
-    yield "Lesions", Cell(number(len(eye.lesions), ",") if eye.lesions else "none found")
+    none = "cannot be ruled out" if _at(whole, -1).verdict == Verdict.CANNOT_TELL else "none found"
+    yield "Lesions", Cell(number(len(eye.lesions), ",") if eye.lesions else none)
 
 
 def _notes(eye: EyeCourse) -> Iterator[str]:
+    if len(eye.visits) > 2:
+        yield "These figures are of the retina that the visits share, so a single pair's can differ from them."
     if fates := [f"{eye.fates[fate]:,} {words}" for fate, words in _FATES.items() if eye.fates.get(fate)]:
         yield f"Cones: {', '.join(fates)}."
     if eye.fovea and eye.fovea_from:
@@ -126,7 +129,8 @@ def _rate(region: FollowedRegion) -> Cell:
 
 
 def _lost_area(region: FollowedRegion) -> Cell:
-    return figure(_at(region, -1).lost_area_mm2, ".5f")
+    last = _at(region, -1)
+    return lost_area_cell(last.lost_area_mm2, last.unsettled_fraction or 0)
 
 
 def _verdict(region: FollowedRegion) -> Cell:

@@ -64,7 +64,7 @@ def change_in_words(figures: ChangeFigures) -> str:
 
 def lesion_area(lesion: Lesion, visit: int) -> str:
     """With its unit, up to the area that holds if the ungradable retina beside it is lost."""
-    own, bound = lesion.visits[visit], "at least " if lesion.is_cut else ""
+    own, bound = lesion.visits[visit], "at least " if lesion.is_cut and lesion.visits[visit].area_px else ""
     if own.area_px is None:
         return "not shown"
     if own.area_mm2 is None:
