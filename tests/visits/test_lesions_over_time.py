@@ -66,6 +66,7 @@ def test_the_map_of_the_rate_is_steep_where_cones_went_and_flat_elsewhere(growin
     assert np.median(rates[np.abs(radius - 36) < 2]) == pytest.approx(-100, abs=1)
     assert np.median(rates[np.abs(radius - 60) < 2]) == pytest.approx(-30, abs=1)
     assert np.nanmax(np.abs(rates[radius > 80])) < 1
+    assert np.isnan(rates[radius < 22]).all()
 
 
 def test_each_cone_is_lost_at_the_visit_at_which_it_went(growing):

@@ -1,11 +1,14 @@
 """A map of how fast each place of a series is losing its cones."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from aocones.core.types import Array
 from aocones.visits.field import net_change
 from aocones.visits.ledger import Entries, Fact, Ledger
+from aocones.visits.lesions import Outlined
 from aocones.visits.rate import SHORTEST_YEARS
 from aocones.visits.series import Series
 from aocones.visits.zones import Zone
@@ -16,10 +19,11 @@ _SQUARES_IN_AN_SD = 2
 """Cones are counted in squares this much smaller than the window."""
 
 
-def rate_map(series: Series) -> Array | None:
+def rate_map(series: Series, lesions: Sequence[Outlined]) -> Array | None:
     """For each square, the slope of its density in percent a year, or NaN. None if the dates allow no rate.
 
-    A lost patch is not smoothed, and its slope ends at the visit that found it empty.
+    A lost patch is not smoothed, and its slope ends at the visit that found it empty. Retina that was part
+    of one of the `lesions` from the start has no rate.
     """
     if series.years is None:
         return None
@@ -45,6 +49,8 @@ def rate_map(series: Series) -> Array | None:
         return None
     spread = np.where((longest >= SHORTEST_YEARS) | is_gone, visits * squares - times**2, np.nan)
     slopes: Array = (visits * products - times * percents) / spread
+    for lesion in lesions:
+        slopes[lesion.box][lesion.squares[0]] = np.nan
     return slopes
 
 

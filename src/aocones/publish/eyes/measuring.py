@@ -54,11 +54,8 @@ def measure_place(
     later_marks = np.vstack(
         [np.empty((0, 2)), *(each.firm for visit in series.trusted for each in place.sightings[visit - 1])]
     )
-    lesions, histories, rates = (
-        find_lesions(series, later_marks),
-        cone_histories(series, place.sightings),
-        rate_map(series),
-    )
+    lesions = find_lesions(series, later_marks)
+    histories, rates = cone_histories(series, place.sightings), rate_map(series, lesions)
     columns = record.entry.columns
     course = EyeCourse(
         first=record.entry.label,
