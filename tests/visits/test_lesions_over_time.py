@@ -63,7 +63,7 @@ def test_the_map_of_the_rate_is_steep_where_cones_went_and_flat_elsewhere(growin
     cell = round(280 / rates.shape[1])
     radius = np.hypot(*((np.indices(rates.shape)[::-1].T + 0.5) * cell - 0.5 - CENTRE).T)
     # All went in the first year; or none in two years and all in the third.
-    assert np.median(rates[np.abs(radius - 36) < 2]) == pytest.approx(-100, abs=1)
+    assert np.median(rates[np.abs(radius - 39.5) < 1]) == pytest.approx(-100, abs=1)
     assert np.median(rates[np.abs(radius - 60) < 2]) == pytest.approx(-30, abs=1)
     assert np.nanmax(np.abs(rates[radius > 80])) < 1
     assert np.isnan(rates[radius < 22]).all()

@@ -13,8 +13,8 @@ from aocones.mosaic.rasters import nearest_cone
 
 _MOST_CELLS = 4_000_000
 _CELLS_A_SPACING = 4
-_CONE_RADIUS = 0.6
-"""In spacings: a little over the radius of a disc with the area of a cone's cell."""
+_CONE_RADIUS = 0.7
+"""In spacings: far enough to reach the corners of a cone's cell, since a spacing is that to the nearest cone."""
 _HALO = 1.2
 """In spacings. Cones fade before they vanish, so the ring round a hidden or unsettled patch goes with it."""
 
