@@ -228,6 +228,16 @@ def test_a_montage_is_compared_and_adjudicated_window_by_window(grade, montage):
     assert (settled.window_x[SUPERIOR], settled["count"][INFERIOR]) == (240, windows["count"][INFERIOR])
 
 
+def test_a_rejected_window_has_no_count_after_adjudication(grade, montage):
+    verdicts = [ACCEPT | {"window": name} for name in (NASAL, TEMPORAL, SUPERIOR, INFERIOR)]
+    grade(montage, "ana", *verdicts[:2], REJECT | {"window": SUPERIOR}, REJECT | {"window": INFERIOR})
+    grade(montage, "ben", *verdicts[:3], REJECT | {"window": INFERIOR})
+    grade(montage, "cy", {"action": "choose", "difference": 0, "side": 0}, *verdicts, adjudicate=True)
+    settled = aocones.open_results(montage).summary.set_index("region").loc[[SUPERIOR, INFERIOR]]
+    assert (settled.review.tolist(), settled.grader.tolist()) == (["rejected"] * 2, ["cy"] * 2)
+    assert settled["count"].isna().all()
+
+
 def test_the_audit_tables_list_who_did_what_and_when_with_the_time_per_image(grade, table, two_images):
     number, place = cone_near(two_images, (100, 70))
     timed = [{"action": "delete", "cone": number, "seconds": 12.5}, {"action": "undo", "seconds": 1}]

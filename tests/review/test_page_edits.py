@@ -163,3 +163,11 @@ def test_a_click_on_a_cone_of_a_large_image_adds_no_second_one_at_any_zoom(visit
     assert np.hypot(*(tab.under_mouse() - place)) < 4
     tab.settle()
     assert logged(results) == []
+
+
+def test_an_image_can_be_accepted_after_a_click_on_its_own_row(visit, results):
+    tab = visit(results)
+    tab.look()
+    tab.push("#queue li")
+    tab.accept()
+    tab.shows("#queue small", "accepted")

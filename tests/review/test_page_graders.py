@@ -27,6 +27,7 @@ def test_an_adjudicator_sees_both_graders_work_and_steps_through_their_differenc
         grade(results, grader, *deleting, area | {"outline": corner}, {"action": "accept"})
     tab, shared = visit(results, grader="cy", adjudicate=True), len(xy) - 3 - count_in(xy, -1, -1, 60.5, 60.5)
     assert (tab.text("#count"), tab.text("#difference-title")) == (str(shared), "3 differences; 3 open")
+    tab.says("#verdict", "Disputed")
 
     def patch(place):
         x, y = np.rint(tab.on_screen(place) - tab.box()[:2]).astype(int)

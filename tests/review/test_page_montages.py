@@ -194,3 +194,18 @@ def test_other_visits_are_shown_at_the_same_place_unless_the_review_is_masked(vi
     assert not masked.is_visible("#visits")
     assert masked.run(f"(await fetch({asked}/visits?x=150&y=100`)).json()") == {}
     assert masked.run(f"(await fetch({asked}/square?picture=visit-0`)).status") == 400
+
+
+def test_another_layer_is_put_away_on_going_to_another_window(visit, wide, tmp_path):
+    (tmp_path / "layers").mkdir()
+    for number in range(2):
+        tifffile.imwrite(tmp_path / f"layers/{number}.tif", with_grain(wide, number))
+    places = {"eye": "OD", "fovea": (210, 100), "eccentricities": "0.06mm", "window_um": 40}
+    tab = visit(aocones.map_study(tmp_path / "layers", tmp_path / "out", layers=True, um_per_px=0.5, **places).folder)
+    tab.press("w")
+    tab.says("#name", "0.06 mm")
+    tab.settle()
+    tab.press("l")
+    tab.says("#caption", "Other layer")
+    tab.press("w")
+    tab.shows("#caption", "This image")

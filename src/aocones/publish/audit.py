@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from aocones.core.errors import InputError
+from aocones.core.window import Window
 from aocones.formats.layout import EDITS
 from aocones.formats.tables.writing import Row, encode_table
 from aocones.results.grading.edits import Edits
@@ -38,7 +39,7 @@ def _who(record: Record, log: EditLog) -> Row:
 def _edit_rows(record: Record, log: EditLog) -> Iterator[Row]:
     standing = set(map(id, log.done))
     for edit in log.edits:
-        x, y = edit.at or edit.was_at or edit.fovea or (edit.outline[0] if edit.outline else (None, None))
+        x, y = _place_of(edit) or (None, None)
         is_undone = edit.action not in ("undo", "redo") and id(edit) not in standing
         yield {
             "time": edit.time,
@@ -52,6 +53,13 @@ def _edit_rows(record: Record, log: EditLog) -> Iterator[Row]:
             "masked": "yes" if edit.masked else "",
             "seconds": edit.seconds,
         }
+
+
+def _place_of(edit: Edit) -> tuple[float, float] | None:
+    """A region's first corner, or the middle of a window or of a difference that was settled."""
+    middle = Window(*edit.bounds).centre if edit.bounds else None
+    place = edit.at or edit.was_at or edit.fovea or (edit.outline[0] if edit.outline else middle)
+    return (round(place[0], 2), round(place[1], 2)) if place else None
 
 
 def _detail(edit: Edit, log: EditLog) -> str | None:

@@ -37,9 +37,12 @@ class Adjudication(Grading):
         return False
 
     def review_of_window(self, window: Window) -> WindowReview:
-        own = super().review_of_window(window)
-        is_theirs = not own.review and any(side.review_of_window(window).review for side in self.sides)
-        return WindowReview("edited") if is_theirs else own
+        own, theirs = super().review_of_window(window), [side.review_of_window(window) for side in self.sides]
+        reason = next((each.reason for each in theirs if each.reason), "")
+        if reason and own.review != "rejected" and not self.areas.coverage_of(window).gradable_px:
+            # A grader's rejection stands while none of the window is gradable. To accept that is to reject it.
+            return WindowReview("rejected" if own.review == "accepted" else "edited", reason)
+        return WindowReview("edited") if not own.review and any(each.review for each in theirs) else own
 
     def spelled_out(self, choice: Edit) -> Edit:
         """A choice as its log holds it, which says where it applies. To follow a rejection is to reject."""

@@ -27,7 +27,9 @@ export function goToImage(code, { isChosen = true, window = null } = {}) {
 // With no name, to the whole image.
 export function goToWindow(name) {
   const { marker, outline, held, doubtful } = FRESH_IMAGE;
-  const left = name === state.window ? {} : { marker, outline, held, doubtful, isDrawn: false, isSeen: false, message: null };
+  // Another tile or layer was looked up for one place, and may not cover the next.
+  const picture = state.picture.startsWith("cover") ? "own" : state.picture;
+  const left = name === state.window ? {} : { marker, outline, held, doubtful, picture, difference: null, isDrawn: false, isSeen: false, message: null };
   const bounds = loaded("facts")?.windows.find((each) => each.name === name)?.bounds;
   const view = fitting(bounds ? grown(bounds, SURROUND * (bounds[2] - bounds[0])) : boundsOf(openImage()));
   update({ ...left, ...view, window: name });

@@ -14,7 +14,7 @@ export function startPanels() {
   watch(["code", "images", "outbox", "refusals", "problem"], showSaving);
   watch(["refusals", "images"], showRefusals);
   watch(["code", "window", "facts", "outbox", "problem"], showFigures);
-  watch(["code", "window", "facts"], showHeader);
+  watch(["code", "window", "about", "facts", "outbox"], showHeader);
   watch(["code", "about", "facts", "marks", "pictureError"], showFailure);
   watch(["code", "about", "picture", "beside", "captions", "side", "levels", "pane"], showPictures);
   watch(["code", "about", "facts", "difference", "outbox"], showDifference);
@@ -60,7 +60,9 @@ function showHeader() {
   const shown = figures();
   element("name").textContent = [openImage()?.name, state.window].filter(Boolean).join(" · ");
   const status = shown?.status && `${shown.review || state.role.isAdjudicator ? "Status" : "The model's status"}: ${inWords(shown.status)}`;
-  const sentences = shown ? [shown.review || "to do", status, shown.reason, openWindow()?.note] : [];
+  // Until then the marks are only those that both graders have, which can look like loss.
+  const verdict = openDifferences().length ? ["Disputed: the figures hold once every difference is settled"] : [status, shown?.reason];
+  const sentences = shown ? [shown.review || "to do", ...verdict, openWindow()?.note] : [];
   element("verdict").textContent = sentences.filter(Boolean).map((text) => `${capitalised(text)}.`).join(" ");
 }
 

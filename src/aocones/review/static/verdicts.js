@@ -31,7 +31,13 @@ function stopSeeing() {
 }
 
 function startSeeing() {
-  if (state.isDrawn && !state.isSeen && !document.hidden) seeing ??= setTimeout(() => update({ isSeen: true }), SEEN_AFTER_MS);
+  if (state.isDrawn && !state.isSeen && !document.hidden) seeing ??= setTimeout(finishSeeing, SEEN_AFTER_MS);
+}
+
+// The same image can be opened anew, and must then be seen anew.
+function finishSeeing() {
+  stopSeeing();
+  update({ isSeen: true });
 }
 
 // Why no verdict can be given now, or nothing.
