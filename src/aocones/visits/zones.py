@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 
 import cv2
 import numpy as np
@@ -13,8 +14,10 @@ from aocones.mosaic.rasters import nearest_cone
 
 _MOST_CELLS = 4_000_000
 _CELLS_A_SPACING = 4
-_CONE_RADIUS = 0.7
-"""In spacings: far enough to reach the corners of a cone's cell, since a spacing is that to the nearest cone."""
+_CONE_RADIUS = 0.6
+"""In spacings: a little over the radius of a disc with the area of a cone's cell."""
+_CORNER = 0.75
+"""In spacings: how far a cell's corners reach between its neighbours, since a spacing is that to the nearest cone."""
 _HALO = 1.2
 """In spacings. Cones fade before they vanish, so the ring round a hidden or unsettled patch goes with it."""
 
@@ -82,7 +85,9 @@ class Zones:
         """The squares that the chosen cones cover. They stop short of other cones, and of retina that was empty."""
         if not chosen.any():
             return np.zeros(self.grid.shape, bool)
-        own = (self.nearest(xy[chosen], spacing[chosen], _CONE_RADIUS) >= 0).view(np.uint8)
+        near = partial(self.nearest, xy[chosen], spacing[chosen])
+        in_corners = (near(_CORNER) >= 0) & (self.nearest(xy[~chosen], spacing[~chosen], 1) >= 0)
+        own = ((near(_CONE_RADIUS) >= 0) | in_corners).view(np.uint8)
         solid = cv2.morphologyEx(own, cv2.MORPH_CLOSE, disc(float(np.median(spacing[chosen])) / self.cell))
         territory: Mask = solid.view(bool) & np.append(chosen, False)[self.nearest(xy, spacing)]
         return territory
