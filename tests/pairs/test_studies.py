@@ -130,6 +130,8 @@ def test_a_graders_classes_reach_both_rows_and_survive_a_new_count(images, tmp_p
         assert list(rows.dark_count) == [len(dark) + 2] * 2
         assert (list(rows.grader), rows.pair_role[side]) == (["ana"] * 2, "lead")
         assert [sum(pd.read_csv(out / name)["class"] == "dark") for name in rows.traits_file] == [len(dark) + 2] * 2
+    aocones.export_study(out)
+    assert list(pd.read_csv(out / "exports.csv").pair_role) == list(rows.pair_role)
 
 
 def test_cones_keep_their_classes_when_the_points_file_is_edited(images, tmp_path):

@@ -59,7 +59,7 @@ def _place_of(edit: Edit) -> tuple[float, float] | None:
     """A region's first corner, or the middle of a window or of a difference that was settled."""
     middle = Window(*edit.bounds).centre if edit.bounds else None
     place = edit.at or edit.was_at or edit.fovea or (edit.outline[0] if edit.outline else middle)
-    return (round(place[0], 2), round(place[1], 2)) if place else None
+    return (round(place[0], 3), round(place[1], 3)) if place else None
 
 
 def _detail(edit: Edit, log: EditLog) -> str | None:

@@ -10,7 +10,7 @@ from aocones.publish.pictures.backdrop import backdrop
 from aocones.publish.pictures.image import draw_image
 from aocones.results.detections import encode_cones
 from aocones.results.grading.verdicts import Moves, moves_in
-from aocones.results.marks import Marks, current_marks, own_version, version_of_marks
+from aocones.results.marks import Marks, current_marks, stands_behind, version_of_marks
 from aocones.results.measurements.figures import Measurements
 from aocones.results.measurements.image import measure_image
 from aocones.results.measurements.regions import MarkedImage
@@ -72,17 +72,13 @@ def current_result(folder: Path, record: Record, run: Run, writer: ResultsWriter
 def one_place_a_pair(
     folder: Path, results: Sequence[ImageResult | Failure], grader: str | None
 ) -> list[ImageResult | Failure]:
-    """One image of each pair is marked as a duplicate: the other has corrections, or finished ones, or is the lead."""
+    """One image of each pair is marked as a duplicate."""
     by_stem = {each.record.stem: each for each in results if isinstance(each, ImageResult)}
-
-    def rank(result: ImageResult) -> tuple[bool, ...]:
-        pairing, correction = result.record.pairing, result.correction
-        is_own = bool(correction and own_version(folder, result.record, grader))
-        return is_own, bool(is_own and correction and correction.review != "edited"), bool(pairing and pairing.is_lead)
 
     def settled(result: ImageResult) -> ImageResult:
         pairing = result.record.pairing
-        if not (pairing and (partner := by_stem.get(pairing.stem or "")) and rank(partner) > rank(result)):
+        partner = by_stem.get(pairing.stem or "") if pairing else None
+        if not (partner and stands_behind(folder, result.record, partner.record, grader)):
             return result
         shares_marks = result.marks_version and result.marks_version == partner.marks_version
         source = partner if shares_marks else result

@@ -16,7 +16,7 @@ from aocones.formats.points.area_rois import encode_area_roi
 from aocones.formats.points.other_tools import encode_imagej, encode_metricks
 from aocones.formats.tables.writing import Row, encode_table
 from aocones.publish.rows import count_columns
-from aocones.results.marks import current_marks
+from aocones.results.marks import current_marks, stands_behind
 from aocones.results.measurements.figures import ConeCount
 from aocones.results.pixels import counted_image, grid_of
 from aocones.results.records import Failure, Record
@@ -63,7 +63,8 @@ def export_points(
     """Also writes any earlier export again, so that no file of another image or of older points is left."""
     tools = [tool for tool in TOOLS if tool in tools or tool in exported_tools(writer)]
     writer.run = replace(writer.run, exported=tuple(tools))
-    names = _metricks_names([each.stem for each in outcomes if isinstance(each, Record)])
+    records = {each.stem: each for each in outcomes if isinstance(each, Record)}
+    names = _metricks_names(list(records))
     rows: list[Row] = []
     scales: list[Row] = []
     exported = []
@@ -84,7 +85,9 @@ def export_points(
         row: Row = {"image": label, "status": found.status, "points_source": marks.source}
         row |= {column: figures.get(column) for column in _AREA_COLUMNS}
         if outcome.pairing:
-            role = "lead" if outcome.pairing.is_lead else "duplicate"
+            partner = records.get(outcome.pairing.stem or "")
+            is_duplicate = partner and stands_behind(writer.folder, outcome, partner, writer.run.grader)
+            role = "duplicate" if is_duplicate else "lead"
             row |= {"paired_with": outcome.pairing.label, "pair_role": role, "dark_fraction": found.dark_fraction}
         if "imagej" in tools:
             row |= _write_imagej(writer, outcome, found)

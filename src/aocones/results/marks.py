@@ -83,6 +83,17 @@ def own_version(results: Path, record: Record, grader: str | None) -> str:
     return sha256((results / record.points_file).read_bytes()) if is_edited_by_hand(results, record) else ""
 
 
+def stands_behind(results: Path, record: Record, partner: Record, grader: str | None) -> bool:
+    """Whether its `partner` stands for their pair: that has corrections, or finished ones, or is the lead."""
+
+    def rank(each: Record) -> tuple[bool, ...]:
+        log = Edits(results, each).log_for_tables(grader)
+        is_finished = bool(log and log.review != "edited")
+        return bool(own_version(results, each, grader)), is_finished, bool(each.pairing and each.pairing.is_lead)
+
+    return rank(partner) > rank(record)
+
+
 def corrected_partner(results: Path, record: Record, grader: str | None) -> Record | None:
     """The other image of its pair, if the pair's cones were corrected there and not here."""
     if (partner := partner_of(results, record)) is None or own_version(results, record, grader):
