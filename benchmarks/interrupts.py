@@ -34,6 +34,12 @@ STOPPED = (130, -signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP)
 _LAUNCHER = "from aocones.__main__ import start; print(flush=True); start()"
 
 
+def heed_signals() -> None:
+    """A job in the background, or under nohup, hands down signals that are ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def workers_of(command: subprocess.Popen) -> list[psutil.Process]:
     """The worker processes that the command has now."""
     with suppress(psutil.Error):
@@ -72,11 +78,6 @@ INTERRUPTS = {
 @contextmanager
 def started(*arguments: object) -> Iterator[subprocess.Popen]:
     """The command, in a process group of its own, once Python has started. Whatever is left of it is killed."""
-
-    def heed_signals() -> None:
-        # A job in the background, or under nohup, hands down signals that are ignored.
-        for number in (signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL)
 
     call, pipe = [sys.executable, "-c", _LAUNCHER, *map(str, arguments)], subprocess.PIPE
     with subprocess.Popen(

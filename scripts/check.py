@@ -12,16 +12,27 @@ TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
 if not ENVIRONMENT.exists():
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-for tool, *arguments in (
+
+
+def start(tool: str, *arguments: str) -> subprocess.Popen[bytes]:
+    print("$", tool, *arguments, flush=True)
+    return subprocess.Popen([TOOLS / tool, *arguments], cwd=ROOT)
+
+
+# Each core already runs tests of its own, and BLAS threads that wait for a core spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+for command in (
     # uv installs torch in a fraction of pip's time.
     ("python", "-m", "pip", "install", "--quiet", "uv"),
     ("python", "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode", "--editable", ".[dev]"),
     ("ruff", "check"),
     ("ruff", "format", "--check"),
-    ("mypy",),
     ("lint-imports",),
-    ("pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile", *sys.argv[1:]),
 ):
-    print("$", tool, *arguments, flush=True)
-    if status := subprocess.call([TOOLS / tool, *arguments], cwd=ROOT):
+    if status := start(*command).wait():
         sys.exit(status)
+# With no cache, mypy keeps one core busy for minutes, so the tests start beside it.
+types = start("mypy")
+tests = start("pytest", "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile", *sys.argv[1:])
+if max(statuses := (abs(types.wait()), abs(tests.wait()))):
+    sys.exit("mypy exited with {}, and pytest with {}".format(*statuses))

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from interrupts import heed_signals
 
 import aocones
 from aocones.results.grading.logs import Edit
@@ -104,7 +105,7 @@ def serve():
 
     def start(folder, *options):
         command = [sys.executable, "-m", "aocones", "review", folder, "--no-browser", "--grader", "first", *options]
-        servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed_signals))
         for line in servers[-1].stdout:
             if address := re.search(r"http://\S+", line):
                 return servers[-1], address[0]
