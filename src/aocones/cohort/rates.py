@@ -10,9 +10,7 @@ from aocones.cohort.estimates import Estimate, GroupData, estimate_groups, group
 from aocones.cohort.mixed import Path, Point
 from aocones.cohort.observations import CASES, Case, FollowUp, Reading
 from aocones.core.types import Array
-
-SHORTEST_YEARS = 0.25
-"""Over a shorter time than this, a rate per year is mostly error, multiplied."""
+from aocones.manifest.timeline import SHORTEST_YEARS
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,9 @@ from aocones.formats.tables.text import is_missing, plain_name
 from aocones.manifest.dates import looks_like_date, parse_dates, visit_numbers
 from aocones.manifest.locations import parse_eye
 
+SHORTEST_YEARS = 0.25
+"""Over a shorter time than this, a rate per year is mostly error, multiplied."""
+_DAYS_A_YEAR = 365.25
 _DATE_COLUMNS = ("date", "visit_date", "imaging_date", "scan_date", "exam_date")
 _SAME_KIND = ("site", "modality")
 """Images that differ in one of these columns are never compared."""
@@ -23,6 +26,10 @@ class Moment:
     time: float
     row: int
     day: date | None
+
+    def years_since(self, earlier: Moment) -> float | None:
+        """None unless both have a date."""
+        return (self.day - earlier.day).days / _DAYS_A_YEAR if self.day and earlier.day else None
 
 
 def is_pair(rows: Sequence[Mapping[str, str]]) -> bool:

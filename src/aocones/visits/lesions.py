@@ -9,9 +9,10 @@ import numpy as np
 from scipy import ndimage
 
 from aocones.core.types import Array, Mask
+from aocones.manifest.timeline import SHORTEST_YEARS
 from aocones.visits.bare import bare_at_first_visit, is_lesion_by_itself
 from aocones.visits.ledger import Box
-from aocones.visits.rate import SHORTEST_YEARS, Rate, fit_rate
+from aocones.visits.rate import Rate, fit_rate
 from aocones.visits.series import SHOWN, Series
 from aocones.visits.thinning import BAND_REACH, Thinning, band_of_thinning, change_far_from
 from aocones.visits.zones import Zone, disc

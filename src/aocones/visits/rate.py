@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aocones.core.types import Array
-
-SHORTEST_YEARS = 0.25
-"""Over a shorter time than this, a rate per year is mostly error, multiplied."""
+from aocones.manifest.timeline import SHORTEST_YEARS
 
 
 @dataclass(frozen=True)

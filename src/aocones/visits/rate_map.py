@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from aocones.core.types import Array
+from aocones.manifest.timeline import SHORTEST_YEARS
 from aocones.visits.field import net_change
 from aocones.visits.ledger import Entries, Fact, Ledger
 from aocones.visits.lesions import Outlined
-from aocones.visits.rate import SHORTEST_YEARS
 from aocones.visits.series import Series
 from aocones.visits.zones import Zone
 

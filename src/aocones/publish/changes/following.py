@@ -28,8 +28,6 @@ from aocones.visits.repeatability import Repeatability
 from aocones.visits.series import Series
 from aocones.visits.visit import Visit
 
-_DAYS_A_YEAR = 365.25
-
 
 @dataclass(frozen=True, eq=False)
 class _Compared:
@@ -87,7 +85,7 @@ class EyeFollower:
         if not any(by_day):
             return [], None
 
-        years = [_years(first, day) for day in days]
+        years = [day.years_since(first) for day in days]
         dated = [each for each in years if each is not None] or None
         series = Series.of(before, ([each.ledger for each in day] for day in by_day), dated, self.repeatability)
         labels = [(self._record(first).entry.label,), *(tuple(each.comparison.after for each in day) for day in by_day)]
@@ -121,7 +119,7 @@ class EyeFollower:
         comparison = replace(
             Comparison.between(earlier, later, change.verdict, describe_change(change)),
             figures=ChangeFigures.of(change),
-            years=_years(first, match.moment),
+            years=match.moment.years_since(first),
             darkening=Darkening.of(change),
             first_stem=earlier.stem if match.is_further else None,
         )
@@ -144,7 +142,7 @@ class EyeFollower:
     def _visit(self, number: int, first: Moment, day: Moment, labels: tuple[str, ...]) -> EyeVisit:
         about = {name: text for name, text in self._record(day).entry.who.items() if name in ("visit", "date")}
         name = day.day.isoformat() if day.day else about.get("visit", f"visit {number}")
-        return EyeVisit(about, _years(first, day), labels, name)
+        return EyeVisit(about, day.years_since(first), labels, name)
 
     def _record(self, moment: Moment) -> Record:
         return self.images[moment.row].record
@@ -153,7 +151,3 @@ class EyeFollower:
         if self.writer:
             self.writer.write_all(files)
             self._files += files
-
-
-def _years(first: Moment, later: Moment) -> float | None:
-    return (later.day - first.day).days / _DAYS_A_YEAR if first.day and later.day else None

@@ -111,9 +111,10 @@ class VisitMatcher:
         """The best image of a field on one day, each other that repeats it, and the change between the two."""
         for day in (day for day in _days(eye) if len(day) > 1):
             for best, matches in self.match(day).places.items():
-                before = self.visit(best) if matches else None
+                if not matches:
+                    continue
+                before = self.visit(best)
                 for each in matches:
-                    assert before is not None
                     with suppress(RegistrationError):
                         change = measure_aligned(before, self.visit(each.moment), each.registration)
                         yield self._records[best.row], self._records[each.moment.row], change

@@ -10,7 +10,6 @@ from aocones.publish.cohort.members import Member
 from aocones.publish.findings import Finding
 from aocones.visits.balance import Verdict
 
-_DAYS_A_YEAR = 365.25
 _WIDEST_LIMIT_PERCENT = 10
 """Images that could not show a loss of this size give no figure to go by."""
 _LEAST_SHARE_KEPT = 0.5
@@ -24,9 +23,10 @@ def list_follow_ups(pairs: Sequence[Comparison], members: Mapping[str, Member]) 
     for stem, later in members.items():
         for pair in by_stem.get(stem, ()):
             first = _first_of(pair, eyes[later.eye.subject, later.eye.side])
-            if not (first.moment and first.moment.day and later.moment and later.moment.day):
+            apart = later.moment.years_since(first.moment) if first.moment and later.moment else None
+            if apart is None:
                 continue
-            years = pair.years or (later.moment.day - first.moment.day).days / _DAYS_A_YEAR
+            years = pair.years or apart
             change = _measured(pair, pair.figures) if pair.figures else _unmeasured(first.whole, later.whole)
             # Controls are healthy, so their unsettled cones are hidden.
             percent = Reading(change.hidden, change.hidden) if later.is_control else change

@@ -19,7 +19,7 @@ from aocones.results.grading.verdicts import Moves
 from aocones.results.measurements.figures import NOMINAL, NOMINAL_NOTE
 from aocones.results.measurements.places import Places, find_places
 from aocones.results.pixels import grid_of
-from aocones.results.settings import MapSettings
+from aocones.results.settings import MapSettings, windows_of
 from aocones.visits.histories import Fate, Sightings, cone_histories
 from aocones.visits.lesions import find_lesions
 from aocones.visits.places import Place, Polar, squares_in_outlines, squares_in_window
@@ -103,7 +103,7 @@ def _place_windows(place: FollowedPlace, sampling: MapSettings) -> Places:
         side = sampling.window_um / record.um_per_px
         kept = {each.name: Window.around(each.centre, side) for each in mapped.windows if each.centre}
     entry = replace(record.entry, columns={"eye": record.entry.columns.get("eye", "")})
-    settings, found = sampling.model_copy(update={"fovea": None}), place.series.first.found
+    settings, found = windows_of(sampling), place.series.first.found
     return find_places(found, record.scale, entry, settings, lambda: fovea, Moves(windows=kept))
 
 
