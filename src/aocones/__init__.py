@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from aocones.study.metrics.table import MetricsTable, measure_study
     from aocones.study.report import report_study
     from aocones.study.results import Results, open_results
+    from aocones.study.run.run import run_study
     from aocones.study.simulate import Simulation, simulate_study
     from aocones.study.stitch.stitch import Stitching, stitch_study
     from aocones.training.train_model import Training, train_model
@@ -81,6 +82,7 @@ __all__ = [
     "read_image",
     "report_study",
     "review_study",
+    "run_study",
     "simulate_study",
     "stitch_study",
     "train_classifier",
@@ -125,6 +127,7 @@ _HOMES = {
     "read_image": "formats.images.reading",
     "report_study": "study.report",
     "review_study": "review.session",
+    "run_study": "study.run.run",
     "simulate_study": "study.simulate",
     "stitch_study": "study.stitch.stitch",
     "train_classifier": "diagnosis.commands",

@@ -16,7 +16,7 @@ import tifffile
 
 import aocones
 from aocones.formats.tables.writing import data_frame
-from aocones.publish.changes import comparing
+from aocones.publish.changes import eye_tasks
 from aocones.results.grading.logs import Edit
 from aocones.results.run import read_records
 from aocones.review.image_review import ImageReview
@@ -105,7 +105,7 @@ def test_open_results_has_edits_that_the_tables_lack_and_writes_nothing(visits, 
 
 def test_opening_a_folder_whose_cones_are_unchanged_compares_nothing_again(visits, tmp_path, monkeypatch):
     aocones.compare_study(visits, tmp_path)
-    monkeypatch.delattr(comparing, "EyeFollower")
+    monkeypatch.delattr(eye_tasks, "EyeFollower")
     assert list(aocones.open_results(tmp_path).changes["verdict"]) == ["loss"]
 
 

@@ -17,6 +17,7 @@ from aocones.cli import (
     metrics,
     report,
     review,
+    run,
     simulate,
     stitch,
     train,
@@ -29,6 +30,7 @@ from aocones.core.errors import AOConesError, ModelError, SettingsError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(
+        run.run,
         demo.demo,
         stitch.stitch,
         count.count,

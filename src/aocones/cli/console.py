@@ -1,10 +1,11 @@
 """What the command shows. File names are printed as text, never read as markup."""
 
+import math
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 from rich import progress
@@ -48,31 +49,38 @@ def tell(notes: Sequence[str], errors: Sequence[str]) -> None:
         complain(line)
 
 
-def finish(outputs: Outputs) -> None:
+def finish(outputs: Outputs) -> NoReturn:
     """Prints the notes and the errors, and exits with status 1 if any input failed."""
     tell(outputs.notes, outputs.errors)
     raise typer.Exit(int(bool(outputs.errors)))
 
 
 @contextmanager
-def working(if_stopped: str = "") -> Iterator[Progress]:
-    """Gives a callback that shows progress bars. If the block fails or is stopped, the notes so far are printed."""
+def working(if_stopped: str = "", as_one: bool = False) -> Iterator[Progress]:
+    """Gives a callback that shows progress bars. If the block fails or is stopped, the notes so far are printed.
+
+    With `as_one`, all the tasks are parts of one total, and share a bar.
+    """
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TaskProgressColumn() if as_one else progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
     )
-    bars, tasks = progress.Progress(*columns, console=_errors), dict[str, progress.TaskID]()
+    # A single montage can take minutes, so the pace is judged over the whole task.
+    bars, tasks = (
+        progress.Progress(*columns, console=_errors, speed_estimate_period=math.inf),
+        dict[str, progress.TaskID](),
+    )
 
     def advance(task: str, done: int, total: int) -> None:
-        if task not in tasks:
+        if (bar := "" if as_one else task) not in tasks:
             if total == 1:
                 return
             if not tasks:
                 shown.enter_context(bars)
-            tasks[task] = bars.add_task(task, completed=done, total=total)
-        bars.update(tasks[task], completed=done, total=total)
+            tasks[bar] = bars.add_task(task, completed=done, total=total)
+        bars.update(tasks[bar], description=task, completed=done, total=total)
 
     try:
         with ExitStack() as shown:

@@ -16,7 +16,7 @@ def map_(
     eye: options.Eye = None,
     fovea: Annotated[str | None, Option(metavar="X,Y", help="The foveal centre in pixels. Default: found.")] = None,
     eccentricities: options.Eccentricities = None,
-    window_um: Annotated[float, Option(min=5, max=5000, help="The side of a window.")] = 100,
+    window_um: options.WindowSide = 100,
     model: options.ModelFolder = None,
     separately: options.Separately = False,
     use_points: options.UsePoints = False,

@@ -53,6 +53,17 @@ Eye = Annotated[str | None, Option(metavar="OD|OS", help="Needed to tell nasal f
 Eccentricities = Annotated[
     str | None, Option(metavar="LIST", help="Where to place windows, such as 0.5,1,2mm or 1,2,4deg.")
 ]
+Regions = Annotated[
+    list[Path] | None,
+    Option(metavar="PATH", exists=True, help="ImageJ areas to follow: a .roi or .zip file, or a folder."),
+]
+Repeatability = Annotated[
+    float | None, Option(help="Your 95% limit, in percent, for 300 cones. It is used where a pair's own is narrower.")
+]
+GradingModel = Annotated[
+    Path | None, Option("--model", metavar="DIR", help="A folder from 'aocones train'. Default: the bundled model.")
+]
+WindowSide = Annotated[float, Option(min=5, max=5000, help="The side of a window.")]
 Controls = Annotated[
     str | None,
     Option(

@@ -30,6 +30,9 @@ def simulate(
     split_angle: Annotated[float, Option(help="Degrees clockwise; at 0, cones are bright on the right.")] = 0,
     tile_px: Annotated[int | None, Option(help="Also cut the image into tiles of this side, to stitch.")] = None,
     tile_overlap: Annotated[float, Option(help="The share of a tile's side that its neighbour covers.")] = 0.3,
+    visits: Annotated[int, Option(help="Image each retina once a year, as a folder of tiles, to run.")] = 1,
+    yearly_loss: Annotated[float, Option(help="The share of cones lost here and there each year.")] = 0,
+    lesion_growth_px: Annotated[float, Option(help="How far the edge of a round lesion moves each year.")] = 0,
 ) -> None:
     """Write simulated images with their true cone positions."""
     with working() as progress:

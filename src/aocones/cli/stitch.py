@@ -17,9 +17,7 @@ def stitch(
         Path | None,
         Option(metavar="FILE", exists=True, dir_okay=False, help="Of AOAutomontaging or Fixation_GUI. Not needed."),
     ] = None,
-    model: Annotated[
-        Path | None, Option(metavar="DIR", help="A folder from 'aocones train'. Default: the bundled model.")
-    ] = None,
+    model: options.GradingModel = None,
     page: options.Page = None,
     channel: options.Channel = None,
     workers: options.Workers = None,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from aocones.cli.console import complain, finish, say, say_some
 from aocones.formats.layout import COHORT, REPORT, SUMMARY
@@ -15,7 +15,7 @@ RESUME = "Stopped. Run the same command again to go on from here."
 _ROWS_SHOWN = 12
 
 
-def finish_count(results: Results, folder: Path) -> None:
+def finish_count(results: Results, folder: Path) -> NoReturn:
     """Prints the first counts and how many rows have each status, and exits as `finish_study` does."""
     findings = [each for each in results.study.summary if not each.is_duplicate]
     say_some([_describe(each) for each in findings if each.cones is not None], _ROWS_SHOWN)
@@ -28,7 +28,7 @@ def finish_count(results: Results, folder: Path) -> None:
     finish_study(results, folder)
 
 
-def finish_study(results: Results, folder: Path) -> None:
+def finish_study(results: Results, folder: Path) -> NoReturn:
     """Says whose marks the tables hold and what is missing, and exits. `folder` is as the user typed it."""
     notices = results.study.notices
     if notices.whose_marks:

@@ -30,6 +30,8 @@ TILES, OVERLAPS, LAYOUT, MONTAGES, TILE_COUNTS = (
     "montages.json",
     "tile-counts",
 )
+STITCHED = "stitched"
+"""Holds a stitched folder for each visit of a whole run."""
 TILES_AS_WRITTEN = f"{TILE_COUNTS}/{TILES}"
 """A copy of the table, which shows what a user has changed in it."""
 _PICTURE_FOLDERS = (

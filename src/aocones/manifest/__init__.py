@@ -16,4 +16,5 @@ __all__ = [
     "scaling",
     "tiles",
     "timeline",
+    "visits",
 ]

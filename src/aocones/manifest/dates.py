@@ -45,13 +45,21 @@ def looks_like_date(text: str) -> bool:
     return bool(_DATE_IN_A_VISIT.search(text) or (_MONTH_NAME.search(text) and len(re.findall(r"\d+", text)) > 1))
 
 
+def require_date(text: str) -> None:
+    """Raises an `InputError` unless it is a date in some order of day, month and year."""
+    if not (found := _numeric(text)):
+        _parse_date(text)
+    elif not any(_read_as(found, each) for each in _CONVENTIONS):
+        raise InputError(f"{text!r} is not a date; write it as 2024-01-31")
+
+
 def parse_dates(texts: Sequence[str]) -> list[date]:
     """One column's dates. One order of day, month and year holds for them all, and is never guessed."""
+    for text in dict.fromkeys(texts):
+        require_date(text)
     numeric = {text: found for text in texts if (found := _numeric(text))}
     plain = {text: _parse_date(text) for text in texts if text not in numeric}
     options = {text: {each: _read_as(found, each) for each in _CONVENTIONS} for text, found in numeric.items()}
-    if impossible := next((text for text, days in options.items() if not any(days.values())), None):
-        raise InputError(f"{impossible!r} is not a date; write it as 2024-01-31")
     # A date that starts with a whole year is clear beside dates of any other form.
     for text, found in numeric.items():
         if len(found[1]) == 4 and (day := options.pop(text)["ymd"]):

@@ -7,6 +7,8 @@ _ID = r"(_?(id|no|nr|num|number|code|name|identifier))?"
 _OCCASION = r"(visit|imaging|image|scan|exam|examination|session|acquisition|study)"
 _SPELLINGS = {
     "image": r"((image|img|picture|photo|tiff?|montage)s?(_?file)?|(full_?)?(file|path)s?)(_?(name|path))?",
+    "folder": r"((tile|image|visit)s?_?)?(folder|dir|directory)s?(_?(name|path|of_tiles))?|tiles",
+    "positions": r"positions|positions?_?file(_?name)?",
     "subject": rf"(sub(j(ect)?)?|pat(ient)?|participant|pt|volunteer){_ID}|case_?(id|no|number)|study_?id|[ps]id",
     "eye": r"eye(_?(side|imaged|tested))?(_(o[ds]_per_o[ds]|[lr]_per_[lr]))?|laterality|od_per_os|side",
     "visit": rf"(visit|session|time_?point){_ID}|(visit|session)_label",

@@ -8,7 +8,7 @@ from pathlib import Path
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.types import AnyPath
 from aocones.formats.files import as_path
-from aocones.formats.layout import pictures_written_to
+from aocones.formats.layout import TILE_COUNTS, pictures_written_to
 from aocones.formats.points.reading import marks_beside
 from aocones.formats.suffixes import IMAGE_SUFFIXES, MANIFEST_SUFFIXES
 from aocones.manifest.entry import Entry
@@ -47,7 +47,7 @@ def list_inputs(paths: Iterable[Path], as_montages: bool = False) -> list[Entry]
     seen: set[Path] = set()
     for path in paths:
         if path.suffix.lower() in MANIFEST_SUFFIXES and not path.is_dir():
-            entries += [entry for row in read_manifest(path) for entry in _listed_by(row)]
+            entries += [entry for row in read_manifest(path) for entry in listed_by(row)]
             continue
         images = list(_images_under(path)) if path.is_dir() else [path]
         if as_montages and path.is_dir() and (layered := automontage_entries(images)):
@@ -77,7 +77,18 @@ def _in_layers(files: Sequence[Path]) -> list[Entry]:
     return [] if montages and len(montages[0].layers) == len(files) else montages
 
 
-def _listed_by(row: Entry) -> list[Entry]:
+def tiles_under(folder: Path) -> list[Entry]:
+    """The images in a folder. There are none if it is a file, or holds the montages of a stitcher."""
+    if not folder.exists():
+        raise InputError(f"there is no such folder or file: {folder}")
+    if not folder.is_dir() or read_stitched(folder):
+        return []
+    # A stitched folder can lie among its tiles.
+    tiles = [each for each in list_inputs([folder]) if not (each.image.parent / TILE_COUNTS).is_dir()]
+    return [] if automontage_entries(each.image for each in tiles) else tiles
+
+
+def listed_by(row: Entry) -> list[Entry]:
     """A manifest's row that names a folder stands for the montages that were stitched there, or for one in layers."""
     if not row.image.is_dir():
         return [with_stitched_facts(row)]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from aocones.core.errors import InputError
 from aocones.core.scale import UM_PER_DEGREE
-from aocones.formats.tables.text import is_missing, plain_name
+from aocones.formats.tables.text import TextRow, is_missing, plain_name
 
 _EYES: dict[str, Literal["OD", "OS"]] = {
     **dict.fromkeys(("od", "r", "re", "right", "right_eye", "o_d"), "OD"),
@@ -68,3 +68,13 @@ def eccentricity_in(columns: Mapping[str, str]) -> tuple[Distance, str | None] |
             distance, meridian = parse_distance(text, column[1] or "")
             return distance, meridian or _MERIDIANS.get(plain_name(columns.get("meridian", "")))
     return None
+
+
+def parse_fovea(columns: Mapping[str, str]) -> tuple[float, float] | None:
+    """The foveal centre that a manifest's row gives, in pixels. None if it gives none."""
+    cells = TextRow(0, [columns.get(name, "") for name in ("fovea_x", "fovea_y")], "")
+    if all(map(is_missing, cells.cells)):
+        return None
+    if not (cells.is_number(0) and cells.is_number(1)):
+        raise InputError("fovea_x and fovea_y must both be numbers, in pixels")
+    return cells.number(0), cells.number(1)

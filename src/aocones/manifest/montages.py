@@ -41,6 +41,9 @@ class StitchedEye(Strict):
     fingerprint: str
     """Of all that the montages were made from."""
     notes: list[str]
+    """On what deserves a look."""
+    agreement: tuple[str, ...] = ()
+    """For each modality, a sentence on how well overlapping tiles agree."""
     errors: list[str]
 
 

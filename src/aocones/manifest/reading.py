@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aocones.core.errors import InputError, naming
+from aocones.core.errors import InputError, SettingsError
 from aocones.formats.images.planes import Plane
 from aocones.formats.points.text import has_axes
 from aocones.formats.suffixes import IMAGE_SUFFIXES
@@ -28,8 +28,18 @@ _RENAMED_SUBJECT = re.compile(r"(subject|patient|participant)(_?(id|no|number|co
 _FILE_COLUMNS = {"image", "points", "paired"}
 _KNOWN_COLUMNS = _FILE_COLUMNS | {
     *("subject", "eye", "visit", "date", "group", "meridian", "fovea_x", "fovea_y"),
-    *("modality", "source", "credit", "terms", "page", "channel"),
+    *("modality", "source", "credit", "terms", "page", "channel", "positions"),
 }
+
+
+@dataclass(frozen=True)
+class ManifestRow:
+    """A row of a manifest, with any fault in it. Its `entry` holds what could be read all the same."""
+
+    place: str
+    """Its file, sheet and line, for messages."""
+    entry: Entry | None
+    problem: str = ""
 
 
 def is_manifest(path: Path) -> bool:
@@ -42,12 +52,20 @@ def is_manifest(path: Path) -> bool:
 
 def read_manifest(path: Path) -> list[Entry]:
     """An entry for each row of a manifest. In a workbook, every sheet that is not hidden is read."""
+    rows = read_manifest_rows(path)
+    if faulty := next((row for row in rows if row.problem), None):
+        raise InputError(f"{faulty.place}: {faulty.problem}")
+    return [row.entry for row in rows if row.entry]
+
+
+def read_manifest_rows(path: Path) -> list[ManifestRow]:
+    """As `read_manifest`, but only a fault in the table as a whole is raised."""
     require_at_most(path, _LARGEST_BYTES, "a manifest")
     sheets = read_sheets(path)
     headers = {name: found for name, rows in sheets.items() if (found := _find_header(rows))}
     if not headers:
         raise InputError(
-            f"{path}: a manifest needs a header row with a column named 'image'"
+            f"{path}: a manifest needs a header row with a column named 'image' or 'folder'"
             + ("" if "" in sheets else ", on a sheet that is not hidden")
         )
     if (rows := sum(len(sheets[name]) for name in headers)) > MOST_ROWS:
@@ -66,8 +84,10 @@ def _find_header(rows: list[TextRow]) -> tuple[TextRow, int] | None:
         return header, header.names.index("image")
     first = next((at for at, row in enumerate(top) if _image_columns(row)), None)
     if first is None:
-        # Montages in layers are listed by their folders.
-        titled = ((row, columns_meaning("image", row.names)) for row in top if columns_meaning("subject", row.names))
+        # Tiles, and montages in layers, are listed by their folders.
+        titled = [(row, columns_meaning("folder", row.names)) for row in top if columns_meaning("subject", row.names)]
+        titled += [(row, columns_meaning("image", row.names)) for row, _ in titled]
+        titled += [(row, columns_meaning("folder", row.names)) for row in top]
         return next(((row, columns[0]) for row, columns in titled if columns), None)
     filled = _image_columns(top[first])
     for header in reversed(top[:first]):
@@ -84,24 +104,24 @@ def _image_columns(row: TextRow) -> list[int]:
     return [column for column, cell in enumerate(row.cells) if cell.lower().endswith(tuple(IMAGE_SUFFIXES))]
 
 
-def _joined(path: Path, sheets: Mapping[str, list[Entry]]) -> list[Entry]:
+def _joined(path: Path, sheets: Mapping[str, list[ManifestRow]]) -> list[ManifestRow]:
     """With a column that names each image's sheet. An image on two sheets means that one is a copy or a draft."""
     homes: dict[tuple[Path, Plane], str] = {}
-    for sheet, entries in sheets.items():
-        for entry in entries:
+    for sheet, rows in sheets.items():
+        for entry in (row.entry for row in rows if row.entry):
             if (home := homes.setdefault((entry.image, entry.plane), sheet)) != sheet:
                 raise InputError(
                     f"{path}: the sheets {home!r} and {sheet!r} both list {entry.label}, so it is unclear which sheet "
                     "to use; hide or delete the other"
                 )
     return [
-        replace(entry, columns={"sheet": sheet, **entry.columns})
-        for sheet, entries in sheets.items()
-        for entry in entries
+        replace(row, entry=row.entry and replace(row.entry, columns={"sheet": sheet, **row.entry.columns}))
+        for sheet, rows in sheets.items()
+        for row in rows
     ]
 
 
-def _entries(path: Path, sheet: str, rows: list[TextRow], header: TextRow, image_column: int) -> list[Entry]:
+def _entries(path: Path, sheet: str, rows: list[TextRow], header: TextRow, image_column: int) -> list[ManifestRow]:
     names = [name if name in _KNOWN_COLUMNS else cell for name, cell in zip(header.names, header.cells, strict=True)]
     names[image_column] = "image"
     if repeated := [name for name in names if name and names.count(name) > 1]:
@@ -113,21 +133,26 @@ def _entries(path: Path, sheet: str, rows: list[TextRow], header: TextRow, image
     scales = scale_columns(header)
     # The summary has a column of its own for µm per pixel.
     columns = {name: column for name, column in columns.items() if scales.get(column) != "um_per_px"}
-    entries = []
+    listed = []
     for row in data:
-        with naming(place_of(path, sheet, row)):
+        entry, problem, cells = None, "", {name: row.text(column) for name, column in columns.items()}
+        try:
             if any(row.cells[len(names) :]):
                 raise InputError("the row has more cells than the header; put quotes round a value that holds a comma")
-            cells = {name: row.text(column) for name, column in columns.items()}
-            entries.append(_entry(path, cells, scale_values(row, scales)))
-    return entries
+            entry = _entry(path, cells)
+            values = scale_values(row, scales)
+            entry = replace(entry, scale=scale_from(values, "manifest"), axial_length_mm=values.get("axial_length_mm"))
+        except (InputError, SettingsError) as error:
+            problem = str(error)
+        listed.append(ManifestRow(place_of(path, sheet, row), entry, problem))
+    return listed
 
 
 def _other_spellings(header: TextRow, data: list[TextRow]) -> dict[str, int]:
     """The columns that mean a known one under another heading. They are copied under their own heading too."""
     found = {
         meaning: columns_meaning(meaning, header.names)
-        for meaning in ("subject", "eye", "visit", "date", "group", "points")
+        for meaning in ("subject", "eye", "visit", "date", "group", "points", "positions")
     }
     # "Side" and the like can hold other things.
     found["eye"] = [column for column in found["eye"] if any(known_eye(row.text(column)) for row in data)]
@@ -139,7 +164,7 @@ def _other_spellings(header: TextRow, data: list[TextRow]) -> dict[str, int]:
     return {meaning: columns[0] for meaning, columns in found.items() if columns}
 
 
-def _entry(manifest: Path, cells: Mapping[str, str], values: Mapping[str, float]) -> Entry:
+def _entry(manifest: Path, cells: Mapping[str, str]) -> Entry:
     def file(name: str) -> Path | None:
         return manifest.parent / cells[name].replace("\\", "/") if cells.get(name) else None
 
@@ -150,9 +175,7 @@ def _entry(manifest: Path, cells: Mapping[str, str], values: Mapping[str, float]
         cells["image"],
         file("points"),
         file("paired"),
-        scale_from(values, "manifest"),
-        values.get("axial_length_mm"),
-        {name: text for name, text in cells.items() if name not in _FILE_COLUMNS},
+        columns={name: text for name, text in cells.items() if name not in _FILE_COLUMNS},
         plane=Plane.from_text(cells.get("page", ""), cells.get("channel", "")),
         path_in_input=_path_below(image, manifest.parent),
     )

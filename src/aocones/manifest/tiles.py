@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from aocones.core.errors import InputError, SettingsError, naming
 from aocones.core.text import some_of
@@ -49,6 +49,13 @@ def group_tiles(entries: Sequence[Entry], positions: Mapping[int, Position]) -> 
     tiles = [TileFiles(group, _position(list(group.values()), positions)) for group in ordered]
     _require_one_eye(tiles)
     return tiles
+
+
+def note_on_positions(path: Path | None, tiles: Sequence[TileFiles]) -> list[str]:
+    """A sentence if the position file at `path` leaves out some of the tiles."""
+    missing = [tile.label for tile in tiles if not tile.position.xy]
+    note = f"{path} has no position for {some_of(missing)}, which are matched by their pixels alone."
+    return [note] if path and missing else []
 
 
 def _modality_and_tile(entry: Entry) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from datetime import date
 
 from aocones.core.errors import InputError, naming
 from aocones.formats.tables.text import is_missing, plain_name
-from aocones.manifest.dates import looks_like_date, parse_dates, visit_numbers
+from aocones.manifest.dates import looks_like_date, parse_dates, require_date, visit_numbers
 from aocones.manifest.locations import parse_eye
 
 SHORTEST_YEARS = 0.25
@@ -41,11 +41,39 @@ def is_pair(rows: Sequence[Mapping[str, str]]) -> bool:
     return True
 
 
+def has_times(rows: Sequence[Mapping[str, str]]) -> bool:
+    """Whether any of these rows of a manifest gives a date or a visit."""
+    tables, column = _with_time_column(rows)
+    return any(table.get(column) for table in tables)
+
+
+def problems_with_order(rows: Sequence[Mapping[str, str]]) -> tuple[list[list[str]], list[str]]:
+    """All that keeps the rows from being put in order: for each row, and then for the others taken together."""
+    (tables, column), own, usable = _with_time_column(rows), [], []
+    kind = "visit" if column == "visit" else "date"
+    for table in tables:
+        problems = [
+            f"it gives no {name}" for name, key in (("subject", "subject"), (kind, column)) if not table.get(key)
+        ]
+        if text := table.get(column):
+            try:
+                if kind == "date" or looks_like_date(text):
+                    require_date(text)
+                usable.append({"subject": "any", column: text})
+            except InputError as error:
+                problems.append(str(error))
+        own.append(problems)
+    try:
+        timelines(usable)
+    except InputError as error:
+        return own, [str(error)]
+    return own, []
+
+
 def timelines(rows: Sequence[Mapping[str, str]]) -> list[list[Moment]]:
     """Group the images by eye, and order each eye's from the earliest. `rows` are their manifest columns."""
-    tables = [{plain_name(name): "" if is_missing(text) else text for name, text in row.items()} for row in rows]
-    dated = next((name for name in _DATE_COLUMNS if any(table.get(name) for table in tables)), None)
-    column = dated or "visit"
+    tables, column = _with_time_column(rows)
+    dated = None if column == "visit" else column
     is_one_subject = len(tables) == 2 and not any(table.get("subject") for table in tables)
     for number, table in enumerate(tables, 1):
         if not (is_one_subject or table.get("subject")) or not table.get(column):
@@ -65,3 +93,9 @@ def timelines(rows: Sequence[Mapping[str, str]]) -> list[list[Moment]]:
         kind = (table.get(name, "").casefold() for name in _SAME_KIND)
         eyes[table.get("subject", "").casefold(), parse_eye(table.get("eye", "")), *kind].append(Moment(time, row, day))
     return list(map(sorted, eyes.values()))
+
+
+def _with_time_column(rows: Sequence[Mapping[str, str]]) -> tuple[list[dict[str, str]], str]:
+    """The rows under plain headings, and the heading of the column that orders them."""
+    tables = [{plain_name(name): "" if is_missing(text) else text for name, text in row.items()} for row in rows]
+    return tables, next((name for name in _DATE_COLUMNS if any(table.get(name) for table in tables)), "visit")

@@ -10,6 +10,7 @@ import numpy as np
 
 from aocones.core.errors import InputError
 from aocones.core.text import some_of
+from aocones.manifest.montages import read_stitched, stitched_montage
 from aocones.publish.current import ImageResult
 from aocones.results.grading.edits import Edits
 from aocones.results.hand_edits import is_edited_by_hand, read_marks
@@ -42,6 +43,10 @@ class Notices:
     adjudicated: Sequence[str] = ()
     """Those whose marks are an adjudicator's."""
     edited_since_adjudication: Sequence[str] = ()
+    on_stitching: Sequence[str] = ()
+    """Unlike the others, these are sentences: on what deserves a look in the montages' stitching."""
+    failed_tiles: Sequence[str] = ()
+    """And these say why each tile that the montages lack could not be used."""
 
     @property
     def sentences(self) -> list[str]:
@@ -56,7 +61,7 @@ class Notices:
             "These have other marks than their paired images, which alone are in the statistics": self.second_marks,
             "Graders' edits made since an image was adjudicated are not used": self.edited_since_adjudication,
         }
-        return [f"{kind}: {some_of(names)}." for kind, names in kinds.items() if names]
+        return [f"{kind}: {some_of(names)}." for kind, names in kinds.items() if names] + [*self.on_stitching]
 
     @property
     def whose_marks(self) -> str:
@@ -83,6 +88,8 @@ def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Se
     graders = [image.correction.grader if image.correction else "" for image in images]
     overruled = (record for record, grader in zip(records, graders, strict=True) if grader not in ("", BY_HAND))
     adjudicated = [each.record for each in images if each.correction and each.correction.adjudicated_between]
+    folders = dict.fromkeys(each.entry.image.parent for each in records if stitched_montage(each.entry.image))
+    stitched = {folder: eye for folder in folders if (eye := read_stitched(folder))}
     return Notices(
         [record.entry.label for record in records if is_missing(record)],
         unused_edits,
@@ -95,6 +102,12 @@ def notices_about(results: Path, images: Sequence[ImageResult], unused_edits: Se
         _with_second_marks(images),
         [record.entry.label for record in adjudicated],
         [record.entry.label for record in adjudicated if _is_edited_since_adjudication(Edits(results, record))],
+        [
+            note if folder == results.absolute() else f"In {folder.name}: {note}"
+            for folder, eye in stitched.items()
+            for note in eye.notes
+        ],
+        [message for eye in stitched.values() for message in eye.errors],
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from aocones.core.types import Progress
+from aocones.core.types import Attempts, Progress, attempt_here
 from aocones.formats.layout import (
     CHANGES,
     COHORT,
@@ -34,17 +34,21 @@ _NAMES = {"image", "subject", "group", "versus", "region", "before", "after", "f
 """These columns stay text in the workbook, even where they read as numbers."""
 
 
-def publish(outcomes: Sequence[Record | Failure], writer: ResultsWriter, progress: Progress) -> Study:
-    """Writes the tables and the report, and any export that the folder holds, again."""
-    study = write_tables(outcomes, writer, progress)
+def publish(
+    outcomes: Sequence[Record | Failure], writer: ResultsWriter, progress: Progress, attempts: Attempts = attempt_here
+) -> Study:
+    """Writes the tables and the report, and any export that the folder holds, again. `attempts` compares the eyes."""
+    study = write_tables(outcomes, writer, progress, attempts)
     if tools := exported_tools(writer):
         export_points(outcomes, writer, tools)
     return study
 
 
-def write_tables(outcomes: Sequence[Record | Failure], writer: ResultsWriter, progress: Progress) -> Study:
+def write_tables(
+    outcomes: Sequence[Record | Failure], writer: ResultsWriter, progress: Progress, attempts: Attempts = attempt_here
+) -> Study:
     """Writes the tables and the report, by the choices in `writer.run`, and removes those that no longer apply."""
-    study = gather_study(writer.folder, outcomes, writer.run, writer, progress)
+    study = gather_study(writer.folder, outcomes, writer.run, writer, progress, attempts)
     summary, profile, changes = study.summary_rows(), study.profile_rows(), study.change_rows()
     writer.write_or_drop(CHANGES, encode_table(changes) if changes else None)
     writer.write(SUMMARY, encode_table(summary))

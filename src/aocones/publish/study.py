@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aocones.core.detection import Status
-from aocones.core.types import Progress
+from aocones.core.types import Attempts, Progress, attempt_here
 from aocones.formats.tables.writing import Row
 from aocones.manifest.timeline import is_pair
 from aocones.publish.cohort.gathering import gather_cohort
@@ -66,8 +66,9 @@ class Study:
 
     @property
     def errors(self) -> tuple[str, ...]:
-        """Why each image or window that failed did so."""
-        return tuple(dict.fromkeys(each.region.message for each in self.summary if each.region.status == Status.ERROR))
+        """Why each tile, image or window that failed did so."""
+        failed = (each.region.message for each in self.summary if each.region.status == Status.ERROR)
+        return tuple(dict.fromkeys((*self.notices.failed_tiles, *failed)))
 
     @property
     def missing_figures(self) -> list[str]:
@@ -103,7 +104,12 @@ class Study:
 
 
 def gather_study(
-    folder: Path, outcomes: Sequence[Record | Failure], run: Run, writer: ResultsWriter | None, progress: Progress
+    folder: Path,
+    outcomes: Sequence[Record | Failure],
+    run: Run,
+    writer: ResultsWriter | None,
+    progress: Progress,
+    attempts: Attempts = attempt_here,
 ) -> Study:
     """With graders' corrections wherever there are any. Only with a `writer` is any file written."""
     unused_edits = follow_pixels(folder, [each for each in outcomes if isinstance(each, Record)], link=bool(writer))
@@ -114,7 +120,9 @@ def gather_study(
         from aocones.publish.changes.comparing import compare_images
         from aocones.publish.changes.sides import images_to_compare
 
-        comparisons = compare_images(folder, images_to_compare(images), run, is_one_pair(outcomes), writer, progress)
+        comparisons = compare_images(
+            folder, images_to_compare(images), run, is_one_pair(outcomes), writer, progress, attempts
+        )
     summary, profile = list_findings(current, run)
     z_maps = write_against_controls(summary, profile, writer, progress) if writer else ()
     return Study(run, summary, profile, comparisons, notices_about(folder, images, unused_edits), z_maps)

@@ -3,4 +3,4 @@
 The same settings and seed give the same image.
 """
 
-__all__ = ["degrade", "packing", "retina", "scene", "textures", "tiles"]
+__all__ = ["course", "degrade", "packing", "retina", "scene", "textures", "tiles"]

@@ -1,5 +1,6 @@
 """A whole simulated image with its true cone positions."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +9,13 @@ from aocones.core.image import Image
 from aocones.core.points import Points, inside
 from aocones.core.traits import ConeClass, Traits
 from aocones.core.types import Array
+from aocones.simulation.course import Course, cells_by_year
 from aocones.simulation.degrade import cast_shadow, hidden_by_blur
 from aocones.simulation.optics import render
 from aocones.simulation.retina import Modality, Photoreceptors, Retina, draw_radii, grow_cells
 from aocones.simulation.textures import blur, white_noise
 
+_PAIR = Modality.CONFOCAL, Modality.SPLIT
 _CONE_SD = 0.25
 """The SD of a rendered mosaic, which the noise setting is a share of."""
 
@@ -40,15 +43,39 @@ def simulate(retina: Retina, *, seed: int = 0, um_per_px: float | None = None) -
 def simulate_pair(retina: Retina, *, seed: int = 0, um_per_px: float | None = None) -> tuple[Scene, Scene]:
     """The confocal and the split image of `retina`, whatever its modality. Dark cones show in the second alone."""
     rng = np.random.default_rng(seed)
-    cells = grow_cells(rng, retina)
-    cells = replace(
-        cells, radii=draw_radii(rng, retina, cells.sizes), is_dark=rng.random(len(cells.cones)) < retina.dark_cones
-    )
-    confocal, split = (
-        _picture(rng, retina.model_copy(update={"modality": each}), cells, um_per_px, np.random.default_rng([seed, 1]))
-        for each in (Modality.CONFOCAL, Modality.SPLIT)
-    )
+    confocal, split = _pictures(rng, retina, _cells_of_pair(rng, retina), _PAIR, um_per_px, seed)
     return confocal, split
+
+
+def simulate_visits(
+    retina: Retina, course: Course, *, is_pair: bool = False, seed: int = 0, um_per_px: float | None = None
+) -> Iterator[list[Scene]]:
+    """For each yearly visit its image, or the two of a pair. Each has a look and cone brightnesses of its own."""
+    rng = np.random.default_rng(seed)
+    first = _cells_of_pair(rng, retina) if is_pair else grow_cells(rng, retina)
+    for cells in cells_by_year(rng, retina, first, course):
+        yield _pictures(rng, retina, cells, _PAIR if is_pair else [retina.modality], um_per_px, seed)
+
+
+def _cells_of_pair(rng: np.random.Generator, retina: Retina) -> Photoreceptors:
+    cells = grow_cells(rng, retina)
+    radii = draw_radii(rng, retina, cells.sizes)
+    return replace(cells, radii=radii, is_dark=rng.random(len(cells.cones)) < retina.dark_cones)
+
+
+def _pictures(
+    rng: np.random.Generator,
+    retina: Retina,
+    cells: Photoreceptors,
+    modalities: Sequence[Modality],
+    um_per_px: float | None,
+    seed: int,
+) -> list[Scene]:
+    """All those of one `seed` have the same vessels."""
+    return [
+        _picture(rng, retina.model_copy(update={"modality": each}), cells, um_per_px, np.random.default_rng([seed, 1]))
+        for each in modalities
+    ]
 
 
 def _picture(

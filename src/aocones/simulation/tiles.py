@@ -38,7 +38,7 @@ class CutTile:
     """The x, y at which it was meant to be taken."""
 
 
-def cut_tiles(modalities: Sequence[Array], tiling: Tiling, seed: int = 0) -> Iterator[CutTile]:
+def cut_tiles(modalities: Sequence[Array], tiling: Tiling, seed: int | Sequence[int] = 0) -> Iterator[CutTile]:
     """Rows of tiles that lie wholly on the eye. Each misses its aim by up to a fifth of the overlap."""
     rng, side = np.random.default_rng(seed), tiling.tile_px
     step, miss = side * (1 - tiling.tile_overlap), side * tiling.tile_overlap / 5

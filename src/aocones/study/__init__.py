@@ -15,6 +15,7 @@ __all__ = [
     "outputs",
     "report",
     "results",
+    "run",
     "settings",
     "simulate",
     "stitch",

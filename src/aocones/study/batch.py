@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 # Loaded from deep in the imports below, it takes 0.1 s longer, as Python keeps freeing and regrowing its stack.
@@ -11,9 +12,10 @@ import scipy.spatial  # noqa: F401
 
 from aocones.core.errors import InputError, SettingsError
 from aocones.core.threads import core_count
-from aocones.core.types import AnyPath, Progress, no_progress, one_by_one
+from aocones.core.types import AnyPath, Attempts, Progress, attempt_here, no_progress, one_by_one
 from aocones.formats.layout import AREAS, CHANGES, PROFILES, TABLES
 from aocones.manifest.entry import Entry
+from aocones.manifest.montages import stitched_montage
 from aocones.manifest.pairs import Partner, find_dark_fields, find_partners
 from aocones.manifest.timeline import is_pair
 from aocones.publish.export import withdraw_export
@@ -31,8 +33,8 @@ from aocones.results.writer import Call, ResultsWriter
 from aocones.study.analyse import Analysis
 from aocones.study.executors import Runner, WorkerDiedError, open_runner
 from aocones.study.results import Results
-from aocones.study.settings import CountSettings
-from aocones.study.tasks import Task, attempt, list_tasks, output_stems
+from aocones.study.settings import CountSettings, WorkerSettings
+from aocones.study.tasks import Task, attempt, is_huge, list_tasks, output_stems
 
 _BYTES_A_WORKER = 4_000_000
 """About how much is counted in the time that a process takes to start."""
@@ -52,6 +54,8 @@ class Batch:
     separately: bool = False
     """Whether to count the two images of a pair each by itself."""
     norm: SavedNorm | None = None
+    failed: Sequence[Failure] = ()
+    """Inputs that gave no image to count. Their rows come last."""
 
 
 def run_batch(
@@ -65,10 +69,12 @@ def run_batch(
         raise SettingsError(
             "no marks found; give a manifest with a points column, or put a points file beside each image"
         )
-    workers = min(running.workers or (usual_workers(entries) if running.device == "cpu" else 1), len(entries))
     identity = settings.model.card.identity if settings.model else None
     call = Call(batch.command, inputs, (settings.scaling.settings, settings.marks), identity)
-    with open_runner(workers, running.scheduler) as runner, ResultsWriter(output, call) as writer:
+    with (
+        open_runner(worker_count(running, entries), running.scheduler) as runner,
+        ResultsWriter(output, call) as writer,
+    ):
         uncarried = carry_edits(entries, writer.folder)
         study = _count(batch, entries, writer, runner, progress)
     notes = (*writer.notes, *uncarried)
@@ -79,8 +85,10 @@ def run_batch(
     return Results.of(writer.folder, study, notes)
 
 
-def usual_workers(entries: Sequence[Entry]) -> int:
-    """One per core, if there is work enough to repay starting them."""
+def worker_count(running: WorkerSettings, entries: Sequence[Entry]) -> int:
+    """As many as were asked for. Otherwise one per core, if there is work enough to repay starting them."""
+    if running.workers or running.device != "cpu":
+        return min(running.workers or 1, len(entries))
     work = sum(_BYTES_AN_IMAGE + entry.image.stat().st_size for entry in entries if entry.image.is_file())
     return max(1, min(core_count(), len(entries) // 2, work // _BYTES_A_WORKER))
 
@@ -92,8 +100,11 @@ def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner
         Failure.of_dark_field(entry) if row in dark_fields else Failure.of(entry, UNFINISHED)
         for row, entry in enumerate(entries)
     ]
+    outcomes += batch.failed
     pending = [
-        PendingImage(stem, "", each) for stem, each in zip(stems, outcomes, strict=True) if isinstance(each, Failure)
+        PendingImage(stem, "", each)
+        for stem, each in zip_longest(stems, outcomes, fillvalue="")
+        if isinstance(each, Failure)
     ]
     placed = [entry.absolute() if runner.is_cluster else entry for entry in entries]
     wanted, tasks = {row: entry for row, entry in enumerate(placed) if row not in dark_fields}, []
@@ -117,8 +128,10 @@ def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner
     writer.run = replace(writer.run, pending=tuple(pending), killed_count=None, controls=batch.controls)
     writer.run = replace(writer.run, sampling=batch.mapping, comparison=batch.comparison, norm=batch.norm)
     writer.save()
+    attempts: Attempts = attempt_here
     try:
         if tasks:
+            progress("Counting", done, len(entries))
             is_remade = {PROFILES: batch.mapping is not None, CHANGES: batch.comparison is not None}
             for name in TABLES:
                 writer.drop(name, quietly=is_remade.get(name, True))
@@ -129,11 +142,13 @@ def _count(batch: Batch, entries: Sequence[Entry], writer: ResultsWriter, runner
                 _make_room(_stored(stem, writer), result, writer, earlier)
                 outcomes[row] = result if isinstance(result, Failure) else _store(task, result, writer)
             progress("Counting", done := done + len(task.rows), len(entries))
+        if _has_chosen_workers(batch) or not any(map(is_huge, entries)):
+            attempts = runner.run
     finally:
         # After an interruption too, so that what was finished can be used.
         images = tuple(each.stem if isinstance(each, Record) else each for each in outcomes)
         writer.run = replace(writer.run, images=images, pending=None)
-        study = publish(outcomes, writer, progress)
+        study = publish(outcomes, writer, progress, attempts)
     return study
 
 
@@ -164,13 +179,25 @@ def _partners(
 def _run(
     tasks: Sequence[Task], batch: Batch, runner: Runner, progress: Progress
 ) -> Iterator[tuple[Task, list[Analysis | Failure]]]:
-    """A huge montage stays in this process: several at once would fill the memory, and a cluster takes its bands."""
-    huge, work = {task.rows for task in tasks if task.is_huge}, partial(attempt, batch.settings, batch.mapping)
+    """A huge montage stays in this process: several at once would fill the memory, and a cluster takes its bands.
+
+    A stitched one has no bands to count, so it goes to any workers that were asked for.
+    """
+
+    def stays(entry: Entry) -> bool:
+        return is_huge(entry) and not (_has_chosen_workers(batch) and stitched_montage(entry.image))
+
+    huge = {task.rows for task in tasks if any(stays(each.entry) for each in task.images)}
+    work = partial(attempt, batch.settings, batch.mapping)
     here_or_there = partial(work, progress if type(runner) is Runner else no_progress, one_by_one)
     for task, results in runner.run(here_or_there, (task for task in tasks if task.rows not in huge)):
         yield task, task.failed(results) if isinstance(results, WorkerDiedError) else results
     for task in (task for task in tasks if task.rows in huge):
         yield task, work(progress, runner.map if runner.is_cluster else one_by_one, task)
+
+
+def _has_chosen_workers(batch: Batch) -> bool:
+    return bool(batch.settings.running.workers or batch.settings.running.scheduler)
 
 
 def _make_room(old: Record | None, new: Analysis | Failure, writer: ResultsWriter, earlier: EarlierResults) -> None:

@@ -144,14 +144,23 @@ def _as_visits(folders: Sequence[Path]) -> list[Entry]:
     ]
 
 
-def _with_failed_pairs(results: Results) -> Results:
-    pairs, has_repeats = results.study.pairs, bool(results.study.comparisons and results.study.comparisons.repeats)
-    errors = (*results.errors, *(f"{each.after}: {each.message}" for each in pairs if each.verdict == NOT_REGISTERED))
+def unmatched_errors(results: Results) -> tuple[str, ...]:
+    """A message for each later image that could not be compared, and for each drawn region that was not measured."""
+    errors = tuple(f"{each.after}: {each.message}" for each in results.study.pairs if each.verdict == NOT_REGISTERED)
     if (settings := results.study.run.comparison) and (comparisons := results.study.comparisons):
+        errors += tuple(
+            f"{pair.after}: {pair.message}" for eye in comparisons.changes_by_eye if not eye.basis for pair in eye.pairs
+        )
         outlined = {stem for eye in comparisons.changes_by_eye for stem in eye.outlined}
         errors += tuple(
             f"the regions drawn on {stem} were not measured, since that image was not matched with another visit's"
             for stem in dict.fromkeys(each.stem for each in settings.drawn)
             if stem not in outlined
         )
+    return errors
+
+
+def _with_failed_pairs(results: Results) -> Results:
+    pairs, has_repeats = results.study.pairs, bool(results.study.comparisons and results.study.comparisons.repeats)
+    errors = (*results.errors, *unmatched_errors(results))
     return replace(results, errors=errors if errors or pairs or has_repeats else ("no eye has images from two visits",))

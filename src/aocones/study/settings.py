@@ -74,13 +74,17 @@ def list_entries(
     paths: Sequence[Path], page: int | None, channel: int | str | None, layers: bool = False, as_montages: bool = False
 ) -> list[Entry]:
     """The images that the paths name. A manifest's own page and channel come before those that are given."""
+    given = given_plane(page, channel)
+    entries = as_layers(paths) if layers else list_inputs(paths, as_montages)
+    return [replace(entry, plane=entry.plane.over(given)) for entry in entries]
+
+
+def given_plane(page: int | None, channel: int | str | None) -> Plane:
+    """From a caller's keywords."""
     given = Plane.from_text("" if page is None else str(page), "" if channel is None else str(channel))
     if channel is not None and given.channel is None:
         raise SettingsError(f"`channel` must be red, green, blue or a number from 1 to 4, not {channel!r}")
-    return [
-        replace(entry, plane=Plane(entry.plane.page or given.page, entry.plane.channel or given.channel))
-        for entry in (as_layers(paths) if layers else list_inputs(paths, as_montages))
-    ]
+    return given
 
 
 def map_settings(

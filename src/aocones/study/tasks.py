@@ -44,14 +44,14 @@ class Task:
         images = [(each.entry, each.stem) for each in self.images if each.stem is not None]
         return [(row, entry, stem) for row, (entry, stem) in zip(self.rows, images, strict=True)]
 
-    @property
-    def is_huge(self) -> bool:
-        """Whether an image is too large to hold several at once."""
-        return any(each.entry.layers or is_read_in_bands(each.entry.image) for each in self.images)
-
     def failed(self, cause: object) -> list[Analysis | Failure]:
         """A failure for each image that was to have results."""
         return [Failure.of(entry, f"{entry.image}: {cause}") for _, entry, _ in self.listed]
+
+
+def is_huge(entry: Entry) -> bool:
+    """Whether an image is too large to hold several at once."""
+    return bool(entry.layers) or is_read_in_bands(entry.image)
 
 
 def list_tasks(

@@ -18,6 +18,10 @@ class Plane:
         if any(number is not None and number < 1 for number in (self.page, self.channel)):
             raise SettingsError("pages and channels are numbered from 1")
 
+    def over(self, usual: Plane) -> Plane:
+        """With the page or the channel of `usual` wherever this one gives none."""
+        return Plane(self.page or usual.page, self.channel or usual.channel)
+
     @classmethod
     def from_text(cls, page: str, channel: str) -> Plane:
         """Parse a manifest's cells. A channel that is no colour or number, such as "confocal", chooses nothing."""

@@ -1,26 +1,27 @@
 """Comparing the visits of every eye in a results folder. An eye that nothing has touched keeps its stored results."""
 
 import json
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from aocones.core.types import Progress
-from aocones.core.version import VERSION
-from aocones.formats.files import sha256
+from aocones.core.errors import AOConesError
+from aocones.core.types import Attempts, Progress, attempt_here
 from aocones.formats.layout import COMPARISONS
-from aocones.manifest.timeline import Moment
-from aocones.publish.changes.comparisons import ChangeFigures, Comparison, Comparisons, EyeChanges, EyeRepeats
-from aocones.publish.changes.following import EyeFollower
-from aocones.publish.changes.matching import VisitMatcher
+from aocones.manifest.timeline import Moment, timelines
+from aocones.publish.changes.comparisons import Comparisons, EyeChanges, EyeRepeats
+from aocones.publish.changes.eye_tasks import EyeImages, EyeTask
 from aocones.publish.current import ImageResult
-from aocones.results.pixels import is_missing
 from aocones.results.run import Run
 from aocones.results.settings import CompareSettings, windows_of
 from aocones.results.writer import ResultsWriter
 from aocones.visits.balance import Verdict
 from aocones.visits.repeatability import FEWEST_REPEATS, GIVEN, Repeatability, from_repeats
+
+_SECONDS_BETWEEN_SAVES = 20
+"""The most comparing that is lost when a run is killed, beside that of the eyes in hand."""
 
 
 def compare_images(
@@ -30,39 +31,68 @@ def compare_images(
     as_pair: bool,
     writer: ResultsWriter | None,
     progress: Progress,
+    attempts: Attempts = attempt_here,
 ) -> Comparisons:
-    """With a `writer`, the files of each pair and each eye are written too.
+    """With a `writer`, the files of each pair and each eye are written too. `attempts` can send eyes elsewhere.
 
     `as_pair` takes the images in their order, and reads no columns.
     """
     settings, (known_repeats, known_changes) = run.comparison or CompareSettings(), _stored(folder)
     settings = settings.model_copy(update={"sampling": settings.sampling or windows_of(run.sampling)})
-    matcher, repeats = VisitMatcher(folder, [each.record for each in images], run.grader, as_pair), []
-    for done, eye in enumerate(matcher.eyes, 1):
-        basis = _hash(VERSION, as_pair, [_state(images[moment.row]) for moment in eye])
-        repeats.append(known_repeats.get(basis) or EyeRepeats(basis, tuple(_repeats(matcher, eye))))
-        progress("Comparing repeats", done, len(matcher.eyes))
-    limit = Repeatability(settings.repeatability, GIVEN) if settings.repeatability else _own_repeatability(repeats)
+    eyes = [
+        EyeImages(folder.absolute(), {each.row: images[each.row] for each in moments}, moments, run.grader, as_pair)
+        for moments in _timelines(images, as_pair)
+    ]
+    repeats = {eye: known_repeats.get(eye.basis) or EyeRepeats(eye.basis, ()) for eye in eyes}
+    new = [eye for eye in eyes if eye.basis not in known_repeats and eye.has_repeats]
+    for eye, found in _each(EyeImages.repeats, new, attempts, partial(progress, "Comparing repeats")):
+        repeats[eye] = EyeRepeats("", ()) if isinstance(found, AOConesError) else found
+    given = settings.repeatability
+    limit = Repeatability(given, GIVEN) if given else _own_repeatability(list(repeats.values()))
 
-    changes, alone = [], list[str]()
-    for done, (eye, own) in enumerate(zip(matcher.eyes, repeats, strict=True), 1):
-        if eye and eye[0].time < eye[-1].time:
-            drawn = [each for each in settings.drawn if any(each.is_on(images[moment.row].record) for moment in eye)]
-            for_eye = settings.model_copy(update={"drawn": tuple(drawn)})
-            basis = _hash(own.basis, limit, for_eye)
-            known = known_changes.get(basis)
-            if not (known and (writer is None or all(map(writer.keep, known.files)))):
-                known = EyeFollower(folder, images, matcher, limit, for_eye, writer).follow(eye, basis)
-            changes.append(known)
-        else:
-            alone += [images[moment.row].record.entry.label for moment in eye]
-        progress("Comparing eyes", done, len(matcher.eyes))
-    comparisons = Comparisons(
-        repeats_by_eye=tuple(repeats), changes_by_eye=tuple(changes), alone=tuple(alone), repeatability=limit
-    )
-    if writer:
-        writer.write(COMPARISONS, json.dumps(comparisons.model_dump()).encode())
-    return comparisons
+    tasks = [EyeTask.of(eye, limit, settings, writer is not None) for eye in eyes if eye.has_later_visit]
+    stored = {task: known_changes.get(task.basis) for task in tasks}
+    changes = {
+        task: each for task, each in stored.items() if each and (not writer or all(map(writer.keep, each.files)))
+    }
+
+    def so_far() -> Comparisons:
+        comparisons = Comparisons(
+            repeats_by_eye=tuple(repeats.values()),
+            changes_by_eye=tuple(changes[task] for task in tasks if task in changes),
+            alone=tuple(label for eye in eyes if not eye.has_later_visit for label in eye.labels),
+            repeatability=limit,
+        )
+        if writer:
+            writer.write(COMPARISONS, json.dumps(comparisons.model_dump()).encode())
+            writer.save()
+        return comparisons
+
+    waiting, saved = [task for task in tasks if task not in changes], time.monotonic()
+    for task, followed in _each(EyeTask.follow, waiting, attempts, partial(progress, "Comparing eyes")):
+        changes[task], files = (task.failed(followed), {}) if isinstance(followed, AOConesError) else followed
+        if writer:
+            writer.write_all(files)
+        if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+            _, saved = so_far(), time.monotonic()
+    return so_far()
+
+
+def _timelines(images: Sequence[ImageResult], as_pair: bool) -> list[list[Moment]]:
+    if as_pair:
+        return [[Moment(row, row, None) for row in range(len(images))]]
+    return timelines([each.record.entry.columns for each in images])
+
+
+def _each[Task, Result](
+    work: Callable[[Task], Result], tasks: Sequence[Task], attempts: Attempts, progress: Callable[[int, int], None]
+) -> Iterator[tuple[Task, Result | AOConesError]]:
+    """A single task is not worth starting a worker."""
+    if tasks:
+        progress(0, len(tasks))
+    for done, outcome in enumerate(attempts(work, tasks) if len(tasks) > 1 else attempt_here(work, tasks), 1):
+        yield outcome
+        progress(done, len(tasks))
 
 
 def _stored(folder: Path) -> tuple[Mapping[str, EyeRepeats], Mapping[str, EyeChanges]]:
@@ -73,32 +103,6 @@ def _stored(folder: Path) -> tuple[Mapping[str, EyeRepeats], Mapping[str, EyeCha
             each.basis: each for each in stored.changes_by_eye
         }
     return {}, {}
-
-
-def _state(image: ImageResult) -> tuple[object, ...]:
-    """All that a comparison takes from an image."""
-    record, mapped = image.record, image.measurements.map
-    places = mapped and (mapped.fovea, [each.centre for each in mapped.windows])
-    return (
-        record.fingerprint,
-        record.stem,
-        record.entry.label,
-        record.entry.columns,
-        is_missing(record),
-        image.marks_version,
-        places,
-    )
-
-
-def _hash(*parts: object) -> str:
-    return sha256(ascii(parts).encode())
-
-
-def _repeats(matcher: VisitMatcher, eye: Sequence[Moment]) -> list[Comparison]:
-    return [
-        replace(Comparison.between(best, other, change.verdict, change.doubt), figures=ChangeFigures.of(change))
-        for best, other, change in matcher.repeats(eye)
-    ]
 
 
 def _own_repeatability(eyes: Sequence[EyeRepeats]) -> Repeatability | None:

@@ -1,13 +1,13 @@
 """Following each place of one eye through its visits, with only two images in memory at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from aocones.core.errors import PoorImageError, RegistrationError
-from aocones.core.types import Array
+from aocones.core.types import Array, Write
 from aocones.manifest.timeline import Moment
 from aocones.publish.changes.comparisons import NOT_REGISTERED, ChangeFigures, Comparison, Darkening, EyeChanges
 from aocones.publish.changes.matching import Match, Unmatched, VisitMatcher
@@ -19,7 +19,6 @@ from aocones.publish.eyes.course import EyeCourse, EyeVisit
 from aocones.publish.eyes.measuring import FollowedPlace, measure_place
 from aocones.results.records import Record
 from aocones.results.settings import CompareSettings, MapSettings
-from aocones.results.writer import ResultsWriter
 from aocones.visits.balance import Verdict
 from aocones.visits.compare import measure_aligned
 from aocones.visits.histories import Sightings
@@ -43,11 +42,12 @@ class EyeFollower:
     """Compares one eye's images, once. The `settings` hold only the regions that were drawn on them."""
 
     folder: Path
-    images: Sequence[ImageResult]
+    images: Mapping[int, ImageResult]
     matcher: VisitMatcher
     repeatability: Repeatability | None
     settings: CompareSettings
-    writer: ResultsWriter | None
+    write: Write | None
+    """With none, no file is made."""
     _unmatched: list[Unmatched] = field(default_factory=list)
     _files: list[str] = field(default_factory=list)
     _outlined: list[str] = field(default_factory=list)
@@ -97,7 +97,7 @@ class EyeFollower:
             self.images[first.row], series, visits, sightings, centres.best, self._outlines(first, matches)
         )
         course, files = measure_place(
-            self.folder, place, self.settings.sampling or MapSettings(), self.writer is not None
+            self.folder, place, self.settings.sampling or MapSettings(), self.write is not None
         )
         self._write(files)
         whole, last = course.regions[0].course, next(day[0] for day in reversed(by_day) if day)
@@ -123,7 +123,7 @@ class EyeFollower:
             darkening=Darkening.of(change),
             first_stem=earlier.stem if match.is_further else None,
         )
-        if self.writer:
+        if self.write:
             self._write(pair_files(self.folder, comparison, earlier, later, change))
         centres.offer_later(self.images[match.moment.row], after.found, to_first)
         return _Compared(comparison, change.ledger, Sightings.of(after, to_first(after.xy))), change.still_shown
@@ -148,6 +148,7 @@ class EyeFollower:
         return self.images[moment.row].record
 
     def _write(self, files: dict[str, bytes]) -> None:
-        if self.writer:
-            self.writer.write_all(files)
+        if self.write:
+            for name, content in files.items():
+                self.write(name, content)
             self._files += files

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from aocones.core.errors import PoorImageError, RegistrationError
-from aocones.manifest.timeline import Moment, timelines
+from aocones.manifest.timeline import Moment
 from aocones.registration.register import Registration
 from aocones.registration.shortlist import Shortlist, can_be_ranked
 from aocones.results.marks import current_marks
@@ -59,14 +59,10 @@ class MatchedEye:
 
 
 class VisitMatcher:
-    """Sorts a study's images by eye and time. `as_pair` takes the records in their order, and reads no columns."""
+    """Matches the images of one eye. A moment's row is the number of its record."""
 
-    def __init__(self, folder: Path, records: Sequence[Record], grader: str | None, as_pair: bool) -> None:
+    def __init__(self, folder: Path, records: Mapping[int, Record], grader: str | None) -> None:
         self._folder, self._records, self._grader = folder, records, grader
-        if as_pair:
-            self.eyes = [[Moment(row, row, None) for row in range(len(records))]]
-        else:
-            self.eyes = timelines([record.entry.columns for record in records])
 
     def visit(self, moment: Moment) -> Visit:
         """An image with its cones as they stand, read anew."""

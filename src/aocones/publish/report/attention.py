@@ -67,6 +67,7 @@ def list_concerns(study: Study, contents: Contents) -> list[Concern]:
     findings = [each for place in contents.places for each in (place.whole, *place.windows)]
     concerns = [
         *_of_statuses(findings, contents),
+        _of_tiles(study.notices.failed_tiles),
         *_of_verdicts(contents),
         *_of_lesions(contents),
         _of_bands(contents),
@@ -89,6 +90,12 @@ def _of_statuses(findings: Sequence[Finding], contents: Contents) -> Iterator[Co
         cases = [_case(each, contents, each.region.message) for each in own]
         tone: Tone = "bad" if status == Status.ERROR else "doubt"
         yield Concern(str(status), tone, f"{_kind_of(own)} {label}", advice, cases)
+
+
+def _of_tiles(messages: Sequence[str]) -> Concern:
+    advice = "Their retina is missing from the montages, unless other tiles show it."
+    cases = [Case("", note=message) for message in messages]
+    return Concern("tiles", "bad", f"{noun(len(cases), 'tile')} failed", advice, cases)
 
 
 def _of_bands(contents: Contents) -> Concern:

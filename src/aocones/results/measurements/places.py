@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from aocones.core.detection import Detection, Status
-from aocones.core.errors import InputError, naming
+from aocones.core.errors import naming
 from aocones.core.scale import Scale
 from aocones.core.window import Window
-from aocones.formats.tables.text import TextRow, is_missing
+from aocones.formats.tables.text import TextRow
 from aocones.manifest.entry import Entry
-from aocones.manifest.locations import Distance, parse_eye
+from aocones.manifest.locations import Distance, parse_eye, parse_fovea
 from aocones.mosaic.meridians import MERIDIANS, Frame
 from aocones.mosaic.windows import PlacedWindow, place_window, window_put_at
 from aocones.results.grading.verdicts import Moves
@@ -78,12 +78,8 @@ def find_places(
 
 
 def _given_fovea(entry: Entry, settings: MapSettings) -> Fovea | None:
-    cells = TextRow(0, [entry.columns.get(name, "") for name in ("fovea_x", "fovea_y")], "")
-    if all(map(is_missing, cells.cells)):
-        return Fovea(*settings.fovea, GIVEN) if settings.fovea else None
-    if not (cells.is_number(0) and cells.is_number(1)):
-        raise InputError("fovea_x and fovea_y must both be numbers, in pixels")
-    return Fovea(cells.number(0), cells.number(1), GIVEN)
+    place = parse_fovea(entry.columns) or settings.fovea
+    return Fovea(*place, GIVEN) if place else None
 
 
 def _nominal_fovea(entry: Entry) -> Fovea | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from aocones.core.errors import AOConesError
+from aocones.core.types import attempt_here
 
 
 class WorkerDiedError(AOConesError):
@@ -25,7 +26,7 @@ class Runner:
         self, work: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Iterator[tuple[Task, Result | WorkerDiedError]]:
         """Each task with its result. An error that `work` raises is raised here, and ends the run."""
-        return ((task, work(task)) for task in tasks)
+        return attempt_here(work, tasks)
 
     def map[Task, Result](self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """The results alone, for tasks that are all needed: one that kills its worker ends the run."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from aocones.core.detection import Areas
 from aocones.core.errors import InputError, naming
 from aocones.core.image import CELL, Image
 from aocones.core.scale import Scale
-from aocones.core.types import Progress, Shape
+from aocones.core.types import Progress, Shape, Write
 from aocones.core.version import VERSION
 from aocones.detection.detect import find_candidates
 from aocones.detection.imaged import find_imaged
@@ -23,7 +24,6 @@ from aocones.manifest.modalities import DARK_FIELD, UNNAMED
 from aocones.manifest.tiles import TileFiles
 from aocones.results.pixels import pixels_hash
 from aocones.results.tile_counts import decode_count, encode_count
-from aocones.results.writer import ResultsWriter
 from aocones.stitching.mosaic import TileCount
 from aocones.study.executors import Runner, WorkerDiedError
 from aocones.study.settings import CountSettings
@@ -72,7 +72,8 @@ def count_tiles(
     tiles: Sequence[TileFiles],
     names: Sequence[Mapping[str, str]],
     settings: CountSettings,
-    writer: ResultsWriter,
+    folder: Path,
+    write: Write,
     runner: Runner,
     progress: Progress,
 ) -> list[dict[str, CountedImage | str]]:
@@ -83,7 +84,7 @@ def count_tiles(
     def tasks() -> Iterator[_Task]:
         for number, tile in enumerate(tiles):
             for modality, entry in tile.entries.items():
-                stored = writer.folder / names[number][modality]
+                stored = folder / names[number][modality]
                 content = stored.read_bytes() if stored.is_file() else None
                 yield _Task(number, modality, entry.absolute() if runner.is_cluster else entry, content)
 
@@ -94,7 +95,7 @@ def count_tiles(
             )
         else:
             outcomes[task.tile][task.modality], content = outcome
-            writer.write(names[task.tile][task.modality], content)
+            write(names[task.tile][task.modality], content)
         progress("Counting tiles", done, total)
     return _without_strays(tiles, [_of_one_size(tile, each) for tile, each in zip(tiles, outcomes, strict=True)])
 

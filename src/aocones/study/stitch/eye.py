@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from aocones.core.image import Image
 from aocones.core.scale import Scale
 from aocones.core.text import some_of
-from aocones.core.types import Progress
+from aocones.core.types import Progress, Write
 from aocones.formats.files import sha256
 from aocones.manifest.tiles import TileFiles
-from aocones.results.writer import ResultsWriter
 from aocones.stitching.joins import find_joins
 from aocones.stitching.layout import GivenPlace, Piece, lay_out
 from aocones.stitching.tile import Tile
@@ -40,7 +40,8 @@ def lay_out_eye(
     usable: Sequence[tuple[TileFiles, Mapping[str, CountedImage]]],
     adjustments: Mapping[str, Adjustment],
     settings: CountSettings,
-    writer: ResultsWriter,
+    folder: Path,
+    write: Write,
     progress: Progress,
 ) -> Eye:
     """Join the tiles, and place them. There must be at least one."""
@@ -61,8 +62,8 @@ def lay_out_eye(
         sha256(ascii((tile.label, zoom, [each.pixels_sha256 for each in own.values()])).encode())[:16]
         for tile, own, zoom in zip(files, images, zooms, strict=True)
     ]
-    joins = find_joins(tiles, progress, read_joins(writer.folder, keys))
-    writer.write(JOINS_FILE, encode_joins(joins, keys))
+    joins = find_joins(tiles, progress, read_joins(folder, keys))
+    write(JOINS_FILE, encode_joins(joins, keys))
     pieces = lay_out(tiles, joins, given)
     kept = {join for piece in pieces for join in piece.joins}
     if overruled := [

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from aocones.core.errors import naming
 from aocones.core.image import CELL
-from aocones.core.types import Progress
+from aocones.core.types import Progress, Write
 from aocones.formats.files import sha256
 from aocones.formats.images.banded import require_size
 from aocones.formats.images.pyramids import BAND_ROWS, encode_pyramid
@@ -16,7 +17,6 @@ from aocones.manifest.modalities import DARK_FIELD, modality_order
 from aocones.manifest.montages import Montage
 from aocones.results.tile_counts import encode_count
 from aocones.results.tile_places import PlacedTile, encode_tile_places, places_file
-from aocones.results.writer import ResultsWriter
 from aocones.stitching.layout import Piece
 from aocones.stitching.mosaic import assemble
 from aocones.stitching.nominal import nominal_centres
@@ -36,14 +36,16 @@ class WrittenMontages:
     used_fractions: dict[int, float]
 
 
-def write_montages(eye: Eye, repeats: Repeats, writer: ResultsWriter, progress: Progress) -> WrittenMontages:
-    """One for each modality of each piece."""
+def write_montages(
+    eye: Eye, repeats: Repeats, folder: Path, prefix: str, write: Write, progress: Progress
+) -> WrittenMontages:
+    """One for each modality of each piece. They are for `folder`, and their names start with `prefix`."""
     wanted = [(piece, modality) for piece in eye.pieces for modality in _modalities(eye, piece)]
     centres, shared, written = nominal_centres(eye.tiles, eye.pieces), _shared_columns(eye), WrittenMontages([], {})
     eye_scale = eye.scale and replace(eye.scale, source=f"{eye.scale.source}, when stitched")
     for done, (piece, modality) in enumerate(wanted):
         progress("Writing montages", done, len(wanted))
-        name, scale = f"piece-{piece.number}_{modality}", None if piece.has_unstated_fields else eye_scale
+        name, scale = f"{prefix}piece-{piece.number}_{modality}", None if piece.has_unstated_fields else eye_scale
         with naming(name):
             require_size(*piece.shape[::-1], in_bands=True)
         images = {tile: eye.images[tile][modality] for tile in piece.warps if modality in eye.images[tile]}
@@ -51,12 +53,12 @@ def write_montages(eye: Eye, repeats: Repeats, writer: ResultsWriter, progress: 
         kind = np.dtype(np.uint8 if all(image.kind == np.uint8 for image in images.values()) else np.uint16)
         bands = render_bands(piece, eye.tiles, modality, mosaic.owners, kind, BAND_ROWS)
         content = encode_pyramid(bands, piece.shape, kind, name, scale.um_per_px if scale else None)
-        writer.write(f"{name}.ome.tif", content)
+        write(f"{name}.ome.tif", content)
         cones_file = None if modality == DARK_FIELD else f"{TILE_COUNTS}/{name}.npz"
         if cones_file:
-            writer.write(cones_file, encode_count(mosaic.peaks, mosaic.areas))
+            write(cones_file, encode_count(mosaic.peaks, mosaic.areas))
             placed = {tile: _placed(eye, piece, tile, modality) for tile in images}
-            writer.write(places_file(cones_file), encode_tile_places(placed, mosaic.owners, writer.folder))
+            write(places_file(cones_file), encode_tile_places(placed, mosaic.owners, folder))
         columns = {**shared, "piece": str(piece.number), "modality": modality}
         if centre := centres.get(piece.number):
             columns |= {"nominal_fovea_x": f"{centre[0]:.1f}", "nominal_fovea_y": f"{centre[1]:.1f}"}

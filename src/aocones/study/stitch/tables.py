@@ -123,8 +123,8 @@ def _about_join(piece: Piece, join: Join) -> Row:
     return {"join": kind, "evidence": round(join.overlap.evidence, 1), "error_px": round(piece.error_px(join), 2)}
 
 
-def notes_on(eye: Eye, repeats: Repeats) -> list[str]:
-    """What deserves a look, and how well the counts repeat."""
+def notes_on_layout(eye: Eye) -> list[str]:
+    """What deserves a look."""
     notes = list(eye.notes)
     if len(eye.pieces) > 1:
         notes.append(
@@ -142,6 +142,12 @@ def notes_on(eye: Eye, repeats: Repeats) -> list[str]:
             f"The tiles of piece {some_of(mixed)} do not have the relative sizes that were stated or assumed, so it "
             f"has no scale. {TILES} gives each one's magnification. State their scales or fields, and stitch again."
         )
+    return notes
+
+
+def notes_on_overlaps(repeats: Repeats) -> tuple[str, ...]:
+    """How well the counts of each modality repeat."""
+    notes = []
     for modality in dict.fromkeys(name for each in repeats.values() for name in each):
         own = [each[modality] for each in repeats.values() if modality in each]
         if own := [each for each in own if each.first + each.second >= 2 * _FEWEST_REPEATED]:
@@ -151,4 +157,4 @@ def notes_on(eye: Eye, repeats: Repeats) -> list[str]:
                 f"Where tiles overlap, their {modality} counts differ by a median of {median:.1f}%, and {paired:.0%} "
                 f"of the cones are marked in both. See {OVERLAPS}."
             )
-    return notes
+    return tuple(notes)
