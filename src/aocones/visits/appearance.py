@@ -43,6 +43,16 @@ _LIKENESS_SD = 0.3
 """The SD of one cone's likeness to an erased disc."""
 _SAME_SHADING = 0.5
 """A correlation of the cones' levels at the two visits. Erased discs stay under 0.3; most blurred ones exceed it."""
+_COPIED_SHADING = 0.7
+"""Blurred discs in repeats of split images exceed it. Chance seldom does, though shading is smooth."""
+_GRAINY = 0.1
+"""Four fifths of blurred discs have less texture than this."""
+_ROUGH = 2
+"""Times the usual texture of a patch."""
+_NEXT_RING = 1.2
+"""In spacings: just past a cone's neighbours."""
+_BLANK = 0.01
+"""Texture under this is about a grey level's rounding."""
 _TRACE_SD = 2.5
 """Chance passes this in under 1 patch in 100."""
 _MOST_EVIDENCE = 100
@@ -92,6 +102,13 @@ class Appearance:
         looks_bare = np.median(self.darkness[patch]) > _DARK and np.median(self.texture[patch]) < _TEXTURED
         return bool(looks_bare) and not (self.shows_trace(patch) or self._keeps_shading(patch))
 
+    def lie_clear_of_edge(self, patch: Array) -> Mask:
+        """Which places of a flat patch are not beside a much rougher one, as those on its edge are."""
+        xy, spacing, texture = self.places.xy[patch], self.places.spacing[patch], self.texture[patch]
+        rough = quick_tree(xy[texture > _ROUGH * np.median(texture) + _GRAINY])
+        is_clear: Mask = nearest_to(rough, xy)[0] > _NEXT_RING * spacing
+        return is_clear
+
     @property
     def still_there(self) -> Mask:
         """Which places, with their neighbours, show the other visit's cones, though the model did not mark them."""
@@ -108,10 +125,19 @@ class Appearance:
         """Whether a patch that is no darker is smooth, or is brighter and darker just where it was before."""
         return bool(np.median(self.texture[patch]) < _TEXTURED) or self._keeps_shading(patch)
 
-    def _keeps_shading(self, patch: Array) -> bool:
+    def is_blank(self, patch: Array) -> bool:
+        """Whether a patch has next to no texture, not even noise."""
+        return bool(np.median(self.texture[patch]) < _BLANK)
+
+    def is_new_tissue(self, patch: Array) -> bool:
+        """Whether a patch has some grain, and is no plain copy of its earlier shading."""
+        has_grain = np.median(self.texture[patch]) > _GRAINY
+        return bool(has_grain) and not self._keeps_shading(patch, _COPIED_SHADING)
+
+    def _keeps_shading(self, patch: Array, least: float = _SAME_SHADING) -> bool:
         before, after = (values[patch] - values[patch].mean() for values in (self.level_before, self.level))
         correlation = before @ after / (np.linalg.norm(before) * np.linalg.norm(after) + 1e-20)
-        return bool(correlation > max(_SAME_SHADING, _TRACE_SD / len(patch) ** 0.5))
+        return bool(correlation > max(least, _TRACE_SD / len(patch) ** 0.5))
 
     def _local_means(self, count: int, *values: Array) -> list[Array]:
         """The means of `values` over up to `count` of the nearest places, but not those of another patch."""

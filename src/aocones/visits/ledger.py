@@ -163,6 +163,12 @@ class Ledger:
         )
 
     @cached_property
+    def possible_lesions(self) -> Mask:
+        """The squares that are lost, or lie in an unsettled patch that is large enough to be a lesion."""
+        patches = np.asarray(cv2.connectedComponents((self.zones.grid == Zone.UNSETTLED).view(np.uint8))[1])
+        return self.zones.are(Zone.LOST) | np.isin(patches, np.unique(self._in_open_patches.under(patches)))
+
+    @cached_property
     def _in_open_patches(self) -> Entries:
         """The firm cones of the unsettled patches that are large enough to be a lesion."""
         unsettled = self.zones.grid == Zone.UNSETTLED

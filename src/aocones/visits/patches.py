@@ -1,6 +1,7 @@
 """Whether cones that have gone together were lost or hidden, or whether the images leave that open."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
@@ -32,6 +33,14 @@ _VOTERS = 7
 """A cone and its ring of neighbours. One mark alone that comes back in a lesion may be on debris."""
 _SHARP_BORDER = 0.9
 """The clarity of the cones round a patch, from which the image is as good there as the first visit's."""
+_AROUND_A_STRAY = 12
+"""About two rings of neighbours."""
+_FEW_REMAIN = 0.42
+"""Under half, so that a cone on the straight edge of a lesion is no stray."""
+_BEYOND_DOUBT = 0.95
+"""None of 110 blurred discs in real images had this share both gradable and unmarked."""
+_UNMARKED_SHARE = 0.8
+"""Mild blur leaves firm marks near a third of the cones that fade in it."""
 _GRADABLE_SHARE = 0.9
 """A patch counts as gradable if over this share of it is, as an image does."""
 EDGE_SPACINGS = 6
@@ -51,6 +60,29 @@ class Outcome(IntEnum):
     """Still there, by the pixels, a later visit or a grader's word; or in the smeared edge of the image."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Suspects:
+    """The cones that have gone together, with a value for each in every array."""
+
+    numbers: Array
+    """Among all the firm cones."""
+    cones: Tracks
+    looks: Appearance | None
+    distance: Array
+    """From the nearest cone that remains."""
+    smeared: Mask
+    outcomes: Array
+
+    @cached_property
+    def is_deep(self) -> Mask:
+        is_deep: Mask = self.distance > _DEEP * self.cones.spacing
+        return is_deep
+
+    def unsmeared(self, group: Array) -> Array:
+        """The `numbers` of those in a group that are not in the smeared edge of the image."""
+        return np.asarray(self.numbers[group[~self.smeared[group]]])
+
+
 class Patches:
     """Gives each of the firm cones of one direction its `Outcome`, in `outcomes`."""
 
@@ -61,6 +93,8 @@ class Patches:
         gone = (cones.clarity_there < FAINT) | ~self._shown
         self._intact = cones[~gone]
         self._intact_tree = quick_tree(self._intact.xy)
+        strays = _strays(cones, gone)
+        self._mosaic = cones[~(gone | strays)] if (~(gone | strays)).any() else self._intact
         self.outcomes = np.where(hidden, Outcome.HIDDEN, Outcome.COMPARED).astype(np.uint8)
         self._emptied = np.zeros(len(cones), bool)
         suspects = np.flatnonzero((clustered(cones.xy, gone & ~hidden, self._shown) | ~self._shown) & ~hidden)
@@ -68,6 +102,7 @@ class Patches:
             self.outcomes[suspects] = self._judge(suspects) if len(self._intact) else Outcome.UNSETTLED
         for cones_lost in self._eroded_shores(gone & ~hidden):
             self.outcomes[cones_lost] = Outcome.LOST
+        self.outcomes[strays & _near(cones, self.outcomes == Outcome.LOST, _DEEP) & ~hidden] = Outcome.LOST
         # The network can carry a mosaic on for a cone's width into a lesion.
         rim = np.flatnonzero(_near(cones, self.outcomes == Outcome.LOST, _DEEP) & (self.outcomes == Outcome.COMPARED))
         if looks := self._looks(cones[rim]):
@@ -95,51 +130,69 @@ class Patches:
         return places[found]
 
     def _judge(self, suspects: Array) -> Array:
-        cones, shown = self.cones[suspects], self._shown[suspects]
-        distance, nearest = nearest_to(self._intact_tree, cones.xy)
-        deep, border = distance > _DEEP * cones.spacing, self._intact.clarity_there[nearest]
+        cones = self.cones[suspects]
         smeared = self._at_edge(cones)
         for group in _groups(cones, np.ones(len(cones), bool)):
             smeared[group] &= not is_blot(cones.xy[group], cones.spacing[group])
+        distance = nearest_to(self._intact_tree, cones.xy)[0]
         outcomes = np.full(len(cones), Outcome.UNSETTLED, np.uint8)
-
-        if looks := self._looks(cones):
-            self._emptied[suspects] = looks.emptied
-            outcomes[looks.still_there] = Outcome.HIDDEN
-            for group in _groups(cones, looks.emptied):
-                inner = group[deep[group]] if deep[group].sum() > len(group) / 4 else group
-                if self._is_real(suspects[group[~smeared[group]]]) and not (
-                    looks.shows_trace(inner)
-                    or keeps_mosaic(self._direction, cones[group[deep[group]]])
-                    or is_band(cones.xy[group], distance[group], self._intact_tree)
-                ):
-                    outcomes[group] = Outcome.LOST
-                # The edge of an image can be dark too, but so much of it could be a lesion.
-                smeared[group] &= len(group) < LARGE_PATCH
-            # Ground that was dark already proves nothing by itself, but it does where a lesion runs on into it.
-            beside_loss = _near(cones, outcomes == Outcome.LOST, _DEEP)
-            for group in _groups(cones, outcomes == Outcome.UNSETTLED):
-                if (
-                    beside_loss[group].any()
-                    and looks.is_bare(group)
-                    and not is_band(cones.xy[group], distance[group], self._intact_tree)
-                ):
-                    outcomes[group] = Outcome.LOST
-            # The rim of a lesion is lit by the cones beside it.
-            outcomes[_near(cones, outcomes == Outcome.LOST, _DEEP) & (outcomes == Outcome.UNSETTLED)] = Outcome.LOST
-
-        # In a split-detector image a lesion is no darker. It is sharp tissue with no marks, ringed by clear cones.
-        unmarked = self._unmarked(cones)
-        for group in _groups(cones, outcomes == Outcome.UNSETTLED):
-            is_empty = shown[group].mean() > _GRADABLE_SHARE and unmarked[group].mean() > 0.5
-            could_be_blur = looks is not None and looks.could_be_blur(group)
-            is_sharp = np.median(border[group]) > _SHARP_BORDER and not could_be_blur
-            if is_empty and is_sharp and self._is_real(suspects[group[~smeared[group]]]):
-                outcomes[group] = Outcome.LOST
-            elif not deep[group].any() and not (looks and could_be_blur and not looks.emptied[group].any()):
-                outcomes[group[shown[group]]] = Outcome.COMPARED
+        case = _Suspects(suspects, cones, self._looks(cones), distance, smeared, outcomes)
+        if case.looks:
+            self._judge_darkness(case, case.looks)
+        self._judge_tissue(case)
         outcomes[smeared & (outcomes != Outcome.LOST)] = Outcome.HIDDEN
         return outcomes
+
+    def _judge_darkness(self, case: _Suspects, looks: Appearance) -> None:
+        """In a confocal image a lesion is as dark as the ground between cones."""
+        cones, outcomes = case.cones, case.outcomes
+        self._emptied[case.numbers] = looks.emptied
+        outcomes[looks.still_there] = Outcome.HIDDEN
+        for group in _groups(cones, looks.emptied):
+            core = group[case.is_deep[group] & looks.lie_clear_of_edge(group)]
+            has_trace = looks.shows_trace(core if len(core) > len(group) / 4 else group) or self._ripples(case, core)
+            if self._is_real(case.unsmeared(group)) and not (has_trace or self._is_band(case, group)):
+                outcomes[group] = Outcome.LOST
+            # The edge of an image can be dark too, but so much of it could be a lesion.
+            case.smeared[group] &= len(group) < LARGE_PATCH
+        # Ground that was dark already proves nothing, unless a lesion runs on into it or it has turned blank.
+        beside_loss = _near(cones, outcomes == Outcome.LOST, _DEEP)
+        for group in _groups(cones, outcomes == Outcome.UNSETTLED):
+            is_blank = len(group) >= LARGE_PATCH and looks.is_blank(group)
+            if (beside_loss[group].any() or is_blank) and looks.is_bare(group) and not self._is_band(case, group):
+                outcomes[group] = Outcome.LOST
+        # The rim of a lesion is lit by the cones beside it.
+        outcomes[_near(cones, outcomes == Outcome.LOST, _DEEP) & (outcomes == Outcome.UNSETTLED)] = Outcome.LOST
+
+    def _judge_tissue(self, case: _Suspects) -> None:
+        """In a split-detector image a lesion is no darker. It is sharp tissue with no marks, ringed by clear cones."""
+        looks, shown, unmarked = case.looks, self._shown[case.numbers], self._unmarked(case.cones)
+        border = self._mosaic.clarity_there[nearest_to(quick_tree(self._mosaic.xy), case.cones.xy)[1]]
+        for group in _groups(case.cones, case.outcomes == Outcome.UNSETTLED):
+            core, shares = group[case.is_deep[group]], (shown[group].mean(), unmarked[group].mean())
+            could_be_blur = looks is not None and looks.could_be_blur(group)
+            is_lesion = (
+                shares[0] > _GRADABLE_SHARE and shares[1] > _UNMARKED_SHARE and np.median(border[group]) > _SHARP_BORDER
+            )
+            if is_lesion and looks and len(core):
+                is_lesion = not looks.shows_trace(core)
+            if is_lesion and looks and could_be_blur:
+                # The model doubts or marks some of nearly every large blurred patch.
+                is_beyond_doubt = len(group) >= LARGE_PATCH and len(core) > 0 and min(shares) > _BEYOND_DOUBT
+                is_lesion = is_beyond_doubt and looks.is_new_tissue(core)
+                is_lesion = is_lesion and not (self._ripples(case, core) or self._is_band(case, group))
+            if is_lesion and self._is_real(case.unsmeared(group)):
+                case.outcomes[group] = Outcome.LOST
+            elif not len(core) and not (looks and could_be_blur and not looks.emptied[group].any()):
+                case.outcomes[group[shown[group]]] = Outcome.COMPARED
+
+    def _ripples(self, case: _Suspects, core: Array) -> bool:
+        """In a blank patch, only the cones round it would make the filter respond."""
+        assert case.looks is not None
+        return len(core) > 0 and not case.looks.is_blank(core) and keeps_mosaic(self._direction, case.cones[core])
+
+    def _is_band(self, case: _Suspects, group: Array) -> bool:
+        return is_band(case.cones.xy[group], case.distance[group], self._intact_tree)
 
     def _eroded_shores(self, gone: Mask) -> Iterator[Array]:
         """The cones that have gone dark and flat round a gap of the source, where they are too many for chance."""
@@ -193,6 +246,16 @@ class Patches:
         strip = np.minimum(EDGE_SPACINGS * places.spacing * abs(self._direction.turn) / cell, _EDGE_SHARE * self._width)
         at_edge: Mask = values_at(self._depth, places.there, cell) < strip
         return at_edge
+
+
+def _strays(cones: Tracks, gone: Mask) -> Mask:
+    """The cones that keep a weak mark though most round them have gone. Debris in a lesion gives such marks."""
+    strays = ~gone & (cones.clarity_there < _SHARP_BORDER) & (len(cones) > _AROUND_A_STRAY)
+    if strays.any():
+        near = nearest_to(quick_tree(cones.xy), cones.xy[strays], range(2, _AROUND_A_STRAY + 2))[1]
+        remains = ~gone * np.where(strays, 0.5, 1)
+        strays[strays] = remains[near].mean(axis=1) < _FEW_REMAIN
+    return strays
 
 
 def _come_back(cones: Tracks, gone: Mask) -> Array:

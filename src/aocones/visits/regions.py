@@ -93,7 +93,7 @@ def _shared_retina(series: Series, part: Mask) -> tuple[list[int], Mask]:
     shown = {visit: squares for visit, each in trusted.items() if (squares := part & each.zones.are(*SHOWN)).any()}
     if not shown:
         return [], part
-    at_stake = part & trusted[max(shown)].zones.are(Zone.LOST, Zone.UNSETTLED)
+    at_stake = part & trusted[max(shown)].possible_lesions
 
     def sizes(squares: Mask) -> tuple[int, int]:
         return int(np.count_nonzero(squares & at_stake)), int(np.count_nonzero(squares))
