@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from aocones.study.results import Results
 
 _ROWS_SHOWN = 20
+_NOTABLY_MORE = 1.05
 
 
 def finish_run(results: Results, folder: Path) -> NoReturn:
@@ -64,4 +65,9 @@ def _describe_lesion(eye: EyeCourse, number: int) -> str:
         f"{eye.first}, lesion {number + 1} at ({lesion.x:.0f}, {lesion.y:.0f}): {'at least ' if lesion.is_cut else ''}"
     )
     text += f"{last.area_px:,.0f} px²" if last.area_mm2 is None else f"{last.area_mm2:.3g} mm²"
-    return text + (f", {lesion.growth.value:+.3g} mm² a year" if lesion.growth else "") + f" ({lesion.course})"
+    if last.area_mm2 and (most := last.area_if_lost_mm2) and most > _NOTABLY_MORE * last.area_mm2:
+        text += f" ({most:.3g} if its unsettled cones are lost)"
+    if growth := lesion.growth:
+        text += f", {growth.value:+.3g} mm² a year (95%: {growth.low:+.3g} "
+        text += "or more)" if lesion.is_cut else f"to {growth.high:+.3g})"
+    return f"{text}, {lesion.course}"

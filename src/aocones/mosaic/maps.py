@@ -1,7 +1,9 @@
 """Local density and spacing over a montage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from aocones.core.detection import Areas
@@ -15,6 +17,8 @@ from aocones.mosaic.faint import MOST_FAINT_SHARE
 NEAREST_CELLS = 150
 _NEAREST_VALUES = 50
 """How many cones give the local dark share and diameter."""
+_BLOCK = 2
+"""The side, in squares, of the blocks that share those two."""
 _MOST_NODES = 150_000
 """About the most squares in a whole image's map. A larger image gets larger squares."""
 _NODES_AT_ONCE = 10_000
@@ -111,21 +115,25 @@ class Mapper:
         return np.where(faint, np.nan, np.minimum(density, most)), np.where(faint, np.nan, spacing)
 
 
-def local_means(grid: Map, xy: Array, values: Array) -> Array:
-    """On the squares of `grid`, the mean of the nearest cones' `values`, some of which may be NaN.
+def local_means(grid: Map, xy: Array, quantities: Sequence[Array]) -> Array:
+    """For each quantity, a plane of `grid` with its mean over the nearest cones. Some of its values may be NaN.
 
-    A square has none unless it has a density, and most of those cones have a value.
+    A square has none unless it has a density, and most of those cones have a value. Blocks of squares share a mean,
+    since so many cones span a dozen of them.
     """
-    means, places = np.full(grid.density.shape, np.nan, np.float32), grid.nodes
-    if len(xy) < _NEAREST_VALUES:
-        return means
-    tree, wanted = quick_tree(xy), np.argwhere(np.isfinite(grid.spacing))
-    for start in range(0, len(wanted), _NODES_AT_ONCE):
-        some = tuple(wanted[start : start + _NODES_AT_ONCE].T)
-        near = values[np.asarray(tree.query(places[some], k=_NEAREST_VALUES, workers=thread_count())[1], np.intp)]
-        known = np.isfinite(near).sum(axis=1)
-        means[some] = np.nansum(near, axis=1) / np.where(known > _NEAREST_VALUES / 2, known, np.nan)
-    return means
+    places = grid.nodes[::_BLOCK, ::_BLOCK]
+    means = np.full((len(quantities), *places.shape[:2]), np.nan, np.float32)
+    if len(xy) >= _NEAREST_VALUES and quantities:
+        has_density = cv2.dilate(np.isfinite(grid.spacing).view(np.uint8), np.ones((2 * _BLOCK - 1,) * 2, np.uint8))
+        tree, wanted = quick_tree(xy), np.argwhere(has_density[::_BLOCK, ::_BLOCK])
+        for start in range(0, len(wanted), _NODES_AT_ONCE):
+            some = tuple(wanted[start : start + _NODES_AT_ONCE].T)
+            near = np.asarray(tree.query(places[some], k=_NEAREST_VALUES, workers=thread_count())[1], np.intp)
+            for plane, values in zip(means, quantities, strict=True):
+                known = np.isfinite(own := values[near]).sum(axis=1)
+                plane[some] = np.nansum(own, axis=1) / np.where(known > _NEAREST_VALUES / 2, known, np.nan)
+    rows, columns = (np.arange(side) // _BLOCK for side in grid.spacing.shape)
+    return np.where(np.isfinite(grid.spacing), means[:, rows[:, None], columns], np.float32(np.nan))
 
 
 def _nodes(window: Window, step: float) -> Array:

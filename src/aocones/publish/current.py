@@ -7,7 +7,7 @@ from pathlib import Path
 from aocones.core.errors import InputError
 from aocones.core.image import PixelSource
 from aocones.publish.pictures.backdrop import backdrop
-from aocones.publish.pictures.image import draw_image
+from aocones.publish.pictures.image import draw_image, maps_of, named_maps
 from aocones.results.detections import encode_cones
 from aocones.results.grading.verdicts import Moves, moves_in
 from aocones.results.marks import Marks, current_marks, stands_behind, version_of_marks
@@ -93,7 +93,7 @@ def _from_marks(folder: Path, record: Record, run: Run, writer: ResultsWriter | 
     measurements, mapped = measure_image(marked, record.entry, run.sampling)
     if writer:
         pixels = backdrop(folder, record, overview_of(folder, record, image))
-        writer.write_all(draw_image(record.stem, marks.found, pixels, mapped))
+        writer.write_all(draw_image(record.stem, marks.found, pixels, maps_of(marks.found, mapped)))
         writer.write_all(encode_table_of_cones(record.stem, marks.found) if record.measurements.whole.diameters else {})
         writer.write_all({record.corrected_file: encode_cones(marks.found)} if marks.review else {})
     cones = marks.grading.cones if marks.grading else None
@@ -126,8 +126,6 @@ def _from_earlier_format(folder: Path, record: Record, run: Run, writer: Results
     if run.sampling:
         marked = MarkedImage(found, record.scale, counted_image(folder, record), record.model)
         mapped = measure_image(marked, record.entry, run.sampling)[1]
-    if writer and mapped:
-        from aocones.publish.pictures.maps import draw_maps
-
-        writer.write_all(draw_maps(record.stem, found, mapped))
+    if writer:
+        writer.write_all(named_maps(record.stem, maps_of(found, mapped)))
     return brought_up_to_date(record.measurements, found, mapped.figures if mapped else None)

@@ -1,7 +1,7 @@
 """Everything that is worked out from one image. It writes nothing, so it can run anywhere."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from aocones.core.choices import Device
 from aocones.core.detection import Detection
@@ -18,7 +18,7 @@ from aocones.detection.traits.measure import measure_traits
 from aocones.formats.points.reading import read_points_on
 from aocones.manifest.entry import Entry
 from aocones.manifest.montages import stitched_montage
-from aocones.publish.pictures.image import draw_image
+from aocones.publish.pictures.image import draw_image, maps_of
 from aocones.publish.pictures.overlay import stretch
 from aocones.results.detections import encode_detection
 from aocones.results.measurements.figures import Measurements
@@ -30,9 +30,6 @@ from aocones.results.settings import MapSettings
 from aocones.results.tile_counts import stitched_reading
 from aocones.results.traits import encode_table_of_cones
 from aocones.study.settings import CountSettings
-
-if TYPE_CHECKING:
-    from aocones.results.measurements.maps import Mapped
 
 
 @dataclass(frozen=True)
@@ -54,18 +51,22 @@ class Counted:
     scale: Scale | None
     model: Model | None
 
-    def measure(self, mapping: MapSettings | None) -> tuple[Measurements, Mapped | None]:
-        """Its figures, and with `mapping` also what its maps are drawn from."""
+    def measure(self, mapping: MapSettings | None) -> tuple[Measurements, dict[str, bytes]]:
+        """Its figures, and with `mapping` also its maps."""
         identity = self.model.card.identity if self.model else None
         device: Device = self.model.device if self.model else "cpu"
-        return measure_image(
-            MarkedImage(self.found, self.scale, self.image, identity, device=device), self.entry, mapping
-        )
+        marked = MarkedImage(self.found, self.scale, self.image, identity, device=device)
+        measurements, mapped = measure_image(marked, self.entry, mapping)
+        return measurements, maps_of(self.found, mapped)
 
     def analysis(
-        self, measurements: Measurements, mapped: Mapped | None, pairing: Pairing | None = None, why_unpaired: str = ""
+        self,
+        measurements: Measurements,
+        maps: Mapping[str, bytes],
+        pairing: Pairing | None = None,
+        why_unpaired: str = "",
     ) -> Analysis:
-        """Its record and its files."""
+        """Its record and its files, from what `measure` gave."""
         found, stem = self.found, self.stem
         assert found.pixels is not None
         files, area_cell = encode_detection(stem, found)
@@ -91,7 +92,7 @@ class Counted:
         files |= encode_table_of_cones(stem, found) if found.traits.present else {}
         if record.is_reduced:
             files |= encode_reduced(stem, self.image, stretch(found.pixels, found.areas.imaged))
-        return Analysis(record, files | draw_image(stem, found, found.pixels, mapped))
+        return Analysis(record, files | draw_image(stem, found, found.pixels, maps))
 
 
 def analyse(

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from aocones.core.text import span_of
 from aocones.mosaic.meridians import MERIDIANS
 from aocones.publish.cohort.local import ScoredMap
-from aocones.publish.pictures.figures import new_figure, to_png, to_svg
+from aocones.publish.pictures.figures import new_figure, to_png_and_svg
 
 _EDGES = (-5, -4, -3, -2, 2, 3, 4, 5)
 _COLOURS = ("#67001f", "#b2182b", "#e0705a", "#f8c3a5", "#f6f1dc", "#c5dfee", "#7ab4d6", "#2f79b5", "#053061")
@@ -50,4 +50,4 @@ def draw_z_map(scored: ScoredMap) -> tuple[bytes, bytes]:
     axes.set(xlabel=f"← {left}    mm from the {centre}    {right} →", ylabel="← inferior    mm    superior →")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda value, _: f"{abs(round(value, 6)):g}")
-    return to_png(figure, 200), to_svg(figure)
+    return to_png_and_svg(figure, 200)

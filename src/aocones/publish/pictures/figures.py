@@ -20,8 +20,16 @@ def open_frame(axes: Axes) -> None:
 def to_png(figure: Figure, dpi: int = 150) -> bytes:
     """The figure as the bytes of a PNG file."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi)
+    figure.savefig(buffer, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()
+
+
+def to_png_and_svg(figure: Figure, dpi: int = 150) -> tuple[bytes, bytes]:
+    """Both files, for which the figure is laid out only once."""
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    figure.set_layout_engine(None)
+    return to_png(figure, dpi), to_svg(figure)
 
 
 def to_svg(figure: Figure) -> bytes:

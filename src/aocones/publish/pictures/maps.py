@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import AsinhNorm, ListedColormap, LogNorm, Normalize, PowerNorm
+from matplotlib.colors import AsinhNorm, LogNorm, Normalize, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
@@ -19,11 +20,10 @@ from aocones.core.traits import ConeClass
 from aocones.core.types import Array
 from aocones.core.window import Window
 from aocones.formats.images.reading import encode_tiff
-from aocones.formats.layout import MAPS
 from aocones.mosaic.maps import local_means
 from aocones.mosaic.meridians import MERIDIANS
 from aocones.mosaic.units import Unit
-from aocones.publish.pictures.figures import new_figure, to_png, to_svg
+from aocones.publish.pictures.figures import new_figure, to_png_and_svg
 from aocones.publish.pictures.gaps import GAP_CONES, gap_outlines
 from aocones.publish.pictures.scale_bar import scale_bar
 from aocones.results.measurements.figures import SampleWindow
@@ -45,22 +45,25 @@ _TICKS: dict[str, tuple[Sequence[float], Sequence[float]]] = {
 """With a scale and without. They span each colour bar, so that a colour means the same in every map of every study."""
 
 
-def draw_maps(stem: str, found: Detection, mapped: Mapped) -> dict[str, bytes]:
-    """Each map as a calibrated TIFF and as a figure, by their names in the results folder."""
+def draw_maps(found: Detection, mapped: Mapped) -> dict[str, bytes]:
+    """Each map as a calibrated TIFF and as a figure, by how their files' names end."""
     files, grid, um_per_px = {}, mapped.grid, found.points.um_per_px
     unit = Unit.usual(Scale(um_per_px) if um_per_px else None)
     planes, traits = [("density", grid.density, -2), ("spacing", grid.spacing, 1)], found.traits
+    values_of: dict[tuple[str, int], Array] = {}
     if traits.classes is not None:
         is_dark = np.where(traits.classes == ConeClass.UNKNOWN, np.nan, traits.classes == ConeClass.DARK)
-        planes.append(("dark", local_means(grid, found.points.xy, is_dark), 0))
+        values_of["dark", 0] = is_dark
     if traits.diameters_px is not None:
-        planes.append(("diameter", local_means(grid, found.points.xy, traits.diameters_px), 1))
+        values_of["diameter", 1] = traits.diameters_px
+    means = local_means(grid, found.points.xy, list(values_of.values()))
+    planes += [(name, plane, power) for (name, power), plane in zip(values_of, means, strict=True)]
     for name, plane, power in planes:
         gaps = gap_outlines(found) if name == "density" else []
-        values, start = plane * np.float32(unit.convert(1, power) or 1), f"{MAPS}/{stem}-{name}"
-        files[f"{start}.tif"] = encode_tiff(Image(values, um_per_px=um_per_px and um_per_px * grid.step))
+        values = plane * np.float32(unit.convert(1, power) or 1)
+        files[f"{name}.tif"] = encode_tiff(Image(values, um_per_px=um_per_px and um_per_px * grid.step))
         figure = _map_figure(name, values, mapped, found.areas, um_per_px, gaps)
-        files[f"{start}.png"], files[f"{start}.svg"] = to_png(figure, 200), to_svg(figure)
+        files[f"{name}.png"], files[f"{name}.svg"] = to_png_and_svg(figure, 200)
     return files
 
 
@@ -73,11 +76,14 @@ def _map_figure(
     height, width = (grid.step * length for length in values.shape)
     extent = window.left, window.left + width, window.top + height, window.top
     imaged = areas.imaged_at(grid.nodes.reshape(-1, 2)).reshape(values.shape)
-    axes.imshow(imaged, ListedColormap(["white", _NO_VALUE]), vmin=0, vmax=1, extent=extent, interpolation="nearest")
     ticks = _TICKS[name][um_per_px is None]
-    drawn = axes.imshow(values, *_colour_scale(name, ticks), extent=extent, interpolation="nearest")
+    drawn = ScalarMappable(*_colour_scale(name, ticks)[::-1])
+    colours = drawn.to_rgba(values, bytes=True)
+    colours[np.isnan(values)] = 255
+    colours[np.isnan(values) & imaged, :3] = round(255 * float(_NO_VALUE))
+    axes.imshow(colours, extent=extent, interpolation="none")
     beyond = {"density": "max", "dark": "neither"}.get(name, "both")
-    bar = figure.colorbar(drawn, label=_LABELS[name][um_per_px is None], shrink=0.85, extend=beyond)
+    bar = figure.colorbar(drawn, ax=axes, label=_LABELS[name][um_per_px is None], shrink=0.85, extend=beyond)
     bar.set_ticks(ticks, labels=[f"{tick:,g}" for tick in ticks])
     bar.minorticks_off()
     axes.set(xlim=(window.left, window.right), ylim=(window.bottom, window.top), xticks=[], yticks=[])
