@@ -40,4 +40,8 @@ def test_an_installed_copy_runs_without_torch(tools, tmp_path, table, source):
     assert call("aocones", "demo", "-o", "demo").returncode == 0
     assert call("aocones", "count", "demo", "-o", "results").returncode == 0
     assert table(tmp_path / "results/summary.csv")[0]["count"] == table(tmp_path / "demo/summary.csv")[0]["count"]
+    eye = "--width", "380", "--height", "380", "--tile-px", "200", "--visits", "2", "--lesion-growth-px", "50"
+    assert call("aocones", "simulate", "-o", "eye", *eye).returncode == 0
+    assert call("aocones", "run", "eye/manifest.csv", "-o", "followed").returncode == 0
+    assert [row["verdict"] for row in table(tmp_path / "followed/changes.csv")] == ["loss"]
     assert "[train]" in call("aocones", "train", "demo", "-o", "model").stderr

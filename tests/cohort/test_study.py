@@ -49,8 +49,7 @@ def manifest(path, rows, **columns):
 def no_density_figures():
     """They take most of the time of a small map, and nothing here looks at them."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("to_png", "to_svg"):
-            patch.setattr(f"aocones.publish.pictures.maps.{name}", lambda *_: b"")
+        patch.setattr("aocones.publish.pictures.maps.to_png_and_svg", lambda *_: (b"", b""))
         yield
 
 

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
 from aocones.core.points import inside, values_at
+from aocones.simulation.course import Course
 from aocones.simulation.retina import Modality, Retina
-from aocones.simulation.scene import simulate
+from aocones.simulation.scene import simulate, simulate_visits
 
 
 def test_the_seed_decides_everything():
@@ -74,3 +75,10 @@ def test_any_settings_give_an_image_that_holds_its_points(retina):
     scene = simulate(retina)
     assert scene.image.shape == scene.hidden.shape == retina.shape
     assert inside(scene.points.xy, retina.shape).all()
+
+
+def test_a_cone_that_is_lost_at_one_visit_is_gone_at_the_next():
+    course = Course(visits=3, yearly_loss=0.1, lesion_growth_px=30)
+    years = [{*map(tuple, scene.points.xy)} for (scene,) in simulate_visits(Retina(), course)]
+    assert years[2] < years[1] < years[0]
+    assert len(years[2]) / len(years[0]) == pytest.approx(0.8 * (1 - np.pi * 60**2 / 400**2), abs=0.03)

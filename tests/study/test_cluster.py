@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from whole_runs import SMALL, tables_in, write_study
 
 import aocones
 from aocones.detection.detect import detect_in
@@ -152,6 +153,20 @@ def test_a_cluster_that_loses_its_worker_says_that_it_waits_and_gives_the_local_
     cluster.add_worker()
     assert command.wait(HANG_SECONDS) == 0, cluster.messages()
     assert (cluster.results / "summary.csv").read_bytes() == local_table("count", images)
+
+
+def test_a_whole_run_that_loses_a_worker_ends_with_the_local_tables(cluster, tmp_path):
+    eyes = {}, {"lesion_growth_px": 50}
+    manifest = write_study(tmp_path / "study", eyes, **SMALL, modality="confocal", visits=2)
+    aocones.run_study(manifest, tmp_path / "local", workers=1)
+    # This worker counts folders of images, so it stitches two visits and stalls in the third.
+    stalling = cluster.add_worker(STALL.replace("basename", "dirname"))
+    command = cluster.start("run", manifest)
+    wait_for(lambda: len(list(cluster.results.glob("stitched/*/montages.json"))) == BEFORE_STALL, command)
+    stalling.kill()
+    cluster.add_worker()
+    assert command.wait(HANG_SECONDS) == 0, cluster.messages()
+    assert tables_in(cluster.results) == tables_in(tmp_path / "local")
 
 
 @pytest.mark.parametrize("ending", ["kill", "terminate"])

@@ -13,6 +13,9 @@ from scipy import ndimage, stats
 from scipy.spatial import KDTree
 
 import aocones
+from aocones.simulation.course import Course
+from aocones.simulation.retina import Retina
+from aocones.simulation.scene import simulate_visits
 from aocones.visits.rate import fit_rate
 
 CENTRE = np.array([140, 110])
@@ -176,3 +179,21 @@ def test_a_lesion_among_unclear_cones_counts_in_full(mosaic, first):
     scores = np.where(np.abs(before.points.xy[:, 0] - 90) < 50, 0.7, 0.95)
     change = aocones.compare_visits(replace(before, scores=scores), after)
     assert change.density_change_percent == pytest.approx(-100 * np.pi * 45**2 / (206 * 266), abs=2)
+
+
+@pytest.mark.parametrize(("modality", "seed"), [("split", 6), ("split", 10), ("split", 20), ("confocal", 16)])
+def test_a_lesion_that_is_smooth_or_has_stray_marks_is_lost_and_not_unsettled(modality, seed):
+    retina = Retina(width=520, height=460, spacing_px=(8, 10, 13)[seed % 3], spacing_growth=1.3)
+    course = Course(visits=2, lesion_growth_px=100)
+    visits = simulate_visits(retina, course, is_pair=True, seed=seed)
+    change = aocones.compare_visits(*(scenes[modality == "split"].image for scenes in visits))
+    assert change.lost_area_px == pytest.approx(np.pi * 100**2, rel=0.15)
+
+
+def test_a_speck_at_the_last_visit_costs_no_earlier_visit_its_place_in_the_rate(follow, mosaic):
+    years = [mosaic.picture(mosaic.cones, seed) for seed in range(3)]
+    years[1][:, 210:] = np.nan
+    years[2][88:132, 218:262] = ndimage.gaussian_filter(years[2], 6)[88:132, 218:262]
+    results = follow(*years)
+    assert results.changes["unsettled_fraction"][1] > 0
+    assert results.changes["rate_visits"][1] == 3

@@ -13,6 +13,8 @@ from aocones.core.types import Array
 FEWEST_PAIRS = 5
 COEFFICIENT = 1.96 * 2**0.5
 """95% of the differences between two measurements are under this many within-subject SDs."""
+_MOST_FREEDOM_A_SUBJECT = 1.25
+"""What many pairs are worth if subjects' errors differ by 30%. A few subjects seldom show that they do."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def within_variance(repeats: Sequence[Repeat]) -> Variance:
     most = count**2 / sum(1 / len(pairs) for pairs in subjects)
     # The scatter is itself an estimate, which costs about as much as Student's t does beside the normal.
     shown = 2 * max(count - 3, 0) * mean**2 / scatter if scatter else most
-    return Variance(mean, min(max(shown, count), most))
+    return Variance(mean, min(max(shown, count), most, _MOST_FREEDOM_A_SUBJECT * count))
 
 
 def between_variance(subjects: Sequence[Array]) -> Variance:

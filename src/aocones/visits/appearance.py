@@ -129,9 +129,9 @@ class Appearance:
         """Whether a patch has next to no texture, not even noise."""
         return bool(np.median(self.texture[patch]) < _BLANK)
 
-    def is_new_tissue(self, patch: Array) -> bool:
+    def is_new_tissue(self, patch: Array, may_be_smooth: bool) -> bool:
         """Whether a patch has some grain, and is no plain copy of its earlier shading."""
-        has_grain = np.median(self.texture[patch]) > _GRAINY
+        has_grain = may_be_smooth or np.median(self.texture[patch]) > _GRAINY
         return bool(has_grain) and not self._keeps_shading(patch, _COPIED_SHADING)
 
     def _keeps_shading(self, patch: Array, least: float = _SAME_SHADING) -> bool:

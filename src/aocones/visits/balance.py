@@ -52,6 +52,8 @@ class Balance:
     fault: str
     """Why nothing can be told from one of the images, if that is so."""
     repeatability: Repeatability | None
+    widening: float = 1
+    """A factor on the margins, for a part that is one of many which are tested together."""
 
     def fraction(self, zone: Zone) -> float:
         """The share of the retina that both images hold that is in `zone`."""
@@ -84,8 +86,8 @@ class Balance:
         # Some of a patch's outermost cones may only be dim.
         slack = lost / max(self.lost_cones, 4) ** 0.5
         return (
-            self._at_worst(field.value - field.margin_for_gain, min(lost + slack, 1)),
-            self._with_patches(field.value + field.margin_for_loss, lost - slack),
+            self._at_worst(field.value - self.widening * field.margin_for_gain, min(lost + slack, 1)),
+            self._with_patches(field.value + self.widening * field.margin_for_loss, lost - slack),
         )
 
     @property

@@ -150,7 +150,7 @@ class _Finder:
         return growth, fit_rate(years, np.sqrt(areas).tolist(), np.sqrt(most).tolist(), (root_error, root_error)), ""
 
     def _thinning(self, visit: int, box: Box, squares: Mask) -> Thinning | None:
-        if not visit:
+        if not (visit and squares.any()):
             return None
         ledger = self._series.ledgers[visit - 1]
         if visit not in self._far_change:

@@ -168,6 +168,7 @@ class Patches:
         """In a split-detector image a lesion is no darker. It is sharp tissue with no marks, ringed by clear cones."""
         looks, shown, unmarked = case.looks, self._shown[case.numbers], self._unmarked(case.cones)
         border = self._mosaic.clarity_there[nearest_to(quick_tree(self._mosaic.xy), case.cones.xy)[1]]
+        beside_loss = _near(case.cones, case.outcomes == Outcome.LOST, _DEEP)
         for group in _groups(case.cones, case.outcomes == Outcome.UNSETTLED):
             core, shares = group[case.is_deep[group]], (shown[group].mean(), unmarked[group].mean())
             could_be_blur = looks is not None and looks.could_be_blur(group)
@@ -179,7 +180,7 @@ class Patches:
             if is_lesion and looks and could_be_blur:
                 # The model doubts or marks some of nearly every large blurred patch.
                 is_beyond_doubt = len(group) >= LARGE_PATCH and len(core) > 0 and min(shares) > _BEYOND_DOUBT
-                is_lesion = is_beyond_doubt and looks.is_new_tissue(core)
+                is_lesion = is_beyond_doubt and looks.is_new_tissue(core, may_be_smooth=beside_loss[group].any())
                 is_lesion = is_lesion and not (self._ripples(case, core) or self._is_band(case, group))
             if is_lesion and self._is_real(case.unsmeared(group)):
                 case.outcomes[group] = Outcome.LOST

@@ -1,7 +1,7 @@
 """The density of one region at each visit, measured on the same retina."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _LEAST_SHARED = 0.5
 _LEAST_OF_A_LESION = 0.9
 """It is also left out if less than this share of the region's lost retina would remain in the figures."""
 _FEWEST_VISITS_FOR_A_RATE = 3
+_WIDENING_FOR_MANY = 1.7
+"""Bonferroni's, for the 60 windows, rings, meridians and sectors of a wide montage: 3.34 SD in place of 1.96."""
 _LEFT_OUT = "this visit misses too much of the region, or of the part that is lost or unsettled at the last visit"
 
 
@@ -56,8 +58,11 @@ class RegionCourse:
     """In percent of the first visit's density a year."""
 
 
-def follow_region(series: Series, region: Mask) -> RegionCourse:
-    """`region` holds its squares, some of which must be on the first image's retina."""
+def follow_region(series: Series, region: Mask, is_one_of_many: bool = False) -> RegionCourse:
+    """`region` holds its squares, some of which must be on the first image's retina.
+
+    The limits of a region that `is_one_of_many` hold for all of them together.
+    """
     part, cell_area = region & series.imaged, series.zones.cell**2
     used, shared = _shared_retina(series, part)
     measured = shared & series.gradable
@@ -71,7 +76,11 @@ def follow_region(series: Series, region: Mask) -> RegionCourse:
     density = cones / area if area and status != Status.UNGRADABLE else None
     if_lost = density and density * gradable / (gradable + unsettled)
 
-    balances = {visit: series.ledgers[visit - 1].balance(shared, series.repeatability) for visit in used}
+    widening = _WIDENING_FOR_MANY if is_one_of_many else 1
+    balances = {
+        visit: replace(series.ledgers[visit - 1].balance(shared, series.repeatability), widening=widening)
+        for visit in used
+    }
     open_share = unsettled / imaged
     visits = [RegionAtVisit(None, density, if_lost, unsettled_fraction=open_share, message=message)]
     for visit, ledger in enumerate(series.ledgers, 1):

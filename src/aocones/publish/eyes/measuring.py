@@ -119,7 +119,7 @@ def _follow_regions(place: FollowedPlace, places: Places, wants_windows: bool) -
         if polar and fovea:
             notes = where.note, NOMINAL_NOTE if fovea.source == NOMINAL else ""
             where = replace(where, eccentricity_mm=polar.eccentricity_mm(retina), note="; ".join(filter(None, notes)))
-        return FollowedRegion(where, follow_region(series, retina))
+        return FollowedRegion(where, follow_region(series, retina, where.kind not in ("whole", "drawn")))
 
     yield followed(Place("whole", "whole"), series.imaged)
     for name, outlines in place.drawn.items():
