@@ -67,6 +67,11 @@ def files(tmp_path_factory):
     about |= {"fovea_x": 100, "fovea_y": 100}
     visits = [{"image": f"{year}.tif", "date": f"{year}-03-25", **about} for year in (2024, 2026)]
     (folder / "study.xlsx").write_bytes(encode_workbook({"Study": visits}))
+    eye = {"width": 300, "height": 300, "tile_px": 150, "visits": 2, "um_per_px": 0.45}
+    aocones.simulate_study(folder / "simulated-eye", **eye)
+    for year, visit in enumerate(sorted(folder.glob("simulated-eye/tiles/*/*")), 2024):
+        shutil.copytree(visit, folder / f"tiles/P01/{year}")
+    (folder / "study.csv").write_text(blocks("README.md", "csv")[0])
     for name in ("montage.tif", "layers/1.tif", "layers/2.tif"):
         write(name, 2, 700, fovea=True, spacing_px=7.5, spacing_growth=1.7)
     return folder
@@ -91,7 +96,7 @@ def follow(files, run, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
-def test_the_commands_run(page, follow):
+def test_the_examples_run(page, follow):
     if page in ("evaluating.md", "metrics.md", "reviewing.md"):
         follow("count", "manifest.csv", "-o", "results")
     if page == "evaluating.md":
@@ -99,14 +104,23 @@ def test_the_commands_run(page, follow):
             shutil.copytree(aocones.load_model().folder, name)
             follow("review", "results", "--grader", name)
     printed = "".join(follow(*command) for command in commands(page))
-    assert page != "first-study.md" or ("no better" in printed and ", loss" in printed)
-
-
-@pytest.mark.parametrize("page", ["README.md", "python.md"])
-def test_the_python_runs(page, follow):
-    follow("demo", "-o", "demo")
     exec("\n".join(blocks(page, "python")), names := {})
+    if page == "README.md":
+        assert (names["found"].status, list(names["results"].changes["verdict"])) == ("ok", ["no_change"])
+        assert re.search(r"loss, .*% a year .*\n  lesion 1 ", printed)
+    if page == "first-study.md":
+        assert list(names["lesion"]["area_mm2"]) == pytest.approx([0, 0.00096, 0.0038], rel=0.15)
+        assert Path("study/figures/eye-changes.svg").is_file()
+
+
+def test_the_python_page_runs(follow):
+    follow("demo", "-o", "demo")
+    exec("\n".join(blocks("python.md", "python")), names := {})
     assert names["found"].status == "ok"
+
+
+def test_no_page_has_python_that_is_not_run():
+    assert [page for page in PAGES if blocks(page, "python") and not commands(page)] == ["batches.md", "python.md"]
 
 
 def test_a_whole_study_takes_ten_lines(follow, table):

@@ -21,6 +21,8 @@ type Path = tuple[str, ...]
 """A subject, and then each unit within the one before it, such as an eye and a place."""
 _LARGEST_RATIO = 1e8
 """Of an effect's variance to the error's. Beyond it the error is nothing, and the weights no longer change."""
+_FEWEST_TO_WEIGH = 5
+"""Fewer subjects say too little of their own variance to be weighted by it, so they weigh the same."""
 _OPTIMISERS = ("powell", "lbfgs")
 """The default one often stops short of the best fit when a variance is near zero."""
 
@@ -105,6 +107,8 @@ def _variance_ratios(points: Sequence[Point]) -> dict[int, float]:
         depths = [depth for depth in depths if counts[depth] < len(points)]
     if not depths or np.allclose(values, x * (x @ values) / (x @ x)):
         return {}
+    if counts[1] < _FEWEST_TO_WEIGH:
+        return {1: _LARGEST_RATIO}
     return dict(zip(depths, _fit_reml(points, depths), strict=True))
 
 

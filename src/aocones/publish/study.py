@@ -119,10 +119,12 @@ def gather_study(
     if run.comparison:
         from aocones.publish.changes.comparing import compare_images
         from aocones.publish.changes.sides import images_to_compare
+        from aocones.publish.eyes.centre import with_borrowed_centres
 
         comparisons = compare_images(
             folder, images_to_compare(images), run, is_one_pair(outcomes), writer, progress, attempts
         )
+        current = with_borrowed_centres(current, comparisons.eyes)
     summary, profile = list_findings(current, run)
     z_maps = write_against_controls(summary, profile, writer, progress) if writer else ()
     return Study(run, summary, profile, comparisons, notices_about(folder, images, unused_edits), z_maps)

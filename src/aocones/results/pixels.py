@@ -63,12 +63,14 @@ def read_overview(folder: Path, record: Record) -> Array | None:
 
 
 def full_size_pixels(folder: Path, record: Record) -> Callable[[], Array] | None:
-    """Gives the pixels of an image whose overview is reduced. None for any other, or if its file is gone.
+    """Gives all the pixels of an image. None if its file is gone.
 
-    The first call decodes them into a temporary file, from which only the parts that are looked at are read.
+    Those of a huge one are decoded at the first call into a temporary file, of which only what is looked at is read.
     """
-    if not record.is_reduced or (image := counted_image(folder, record)) is None:
+    if (image := counted_image(folder, record)) is None:
         return None
+    if not record.is_reduced:
+        return cache(image.overview)
 
     @cache
     def pixels() -> Array:

@@ -70,6 +70,8 @@ class Appearance:
     """How each of the `places` looks at the two visits."""
 
     places: Tracks
+    in_other: bool
+    """Whether it is measured in the other image of each visit's pair."""
     level: Array
     """Its mean grey level in the target."""
     level_before: Array
@@ -174,15 +176,19 @@ class _Samples:
         return np.asarray(np.linalg.norm(self.detail, axis=1) + 1e-20)
 
 
-def appearance(direction: Direction, places: Tracks, intact: Tracks) -> Appearance:
-    """Measure how `places` look beside the `intact` cones, which both visits show. Both visits need their pixels."""
+def appearance(direction: Direction, places: Tracks, intact: Tracks, in_other: bool = False) -> Appearance:
+    """Measure how `places` look beside the `intact` cones, which both visits show. Both visits need their pixels.
+
+    With `in_other`, those are the pixels of the other image of each visit's pair.
+    """
     tree, parts = quick_tree(intact.xy), []
     for start in range(0, len(places), _AT_ONCE):
         some = places[np.arange(start, min(start + _AT_ONCE, len(places)))]
         near = tree.query(some.xy, k=list(range(1, 1 + min(_REFERENCE_CONES, tree.n))))[1]
         used, near = np.unique(near, return_inverse=True)
         near = near.reshape(len(some), -1)
-        (before, after), (mosaic_before, mosaic_after) = _both(direction, some), _both(direction, intact[used])
+        before, after = _both(direction, some, in_other)
+        mosaic_before, mosaic_after = _both(direction, intact[used], in_other)
         parts.append(
             (
                 after.level,
@@ -194,13 +200,13 @@ def appearance(direction: Direction, places: Tracks, intact: Tracks) -> Appearan
                 _likeness(mosaic_before, mosaic_after)[near].mean(axis=1),
             )
         )
-    return Appearance(places, *map(np.concatenate, zip(*parts, strict=True)))
+    return Appearance(places, in_other, *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def keeps_mosaic(direction: Direction, places: Tracks) -> bool:
+def keeps_mosaic(direction: Direction, places: Tracks, in_other: bool = False) -> bool:
     """Whether the target still ripples where the source had its cones. `places` must be away from remaining cones."""
     places = places[np.arange(0, len(places), 1 + len(places) // _MOST_EVIDENCE)]
-    before, after = (each.centred @ _MOSAIC_FILTER for each in _both(direction, places, _WIDE_OFFSETS))
+    before, after = (each.centred @ _MOSAIC_FILTER for each in _both(direction, places, in_other, _WIDE_OFFSETS))
     agreement = before * after
     # Rounding error in a flat patch is no ripple.
     noise = np.linalg.norm(agreement) + 1e-6 * np.linalg.norm(before * before)
@@ -218,15 +224,18 @@ def _likeness(before: _Samples, after: _Samples) -> Array:
     return likeness
 
 
-def _both(direction: Direction, places: Tracks, pattern: Array = _OFFSETS) -> tuple[_Samples, _Samples]:
+def _both(direction: Direction, places: Tracks, in_other: bool, pattern: Array = _OFFSETS) -> tuple[_Samples, _Samples]:
     offsets = places.spacing[:, None] * pattern
-    return _sample(direction.source, places.xy, offsets), _sample(
-        direction.target, places.there, offsets * direction.turn
-    )
+    before = _sample(direction.source, in_other, places.xy, offsets)
+    return before, _sample(direction.target, in_other, places.there, offsets * direction.turn)
 
 
-def _sample(visit: Visit, xy: Array, offsets: Array) -> _Samples:
-    pixels, cell = (visit.full_pixels(), 1) if visit.full_pixels else (visit.pixels, visit.found.areas.cell)
+def _sample(visit: Visit, in_other: bool, xy: Array, offsets: Array) -> _Samples:
+    pixels, cell = visit.pixels, visit.found.areas.cell
+    if in_other and visit.other:
+        pixels, cell, xy = visit.other.pixels(), 1, xy + visit.other.shift
+    elif visit.full_pixels:
+        pixels, cell = visit.full_pixels(), 1
     assert pixels is not None
     places = (np.array([xy[:, 1:] + offsets.imag, xy[:, :1] + offsets.real]) + 0.5) / cell - 0.5
     return _Samples(np.nan_to_num(map_coordinates(pixels, places, np.float64, order=1, mode="nearest")))

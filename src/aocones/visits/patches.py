@@ -1,7 +1,7 @@
 """Whether cones that have gone together were lost or hidden, or whether the images leave that open."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
@@ -140,13 +140,23 @@ class Patches:
         if case.looks:
             self._judge_darkness(case, case.looks)
         self._judge_tissue(case)
+        source, target = self._direction.source, self._direction.target
+        if source.other and target.other and np.count_nonzero(outcomes == Outcome.UNSETTLED) >= LARGE_PATCH:
+            # What one image of a pair leaves open, the other may settle.
+            looks = appearance(self._direction, cones, self._intact, in_other=True)
+            other = replace(case, looks=looks, outcomes=np.full_like(outcomes, Outcome.UNSETTLED))
+            self._judge_darkness(other, looks)
+            self._judge_tissue(other)
+            np.copyto(
+                outcomes, other.outcomes, where=(outcomes == Outcome.UNSETTLED) & (other.outcomes != Outcome.COMPARED)
+            )
         outcomes[smeared & (outcomes != Outcome.LOST)] = Outcome.HIDDEN
         return outcomes
 
     def _judge_darkness(self, case: _Suspects, looks: Appearance) -> None:
         """In a confocal image a lesion is as dark as the ground between cones."""
         cones, outcomes = case.cones, case.outcomes
-        self._emptied[case.numbers] = looks.emptied
+        self._emptied[case.numbers] |= looks.emptied
         outcomes[looks.still_there] = Outcome.HIDDEN
         for group in _groups(cones, looks.emptied):
             core = group[case.is_deep[group] & looks.lie_clear_of_edge(group)]
@@ -190,7 +200,8 @@ class Patches:
     def _ripples(self, case: _Suspects, core: Array) -> bool:
         """In a blank patch, only the cones round it would make the filter respond."""
         assert case.looks is not None
-        return len(core) > 0 and not case.looks.is_blank(core) and keeps_mosaic(self._direction, case.cones[core])
+        is_textured = len(core) > 0 and not case.looks.is_blank(core)
+        return is_textured and keeps_mosaic(self._direction, case.cones[core], case.looks.in_other)
 
     def _is_band(self, case: _Suspects, group: Array) -> bool:
         return is_band(case.cones.xy[group], case.distance[group], self._intact_tree)

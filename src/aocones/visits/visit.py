@@ -17,6 +17,16 @@ CLEAR_SCORE = 0.85
 
 
 @dataclass(frozen=True, eq=False)
+class OtherImage:
+    """The other image of a visit's pair."""
+
+    pixels: Callable[[], Array]
+    """Gives them at their full size."""
+    shift: tuple[float, float]
+    """Add it to a place in the visit's own image to get that in this one."""
+
+
+@dataclass(frozen=True, eq=False)
 class Visit(View):
     """A view with what a grader has said of it."""
 
@@ -28,6 +38,7 @@ class Visit(View):
     """Its `typical_size` before those were left out."""
     full_pixels: Callable[[], Array] | None = None
     """Gives the image at its full size, where `pixels` are reduced too far to show a cone."""
+    other: OtherImage | None = None
 
     @property
     def fault(self) -> str:

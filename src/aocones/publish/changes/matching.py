@@ -11,11 +11,12 @@ from aocones.manifest.timeline import Moment
 from aocones.registration.register import Registration
 from aocones.registration.shortlist import Shortlist, can_be_ranked
 from aocones.results.marks import current_marks
+from aocones.results.pairs import partner_of
 from aocones.results.pixels import full_size_pixels, read_overview
 from aocones.results.records import Record
 from aocones.visits.change import Change
 from aocones.visits.compare import align, fault_of, measure_aligned
-from aocones.visits.visit import Visit
+from aocones.visits.visit import OtherImage, Visit
 
 _SAME_FIELD = 1 / 3
 """An image that shares this much with another of its day is a repeat, and not a neighbouring field."""
@@ -69,7 +70,13 @@ class VisitMatcher:
         record = self._records[moment.row]
         marks = current_marks(self._folder, record, self._grader)
         found = replace(marks.found, pixels=read_overview(self._folder, record))
-        return Visit(found, marks.emptied, full_pixels=full_size_pixels(self._folder, record))
+        full_pixels = full_size_pixels(self._folder, record) if record.is_reduced else None
+        return Visit(found, marks.emptied, full_pixels=full_pixels, other=self._other_image(record))
+
+    def _other_image(self, record: Record) -> OtherImage | None:
+        partner = partner_of(self._folder, record)
+        pixels = partner and full_size_pixels(self._folder, partner)
+        return OtherImage(pixels, record.pairing.shift) if pixels and record.pairing else None
 
     def match(self, eye: Sequence[Moment]) -> MatchedEye:
         """Matches one eye's images. The order of one day's images in the manifest makes no difference."""

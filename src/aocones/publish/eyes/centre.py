@@ -1,6 +1,6 @@
 """The one foveal centre of a series: given, or taken from the visit that shows it best."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,10 +12,12 @@ from aocones.core.types import Array
 from aocones.core.window import Window
 from aocones.mosaic.cells import find_cells
 from aocones.publish.current import ImageResult
+from aocones.publish.eyes.course import EyeCourse
 from aocones.results.measurements.figures import BY_GRADER, GIVEN, NOMINAL, Fovea
 from aocones.results.measurements.peak import survey
 from aocones.results.measurements.places import find_places
 from aocones.results.pixels import counted_image
+from aocones.results.records import Failure
 from aocones.results.settings import CompareSettings, MapSettings
 from aocones.visits.visit import CLEAR_SCORE
 
@@ -31,6 +33,10 @@ _STATED_NOW = 5
 """The standing of a centre that was given for this comparison, and not in a manifest."""
 _TRUSTED, _FOUND = 2, 1
 """The standing of a centre that was found, with a peak that can be trusted and without."""
+_BORROWED_NOTE = (
+    "A montage whose foveal centre was not found has no profiles of its own. Its rings and windows are in "
+    "regions.csv, round the centre that another visit gives."
+)
 
 
 @dataclass(frozen=True)
@@ -106,3 +112,20 @@ def _densest_part(found: Detection, um_per_px: float) -> Window:
     row, column = np.unravel_index(cv2.GaussianBlur(counts, (0, 0), 3).argmax(), counts.shape)
     middle = (np.array([column, row]) + 0.5) * _BIN_UM / um_per_px
     return Window.around(middle, _SURVEYED_UM / um_per_px).within(Window.of(found.points.shape))
+
+
+def with_borrowed_centres(
+    results: Sequence[ImageResult | Failure], eyes: Sequence[EyeCourse]
+) -> list[ImageResult | Failure]:
+    """A montage that does not show its foveal centre has not failed if another visit of its eye gives that."""
+    followed = {label for eye in eyes if eye.fovea for visit in eye.visits for label in visit.images}
+
+    def excused(result: ImageResult) -> ImageResult:
+        record, mapped = result.record, result.measurements.map
+        labels = {record.entry.label, record.pairing.label if record.pairing else ""}
+        if mapped is None or mapped.fovea or not labels & followed:
+            return result
+        mapped = replace(mapped, windows=(), why_no_profiles=_BORROWED_NOTE)
+        return replace(result, measurements=replace(result.measurements, map=mapped))
+
+    return [excused(each) if isinstance(each, ImageResult) else each for each in results]

@@ -79,7 +79,7 @@ def _of_rates(cohort: Cohort, styles: Mapping[str, Style]) -> Iterator[Topic]:
 
 
 def _of_eyes(contents: Contents, styles: Mapping[str, Style]) -> Iterator[Topic]:
-    if len(contents.courses) > 1:
+    if len(contents.courses) > 1 or any(len(each.course.visits) > 2 for each in contents.courses):
         # A plain count starts sooner without the code that compares visits.
         from aocones.publish.report.course_plots import cohort_plot
 

@@ -65,7 +65,11 @@ def find_places(
         fovea = Fovea(*moves.fovea, BY_GRADER) if moves.fovea else _given_fovea(entry, settings)
     fovea = fovea or find_fovea() or _nominal_fovea(entry)
     if not (fovea and eye and scale):
-        needs = {"the foveal centre, which was not found (`fovea`)": fovea, "the eye (`eye`)": eye, "a scale": scale}
+        needs = {
+            "the foveal centre, which was not found (`fovea`, or fovea_x and fovea_y in the manifest)": fovea,
+            "the eye (`eye`)": eye,
+            "a scale": scale,
+        }
         missing = " and ".join(need for need, known in needs.items() if not known)
         return Places(fovea, why_no_frame=f"profiles and windows need {missing}")
     frame = Frame(fovea.x, fovea.y, eye, scale.um_per_px)
