@@ -115,6 +115,12 @@ def test_weak_marks_on_debris_in_a_lesion_are_not_taken_for_dark_cones():
     assert joint_weak < split_weak / 3
 
 
+@pytest.mark.parametrize(("dark_cones", "seed"), [(0, 5), (0.3, 5), (0, 200)])
+def test_a_pair_with_a_lesion_counts_within_a_twentieth(dark_cones, seed):
+    confocal, split = simulate_pair(Retina(spacing_px=13, patchy_loss=0.3, dark_cones=dark_cones), seed=seed)
+    assert aocones.detect(confocal.image, paired=split.image).count == pytest.approx(len(split.points), rel=0.05)
+
+
 @pytest.mark.parametrize(
     ("other", "cause"),
     [

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aocones.core.neighbours import nearest_to, quick_tree
-from aocones.core.types import Array
+from aocones.core.types import Array, Mask
 from aocones.detection.pairing.trust import WIDE, Trust
 
 _SURE_SPLIT = 0.5
@@ -11,13 +11,13 @@ _SURE_SPLIT = 0.5
 _SURE_SPOT = 0.8
 """Both its least score, and its least size as a share of the split cones'."""
 _FIRM_SPLIT = 0.6
-"""Debris seldom scores this."""
+"""Debris seldom scores this in a poor image. In a clear one it does, but not as high as the cones there."""
 _LEAST_SEEN = 0.25
 """Reflective cones for each dark one."""
 _MOSAIC_COVER, _DARK_MOSAIC_COVER = 0.6, 0.45
 """The share of the retina that undoubted cones fill in a mosaic, and in one where many dark cones are doubtful."""
 _CONFOCAL_WEIGHT = 0.6
-_SPLIT_ROOM, _CONFOCAL_ROOM = 0.6, 0.7
+_ROOM = 0.7
 """In cone sizes, how far a doubtful split mark, and a spot that only the confocal image counts, must be from a better
 mark. Rods lie nearer than that to some cone."""
 
@@ -38,7 +38,7 @@ def cone_scores(trust: Trust) -> Array:
     split = own.split_scores * ~alone * ~(on_rods & ~own.in_confocal)
     higher, lower = np.maximum(split, confocal), np.minimum(split, confocal)
     scores: Array = np.where(higher > own.threshold, higher + lower * (1 - higher) / 2, higher)
-    room = np.where(alone | (split >= _SURE_SPLIT), 0, np.where(split > own.threshold, _SPLIT_ROOM, _CONFOCAL_ROOM))
+    room = np.where(alone | (split >= _SURE_SPLIT), 0, _ROOM)
     counted = np.flatnonzero(scores > own.threshold)
     if len(counted) > 1:
         merit, crowdable = split + _CONFOCAL_WEIGHT * confocal, np.flatnonzero(room)
@@ -57,8 +57,9 @@ def with_doubtful_dark_cones(trust: Trust, scores: Array) -> Array:
     high, and dark cones are taken to score alike. So many of the likeliest count, and the others do not.
     """
     own = trust.candidates
-    compared, is_firm = trust.in_both & (scores > 0), own.split_scores >= _FIRM_SPLIT
+    compared = trust.in_both & (scores > 0)
     seen, unseen = compared & own.in_confocal, compared & ~own.in_confocal
+    is_firm = own.split_scores >= np.maximum(_usual_score(trust, seen & own.in_split), _FIRM_SPLIT)
     firm_seen, weak_seen, firm_unseen = (
         trust.at_candidates(trust.nearby(each, WIDE)) for each in (seen & is_firm, seen & ~is_firm, unseen & is_firm)
     )
@@ -79,3 +80,9 @@ def with_doubtful_dark_cones(trust: Trust, scores: Array) -> Array:
     refused = ranked[wanted:][~is_credible[ranked[wanted:]]]
     scores[refused] = np.minimum(scores[refused], own.threshold)
     return scores
+
+
+def _usual_score(trust: Trust, cones: Mask) -> Array:
+    """For each candidate, the mean split score of these cones nearby. It is 0 where there are none."""
+    sums, counts = (trust.nearby(each, WIDE) for each in (cones * trust.candidates.split_scores, cones))
+    return trust.at_candidates(sums / (counts + 1e-6))

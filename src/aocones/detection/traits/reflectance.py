@@ -118,9 +118,8 @@ class Light:
         A cone that is nearly black and has no spot is dark even elsewhere, since blur leaves the light. In a patch that
         is nearly black but has spots, shadow cannot be told from disease.
         """
-        classes = np.where(
-            is_gradable, np.where(self._likely_dark(), ConeClass.DARK, ConeClass.REFLECTIVE), ConeClass.UNKNOWN
-        )
+        likelier = np.where(self._likely_dark(), ConeClass.DARK, ConeClass.REFLECTIVE)
+        classes = np.where(is_gradable, likelier, ConeClass.UNKNOWN)
         if len(self.xy) >= _NEIGHBOURS and is_gradable.mean() > _LEAST_GRADABLE:
             black = np.quantile(self.rim[:, 0], 0.002)
             usual = np.quantile(self.middle[is_gradable], 0.75) - black
@@ -129,6 +128,9 @@ class Light:
             in_patch, has_no_spot = black_of_seven >= 4, self.middle - self.rim[:, 1] < _NO_SPOT * usual
             classes[in_patch & (classes == ConeClass.REFLECTIVE)] = ConeClass.UNKNOWN
             classes[has_no_spot & (in_patch | (is_gradable & (black_of_seven >= 3)))] = ConeClass.DARK
+            # Where only the dark cones had a class, their share would be too high.
+            among_dark = ((classes == ConeClass.DARK) & ~is_gradable)[self._near].any(axis=1)
+            classes = np.where(among_dark & (classes == ConeClass.UNKNOWN) & ~is_black, likelier, classes)
         return classes.astype(np.uint8)
 
     def _likely_dark(self) -> Mask:

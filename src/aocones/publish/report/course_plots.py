@@ -59,7 +59,7 @@ def lesion_plot(eye: EyeCourse) -> Plot | None:
 
 
 def cohort_plot(contents: Contents, styles: Mapping[str, Style]) -> Plot | None:
-    """A line for each place that has dates, in its group's colour. None unless there are several."""
+    """A line for each place that has dates, in its group's colour. None if there is none."""
     series, groups = [], {}
     for followed in contents.courses:
         eye, link = followed.course, contents.link_to_course(followed)
@@ -71,7 +71,7 @@ def cohort_plot(contents: Contents, styles: Mapping[str, Style]) -> Plot | None:
                 for time, visit in zip(_times(eye), whole.visits, strict=True)
             ]
             series.append(Series(points, groups[group], eye.about.get("subject", "")))
-    if len(series) < 2:
+    if not series:
         return None
     chart = Chart("Years since the first visit", _CHANGE, series, level=0)
     key = key_of_groups(groups, groups) if any(groups) else []
