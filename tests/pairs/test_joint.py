@@ -45,6 +45,12 @@ def test_either_order_gives_the_true_cones_with_their_classes(pair):
     assert np.median(found.reflectances[~is_dark]) == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize("seed", [0, 1, 5])
+def test_fine_cones_that_the_split_image_runs_together_all_count(seed):
+    confocal, split = simulate_pair(Retina(width=240, height=240, spacing_px=7, dark_cones=0), seed=seed)
+    assert aocones.detect(confocal.image, paired=split.image).count == pytest.approx(len(split.points), rel=0.01)
+
+
 @settings(max_examples=6)
 @given(st.floats(-4, 4), st.floats(-4, 4))
 def test_a_small_shift_is_found(pair, right, down):

@@ -10,6 +10,8 @@ _SURE_SPLIT = 0.5
 """No confocal spot displaces a split cone that scores this."""
 _SURE_SPOT = 0.8
 """Both its least score, and its least size as a share of the split cones'."""
+_RESOLVED_SPOT = 0.7
+"""A spot that scores this is a cone where there are no rods, whatever the split image shows."""
 _FIRM_SPLIT = 0.6
 """Debris seldom scores this in a poor image. In a clear one it does, but not as high as the cones there."""
 _LEAST_SEEN = 0.25
@@ -29,7 +31,8 @@ def cone_scores(trust: Trust) -> Array:
     # With no split peak at all a spot must be fair, and where that image is clear, sure and of a cone's size.
     is_sure = (own.confocal_scores > _SURE_SPOT) & (own.sizes > _SURE_SPOT * trust.size)
     is_fair = (own.confocal_scores > _SURE_SPLIT) & ~trust.at_candidates(trust.split_is_clear)
-    is_possible = (own.split_scores > 0) | is_sure | is_fair
+    is_resolved = (own.confocal_scores > _RESOLVED_SPOT) & trust.at_candidates(trust.shows_no_rods)
+    is_possible = (own.split_scores > 0) | is_sure | is_fair | is_resolved
     confocal = own.confocal_scores * (
         alone | trust.may_fade(trust.split) | (is_possible & trust.at_candidates(trust.spots_are_cones))
     )
@@ -46,6 +49,8 @@ def cone_scores(trust: Trust) -> Array:
         near = counted[near]
         is_close = distances < room[crowdable, None] * np.maximum(own.sizes[near], own.sizes[crowdable, None])
         is_better = (merit[near] > merit[crowdable, None]) | (scores[crowdable, None] <= own.threshold)
+        # The split image runs fine cones together, and takes them for larger than they are.
+        is_close &= ~(is_resolved[crowdable, None] & own.in_confocal[near])
         scores[crowdable[(is_close & is_better).any(axis=1)]] = 0
     return scores
 

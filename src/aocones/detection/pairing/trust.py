@@ -22,6 +22,8 @@ _FULL_COVER = 0.4
 """Spots that account for this share of the retina are a mosaic, and not debris."""
 _SOME_COVER = 0.15
 _NEAR_UNGRADABLE = 0.15
+_NEARLY_ALL = 0.9
+"""Among rods, far fewer of the spots than this lie on a split peak."""
 _MOST_ON_HOLES = 0.75
 """Of places in noise, half are darker than their rim."""
 
@@ -63,6 +65,12 @@ class Trust:
         """The regions where the confocal image's spots are cones: the split image has a peak under most."""
         spots = self.candidates.in_confocal & self.in_both
         return self.nearby(spots * np.where(self.candidates.split_scores > 0, 1, -1)) >= 0
+
+    @cached_property
+    def shows_no_rods(self) -> Mask:
+        """The regions where nearly all the confocal image's spots are cones, so the rest are likely to be too."""
+        spots = self.candidates.in_confocal & self.in_both
+        return self.nearby(spots * ((self.candidates.split_scores > 0) - _NEARLY_ALL), WIDE) > 0
 
     @cached_property
     def split_is_clear(self) -> Mask:
