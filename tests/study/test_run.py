@@ -204,3 +204,14 @@ def test_killed_at_ten_random_moments_it_ends_with_the_same_tables(finished, tmp
     for results in killed_runs(folder / "study.csv", tmp_path, 10, 5, "--workers", 2):
         assert tables_in(results) == tables_in(folder / "out")
         assert not list(results.rglob("*.kept-*"))
+
+
+def test_a_folder_of_dark_field_tiles_is_given_no_count(data, tmp_path):
+    (tmp_path / "darkfield").mkdir()
+    shutil.copy(min(data.glob("chen2016/darkfield/*.tif")), tmp_path / "darkfield")
+    (tmp_path / "study.csv").write_text("folder\ndarkfield")
+    for results in (
+        aocones.run_study(tmp_path / "study.csv", tmp_path / "run"),
+        aocones.count_study(tmp_path / "darkfield", tmp_path / "count"),
+    ):
+        assert (results.errors, results.images, list(results.summary["status"])) == ((), [], ["ungradable"])

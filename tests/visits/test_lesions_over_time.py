@@ -197,3 +197,33 @@ def test_a_speck_at_the_last_visit_costs_no_earlier_visit_its_place_in_the_rate(
     results = follow(*years)
     assert results.changes["unsettled_fraction"][1] > 0
     assert results.changes["rate_visits"][1] == 3
+
+
+def test_a_lesion_on_retina_that_the_first_visit_missed_is_followed_from_the_second(follow, mosaic):
+    shape, centre = (320, 330), np.array([230, 160])
+    whole = mosaic.picture(mosaic.cones, 1, shape)
+    results = follow(
+        mosaic.picture(mosaic.cones, 0, (320, 110)), whole, mosaic.picture(mosaic.outside(centre, 40), 2, shape)
+    )
+    verdicts = results.changes.set_index(["before", "after"])["verdict"].to_dict()
+    assert verdicts == {
+        ("year0a.tif", "year1a.tif"): "no_change",
+        ("year0a.tif", "year2a.tif"): "no_change",
+        ("year1a.tif", "year2a.tif"): "loss",
+    }
+    assert list(results.lesions["area_mm2"]) == pytest.approx([0, area_mm2(40)], rel=0.15)
+    followed = results.regions.query("kind == 'whole' and years == 0")["area_px"].sum()
+    assert 0.85 * whole.size < followed < whole.size
+    assert [note for note in results.notes if "of year1a.tif" in note and "year2a" not in note]
+
+
+def test_a_lost_patch_between_two_images_of_one_day_is_named(follow, mosaic, first):
+    results = follow([first, mosaic.picture(mosaic.outside(CENTRE, 40), 1)])
+    assert [note for note in results.notes if "check their dates: year0a.tif and year0b.tif" in note]
+
+
+def test_a_lesion_that_is_ungradable_is_not_said_to_run_out_of_the_retina(follow, first):
+    blank = first.copy()
+    blank[np.hypot(*(np.indices(first.shape)[::-1].T - CENTRE).T) < 60] = np.quantile(first, 0.05)
+    (lesion,) = follow(first, blank).study.eyes[0].lesions
+    assert not lesion.is_cut

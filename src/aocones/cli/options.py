@@ -47,7 +47,8 @@ IgnoreMetadata = Annotated[
     Option("--ignore-metadata-scale", help="Take no scale from OME or ImageJ metadata.", rich_help_panel=_SCALE),
 ]
 ResultsFolder = Annotated[
-    Path, Argument(exists=True, file_okay=False, metavar="RESULTS", help="A folder from 'aocones count' or 'map'.")
+    Path,
+    Argument(exists=True, file_okay=False, metavar="RESULTS", help="A folder from 'aocones run', 'count' or 'map'."),
 ]
 Eye = Annotated[str | None, Option(metavar="OD|OS", help="Needed to tell nasal from temporal.")]
 Eccentricities = Annotated[

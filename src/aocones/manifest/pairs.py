@@ -70,12 +70,19 @@ def find_dark_fields(entries: Sequence[Entry]) -> set[int]:
     return {
         row
         for row, (entry, modality) in enumerate(zip(entries, modalities, strict=True))
-        if modality == DARK_FIELD and (_recording(entry) in showing or _is_called_dark(entry))
+        if modality == DARK_FIELD and (_recording(entry) in showing or is_called_dark(entry))
     }
 
 
-def _is_called_dark(entry: Entry) -> bool:
-    return "dark" in f"{entry.columns.get('modality', '')} {entry.image.stem}".casefold()
+def is_called_dark(entry: Entry) -> bool:
+    """Whether its modality, its name or its own folder's says dark field in so many words."""
+    folder = entry.image.absolute().parent.name
+    names = (
+        entry.columns.get("modality", ""),
+        entry.image.stem,
+        folder if split_modality(folder)[0] == DARK_FIELD else "",
+    )
+    return any("dark" in name.casefold() for name in names)
 
 
 def _is_other(paired: Path, entry: Entry) -> bool:

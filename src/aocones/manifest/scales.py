@@ -63,7 +63,8 @@ def scale_values(row: TextRow, columns: Mapping[int, str]) -> dict[str, float]:
     values: dict[str, float] = {}
     for column, quantity in columns.items():
         if not is_missing(row.text(column)):
-            value = row.number(column, _CELL_UNITS.get(quantity, _QUANTITIES[quantity]))
+            with naming(quantity):
+                value = row.number(column, _CELL_UNITS.get(quantity, _QUANTITIES[quantity]))
             if not math.isclose(values.setdefault(quantity, value), value, rel_tol=0.01):
                 raise InputError(f"two columns give {quantity}, as {values[quantity]:g} and {value:g}; remove one")
     return values

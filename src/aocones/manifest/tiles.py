@@ -9,6 +9,7 @@ from aocones.core.errors import InputError, SettingsError, naming
 from aocones.core.text import some_of
 from aocones.manifest.entry import Entry
 from aocones.manifest.modalities import DARK_FIELD, UNNAMED, modality_order, split_modality
+from aocones.manifest.pairs import is_called_dark
 from aocones.manifest.positions import Position, position_in_columns, position_in_name, video_number
 
 MOST_TILES = 2_000
@@ -34,9 +35,7 @@ def group_tiles(entries: Sequence[Entry], positions: Mapping[int, Position]) -> 
     named = [(entry, *_modality_and_tile(entry)) for entry in entries]
     # With no other modality beside it, "avg" means averaged.
     if {modality for _, modality, _ in named} == {DARK_FIELD}:
-        named = [
-            (entry, modality if "dark" in entry.label.casefold() else UNNAMED, tile) for entry, modality, tile in named
-        ]
+        named = [(entry, modality if is_called_dark(entry) else UNNAMED, tile) for entry, modality, tile in named]
     repeated = {tile for (_, tile), uses in Counter(each[1:] for each in named).items() if uses > 1}
     groups: dict[tuple[str, str], dict[str, Entry]] = {}
     for entry, modality, tile in named:
@@ -79,7 +78,11 @@ def _position(entries: Sequence[Entry], positions: Mapping[int, Position]) -> Po
     video = video_number(name)
     stated += [positions.get(-1 if video is None else video, Position()), position_in_name(name)]
     if len({each.eye for each in stated} - {None}) > 1:
-        raise InputError(f"{entries[0].image}: its name, the manifest and the position file must agree on the eye")
+        sources = ["the manifest"] * len(entries) + ["the position file", "its name"]
+        said = dict.fromkeys(
+            f"{source} says {each.eye}" for source, each in zip(sources, stated, strict=True) if each.eye
+        )
+        raise InputError(f"{entries[0].image}: {' and '.join(said)}, but they must agree on the eye")
     return Position(
         *(next(filter(None, (getattr(each, part) for each in stated)), None) for part in ("xy", "field", "eye"))
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from aocones.core.errors import InputError, SettingsError
+from aocones.core.scale import RETINAL_UM_PER_PX
 from aocones.formats.files import sha256
 from aocones.formats.images.planes import Plane
 from aocones.formats.suffixes import MANIFEST_SUFFIXES
@@ -84,6 +85,7 @@ class _Checker:
     def listed_by(self, rows: dict[int, Entry], home: Path) -> list[TiledVisit | Entry]:
         """`rows` are one visit's, with a row for each modality at most."""
         tiles, finished, positions, named = list[Entry](), list[Entry](), dict[int, Position](), None
+        low, high = RETINAL_UM_PER_PX
         for at, given in rows.items():
             row = replace(given, plane=given.plane.over(self.plane))
             for check in (parse_fovea, lambda columns: parse_eye(columns.get("eye", ""))):
@@ -93,7 +95,10 @@ class _Checker:
                 if not is_missing(text := row.columns.get("positions", "")):
                     positions |= read_positions(named := home / text.replace("\\", "/"))
             with self._noting(at):
-                self.scaling.scale_of(row)
+                if (scale := self.scaling.scale_of(row)) and not low <= scale.um_per_px <= high:
+                    raise InputError(
+                        f"{scale.um_per_px:g} µm per pixel is not the scale of a retinal image; check its unit"
+                    )
             with self._noting(at):
                 own = [_tile_of(row, each, len(rows) > 1) for each in tiles_under(row.image)]
                 tiles, finished = tiles + own, finished + (others := [] if own else listed_by(row))

@@ -67,7 +67,7 @@ def write_tables(
     write_audit(writer, [image.record for image in study.images])
     if study.comparisons is None:
         writer.drop(COMPARISONS, quietly=True)
-    writer.drop_unwritten("changes", EYES)
+    writer.drop_unwritten("changes", EYES, quietly=study.comparisons is not None)
     writer.drop_unwritten(CORRECTED, quietly=True)
     write_report(study, writer)
     return study

@@ -77,7 +77,8 @@ class Study:
         if unscaled := sum(image.record.scale is None for image in images):
             sentences.append(
                 f"No scale for {unscaled:,} of {len(images):,} images, so their densities are empty. "
-                "Give `um_per_px`, `px_per_degree` with `axial_length`, or a row in a `scale_table`."
+                "Give `um_per_px`, `px_per_degree` with `axial_length`, or a row in a `scale_table`; or give the "
+                "manifest a column um_per_px."
             )
         if self.comparisons:
             from aocones.publish.changes.text import doubts_about

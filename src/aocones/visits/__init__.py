@@ -11,6 +11,7 @@ __all__ = [
     "histories",
     "ledger",
     "lesions",
+    "new_retina",
     "patches",
     "places",
     "rate",

@@ -112,7 +112,8 @@ class _Finder:
                 squares[visit], doubtful[visit] = now, doubtful[0] | _touching(zones == Zone.UNSETTLED, whole)
         if not any(each.any() for each in squares.values()):
             return None
-        rim = self._rim(np.pad(whole | own, margin))
+        # An ungradable lesion has a thin fringe that is not compared, so the rim is taken from beyond that.
+        rim = self._rim(cv2.dilate(np.pad(whole | own, margin).view(np.uint8), disc(_SEAM * self._spacing)).view(bool))
         is_cut = bool(np.mean(~np.pad(self._ever_shown[box] & series.gradable[box], margin)[rim]) > _CUT_SHARE)
         cell = series.zones.cell
         y, x = ((np.argwhere(whole).mean(axis=0) + np.array([rows.start, columns.start]) + 0.5) * cell - 0.5).tolist()

@@ -182,15 +182,15 @@ class Patches:
         for group in _groups(case.cones, case.outcomes == Outcome.UNSETTLED):
             core, shares = group[case.is_deep[group]], (shown[group].mean(), unmarked[group].mean())
             could_be_blur = looks is not None and looks.could_be_blur(group)
-            is_lesion = (
+            is_lesion = bool(
                 shares[0] > _GRADABLE_SHARE and shares[1] > _UNMARKED_SHARE and np.median(border[group]) > _SHARP_BORDER
             )
             if is_lesion and looks and len(core):
                 is_lesion = not looks.shows_trace(core)
             if is_lesion and looks and could_be_blur:
                 # The model doubts or marks some of nearly every large blurred patch.
-                is_beyond_doubt = len(group) >= LARGE_PATCH and len(core) > 0 and min(shares) > _BEYOND_DOUBT
-                is_lesion = is_beyond_doubt and looks.is_new_tissue(core, may_be_smooth=beside_loss[group].any())
+                is_beyond_doubt = len(group) >= LARGE_PATCH and len(core) > 0 and float(min(shares)) > _BEYOND_DOUBT
+                is_lesion = is_beyond_doubt and looks.is_new_tissue(core, may_be_smooth=bool(beside_loss[group].any()))
                 is_lesion = is_lesion and not (self._ripples(case, core) or self._is_band(case, group))
             if is_lesion and self._is_real(case.unsmeared(group)):
                 case.outcomes[group] = Outcome.LOST

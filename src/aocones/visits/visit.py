@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from aocones.core.detection import Status
+from aocones.core.detection import Detection, Status
 from aocones.core.points import values_at
 from aocones.core.traits import ConeClass
 from aocones.core.types import Array, Mask
@@ -67,9 +67,27 @@ class Visit(View):
         if not found.dark_fraction or other.found.traits.diameters_px is not None:
             return self
         lit = np.flatnonzero(found.traits.classes != ConeClass.DARK)
-        points, traits = replace(found.points, xy=self.xy[lit]), found.traits[lit]
-        found = replace(found, points=points, scores=found.scores[lit], sizes=found.sizes[lit], known_traits=traits)
-        return replace(self, found=found, dark_left_out=self.found.count - len(lit), size_with_dark=self.typical_size)
+        return replace(
+            self,
+            found=self._with_cones(lit),
+            dark_left_out=self.found.count - len(lit),
+            size_with_dark=self.typical_size,
+        )
+
+    def without(self, cells: Mask) -> Visit:
+        """As if these cells of its areas had not been imaged."""
+        areas = self.found.areas
+        kept = np.flatnonzero(~values_at(cells, self.xy, areas.cell))
+        hidden = None if areas.hidden is None else areas.hidden & ~cells
+        areas = replace(areas, imaged=areas.imaged & ~cells, gradable=areas.gradable & ~cells, hidden=hidden)
+        return replace(self, found=replace(self._with_cones(kept), areas=areas))
+
+    def _with_cones(self, numbers: Array) -> Detection:
+        found = self.found
+        points, traits = replace(found.points, xy=self.xy[numbers]), found.traits[numbers]
+        return replace(
+            found, points=points, scores=found.scores[numbers], sizes=found.sizes[numbers], known_traits=traits
+        )
 
     def cleared_at(self, xy: Array) -> Mask:
         """Which positions lie where a grader has said that there are no cones."""

@@ -9,6 +9,7 @@ from aocones.publish.eyes.course import EyeCourse
 from aocones.results.records import Record
 from aocones.visits.balance import Verdict
 from aocones.visits.change import Change
+from aocones.visits.new_retina import new_share
 from aocones.visits.rate import Rate
 from aocones.visits.repeatability import Repeatability
 from aocones.visits.zones import Zone
@@ -39,6 +40,7 @@ class ChangeFigures:
     unsettled_fraction: float
     not_compared_fraction: float
     newly_ungradable_fraction: float
+    outside_before_fraction: float
     rotation_deg: float
     magnification: float
     match_evidence_sd: float
@@ -68,6 +70,7 @@ class ChangeFigures:
             unsettled_fraction=change.fraction(Zone.UNSETTLED),
             not_compared_fraction=change.fraction(Zone.NOT_COMPARED),
             newly_ungradable_fraction=change.newly_ungradable,
+            outside_before_fraction=new_share(change.after, change.before, warp),
             rotation_deg=warp.rotation_degrees,
             magnification=warp.magnification,
             match_evidence_sd=change.registration.evidence,

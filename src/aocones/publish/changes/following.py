@@ -70,7 +70,7 @@ class EyeFollower:
         self, first: Moment, matches: Sequence[Match], days: Sequence[Moment]
     ) -> tuple[list[Comparison], EyeCourse | None]:
         """`days` holds a moment of each later visit of the eye."""
-        before, centres = self.matcher.visit(first), CentreChooser(self.folder, self.settings)
+        before, centres = self.matcher.first_visit(first), CentreChooser(self.folder, self.settings)
         centres.offer_first(self.images[first.row], before.found)
         # The latest comes first, since a cone that it shows was not lost at any visit before it.
         by_day: list[list[_Compared]] = []

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from aocones.core.errors import PoorImageError, RegistrationError
+from aocones.core.types import Mask
 from aocones.manifest.timeline import Moment
 from aocones.registration.register import Registration
 from aocones.registration.shortlist import Shortlist, can_be_ranked
@@ -16,6 +17,7 @@ from aocones.results.pixels import full_size_pixels, read_overview
 from aocones.results.records import Record
 from aocones.visits.change import Change
 from aocones.visits.compare import align, fault_of, measure_aligned
+from aocones.visits.new_retina import followed_already
 from aocones.visits.visit import OtherImage, Visit
 
 _SAME_FIELD = 1 / 3
@@ -64,6 +66,13 @@ class VisitMatcher:
 
     def __init__(self, folder: Path, records: Mapping[int, Record], grader: str | None) -> None:
         self._folder, self._records, self._grader = folder, records, grader
+        self._followed_earlier: dict[Moment, Mask] = {}
+        """Of each image that starts a place of new retina, the cells that an earlier image shows."""
+
+    def first_visit(self, moment: Moment) -> Visit:
+        """As `visit`, for the first image of a place. It lacks any retina that is followed from an earlier visit."""
+        visit = self.visit(moment)
+        return visit.without(self._followed_earlier[moment]) if moment in self._followed_earlier else visit
 
     def visit(self, moment: Moment) -> Visit:
         """An image with its cones as they stand, read anew."""
@@ -94,6 +103,11 @@ class VisitMatcher:
                     found = {
                         at: each for at, each in repeats.items() if each.shared_cones > _SAME_FIELD * len(visit.xy)
                     }
+                if is_matched and moment.time < eye[-1].time and not fault_of(visit):
+                    covering = [(firsts[first], each.registration.warp) for first, each in found.items()]
+                    if (known := followed_already(visit, covering)) is not None:
+                        self._followed_earlier[moment] = known
+                        firsts[moment], matched.places[moment] = visit.without(known), []
                 if found:
                     best = max(found, key=lambda first: found[first].shared_cones)
                     matched.places[best].append(found.pop(best))

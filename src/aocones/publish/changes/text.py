@@ -1,5 +1,6 @@
 """Comparisons of visits in words: a row's message, and the sentences of the methods."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from aocones.publish.changes.comparisons import ChangeFigures, Comparisons
 from aocones.results.measurements.figures import GIVEN
 from aocones.visits.balance import OWN_LIMIT, Verdict
 from aocones.visits.change import Change, Patch
+from aocones.visits.new_retina import NOTABLE_SHARE
 from aocones.visits.patches import LARGE_PATCH
 from aocones.visits.repeatability import Repeatability
 from aocones.visits.zones import Zone
@@ -98,6 +100,18 @@ def doubts_about(comparisons: Comparisons) -> list[str]:
         for eye in comparisons.eyes
         if eye.fovea and eye.fovea.source == GIVEN and not inside(np.array([(eye.fovea.x, eye.fovea.y)]), eye.shape)[0]
     ]
+    inside_earlier: dict[str, float] = defaultdict(float)
+    for pair in comparisons.pairs:
+        if pair.figures:
+            inside_earlier[pair.after] += 1 - pair.figures.outside_before_fraction
+    if wider := [f"{1 - share:.0%} of {name}" for name, share in inside_earlier.items() if share < 1 - NOTABLE_SHARE]:
+        sentences.append(
+            f"No earlier visit shows {some_of(wider)}, so no change is measured there. Such retina is followed from "
+            "the first visit that shows it."
+        )
+    if lesions := [each for each in comparisons.repeats if each.figures and each.figures.lost_patches]:
+        pairs = some_of([f"{each.before} and {each.after}" for each in lesions])
+        sentences.append(f"These are of one day, yet the second lacks a patch of cones; check their dates: {pairs}.")
     if comparisons.alone and comparisons.pairs:
         sentences.append(
             f"No other visit has the same subject, eye, site and modality as {some_of(comparisons.alone)}, so no "

@@ -134,7 +134,7 @@ def _montages_of(visit: TiledVisit, stitched: StitchedEye | str, folder: Path) -
     if isinstance(stitched, str):
         return [Failure.of(row, f"{row.label}: {stitched}")]
     montages = [replace(as_in_manifest(each, row), label=each.label) for each in stitched_entries(folder, stitched)]
-    return montages or [Failure.of(row, f"{row.label}: dark-field tiles alone show no cones to count")]
+    return montages or [Failure.of_dark_field(row)]
 
 
 def _notes_on(visits: Sequence[TiledVisit], folder: Path) -> Iterator[str]:
