@@ -15,6 +15,7 @@ from aocones.detection.peaks import Peaks
 from aocones.detection.traits.patches import compact_groups, patches, ring
 
 _MOST_IN_A_PATCH = 20_000
+_AT_ONCE = 100_000
 _MIDDLE = np.append(0j, 0.1 * ring(4))
 _RIM = 0.5 * ring(12)
 _NEIGHBOURS = 25
@@ -67,13 +68,26 @@ class Light:
 
     @cached_property
     def _near(self) -> Array:
-        count = min(_NEIGHBOURS, len(self.xy))
-        nearest = quick_tree(self.xy).query(self.xy, k=count, workers=thread_count())[1]
-        return np.reshape(nearest, (len(self.xy), count)).astype(np.int32)
+        count, tree = min(_NEIGHBOURS, len(self.xy)), quick_tree(self.xy)
+        near = np.empty((len(self.xy), count), np.int32)
+        for some in self._portions:
+            near[some] = np.reshape(tree.query(self.xy[some], k=count, workers=thread_count())[1], (-1, count))
+        return near
+
+    @property
+    def _portions(self) -> list[slice]:
+        """A montage's cones are taken a part at a time, which bounds the memory."""
+        return [slice(start, start + _AT_ONCE) for start in range(0, len(self.xy), _AT_ONCE)]
 
     def _nearby(self, values: Array, quantile: float) -> Array:
-        near = np.sort(values[self._near], axis=1)
-        return near[:, round(quantile * (near.shape[1] - 1))]
+        return self._ranked(values, np.full(len(values), round(quantile * (self._near.shape[1] - 1))))
+
+    def _ranked(self, values: Array, ranks: Array) -> Array:
+        """For each cone, the value that has its rank among those of its neighbours, from the lowest."""
+        ranked = np.empty_like(values)
+        for some in self._portions:
+            ranked[some] = np.take_along_axis(np.sort(values[self._near[some]]), ranks[some, None], axis=1)[:, 0]
+        return ranked
 
     @cached_property
     def _ground(self) -> Array:
@@ -146,8 +160,8 @@ class Light:
         """Each cone's height above the ground, over the median of its reflective neighbours'. NaN if it has none."""
         if not len(self.xy):
             return np.empty(0)
-        near, counts = np.where(is_reflective, self.middle, np.inf)[self._near], is_reflective[self._near].sum(axis=1)
-        usual = np.take_along_axis(np.sort(near, axis=1), counts[:, None] // 2, axis=1)[:, 0] - self._ground
+        counts = is_reflective[self._near].sum(axis=1)
+        usual = self._ranked(np.where(is_reflective, self.middle, np.inf), counts // 2) - self._ground
         is_known = (counts >= _FEWEST_CLASSED) & (usual > 0)
         return np.asarray((self.middle - self._ground).clip(0) / np.where(is_known, usual, np.nan), np.float64)
 
