@@ -40,6 +40,8 @@ _BYTES_A_WORKER = 4_000_000
 """About how much is counted in the time that a process takes to start."""
 _BYTES_AN_IMAGE = 30_000
 """The overhead of one image, as the bytes that are counted in the same time."""
+_BYTES_A_MAP = 1_000_000
+"""The same for drawing an image's maps, which takes about as long however small it is."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def run_batch(
     identity = settings.model.card.identity if settings.model else None
     call = Call(batch.command, inputs, (settings.scaling.settings, settings.marks), identity)
     with (
-        open_runner(worker_count(running, entries), running.scheduler) as runner,
+        open_runner(worker_count(running, entries, is_mapped=bool(batch.mapping)), running.scheduler) as runner,
         ResultsWriter(output, call) as writer,
     ):
         uncarried = carry_edits(entries, writer.folder)
@@ -85,11 +87,12 @@ def run_batch(
     return Results.of(writer.folder, study, notes)
 
 
-def worker_count(running: WorkerSettings, entries: Sequence[Entry]) -> int:
+def worker_count(running: WorkerSettings, entries: Sequence[Entry], *, is_mapped: bool = False) -> int:
     """As many as were asked for. Otherwise one per core, if there is work enough to repay starting them."""
     if running.workers or running.device != "cpu":
         return min(running.workers or 1, len(entries))
-    work = sum(_BYTES_AN_IMAGE + entry.image.stat().st_size for entry in entries if entry.image.is_file())
+    overhead = _BYTES_AN_IMAGE + is_mapped * _BYTES_A_MAP
+    work = sum(overhead + entry.image.stat().st_size for entry in entries if entry.image.is_file())
     return max(1, min(core_count(), len(entries) // 2, work // _BYTES_A_WORKER))
 
 
