@@ -10,9 +10,10 @@ import commands
 import peers
 import steps
 import stitchers
+import studies
 from inputs import Inputs
 
-PARTS = {"peers": peers, "api": api, "commands": commands, "browser": browser, "steps": steps, "stitchers": stitchers}
+PARTS = {part.__name__: part for part in (peers, api, commands, browser, studies, steps, stitchers)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python benchmarks/speed", description=__doc__)

@@ -2,7 +2,7 @@
 
 import itertools
 
-from inputs import SIZES, UM_PER_PX
+from inputs import FOLLOWED, SIZES, UM_PER_PX
 from timing import heading, python, row, seconds, shown
 
 import aocones
@@ -22,22 +22,20 @@ def run(inputs):
     heading("Command", *map(str.title, SIZES))
     counts = {size: command("count", inputs.path(size), "-o", counted[size], *SCALE) for size in SIZES}
     row("`count`", *(shown(*each) for each in counts.values()))
-    for name, sizes, arguments in (
-        ("`count` again", SIZES, lambda size: ("count", inputs.path(size), "-o", counted[size], *SCALE)),
-        ("`map`", SIZES[:3], lambda size: ("map", inputs.path(size), "-o", next(fresh), *SCALE)),
-        ("`metrics`", SIZES, lambda size: ("metrics", counted[size], "-o", next(fresh))),
-        ("`report`", SIZES, lambda size: ("report", counted[size])),
-        ("`export`", SIZES, lambda size: ("export", counted[size])),
-        (
-            "`compare`",
-            SIZES[:2],
-            lambda size: ("compare", inputs.path(size), inputs.path(size, "-later"), "-o", next(fresh)),
-        ),
+    for name, arguments in (
+        ("`count` again", lambda size: ("count", inputs.path(size), "-o", counted[size], *SCALE)),
+        ("`metrics`", lambda size: ("metrics", counted[size], "-o", next(fresh))),
+        ("`report`", lambda size: ("report", counted[size])),
+        ("`export`", lambda size: ("export", counted[size])),
     ):
-        row(name, *(shown(*command(*arguments(size))) if size in sizes else "" for size in SIZES))
+        row(name, *(shown(*command(*arguments(size))) for size in SIZES))
 
     opening = "import aocones, sys; results = aocones.open_results(sys.argv[1]); results.summary, results.cones(0)"
     row("`open_results`", *(shown(*python("-c", opening, counted[size])[:2]) for size in SIZES))
+
+    heading("Command", *map(str.title, FOLLOWED))
+    row("`map`", *(shown(*command("map", inputs.path(size), "-o", next(fresh), *SCALE)) for size in FOLLOWED))
+    row("`compare`", *(shown(*command("compare", *inputs.visits(size), "-o", next(fresh))) for size in FOLLOWED))
 
     heading("Command", "Time")
     cohort, classes = inputs.results / "cohort", inputs.results / "classes.csv"
@@ -45,6 +43,7 @@ def run(inputs):
     classes.write_text("image,subject,diagnosis\n" + "".join(cases))
     for name, arguments in {
         "`demo`": ("demo", "-o", next(fresh)),
+        "`demo --eye`": ("demo", "--eye", "-o", next(fresh)),
         "`simulate`, 20 images of 400 px": ("simulate", "-o", cohort, "--images", 20),
         "`evaluate`, the 720 validation images and six published results": (
             "evaluate",

@@ -13,8 +13,10 @@ from aocones.manifest import cunefare
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 
-CROP, FRAME, MONTAGE, BATCH = 150, 1500, 20_000, 10_000
+CROP, FRAME, FIELD, MONTAGE, BATCH, PLACES = 150, 1500, 5000, 20_000, 10_000, 100
 SIZES = ("crop", "frame", "montage", "batch")
+FOLLOWED = ("crop", "frame", "field", "places")
+"""The inputs that have a later visit. The montage repeats one mosaic, so it could not be registered with one."""
 UM_PER_PX = 0.5
 _SEED = 2027
 
@@ -43,7 +45,11 @@ class Inputs:
         return self.folder / "results"
 
     def path(self, size, visit=""):
-        return self.folder / (size if size == "batch" else f"{size}{visit}.tif")
+        return self.folder / (f"{size}{visit}" if size in ("batch", "places") else f"{size}{visit}.tif")
+
+    def visits(self, size):
+        """What `compare` is given."""
+        return [self.folder / "places.csv"] if size == "places" else [self.path(size), self.path(size, "-later")]
 
     def crops(self, collection):
         entries = collection.entries(self.clone, "Validation")
@@ -67,8 +73,18 @@ class Inputs:
         crops = [crop for collection in cunefare.COLLECTIONS for crop in self.crops(collection)]
         for number in range(BATCH):
             tifffile.imwrite(self.path("batch") / f"{number}.tif", crops[number % len(crops)])
-        mosaic = (simulated(2000) >> 8).astype(np.uint8)
-        for size, side in (("crop", CROP), ("frame", FRAME)):
-            tifffile.imwrite(self.path(size), mosaic[:side, :side])
-            tifffile.imwrite(self.path(size, "-later"), mosaic[9:, 14:][:side, :side])
+        self._write_places(self.crops(cunefare.CONFOCAL)[::6][:PLACES])
+        mosaic, field = ((simulated(side) >> 8).astype(np.uint8) for side in (2000, FIELD + 20))
+        for size, side, pixels in (("crop", CROP, mosaic), ("frame", FRAME, mosaic), ("field", FIELD, field)):
+            tifffile.imwrite(self.path(size), pixels[:side, :side])
+            tifffile.imwrite(self.path(size, "-later"), pixels[9:, 14:][:side, :side])
         tifffile.imwrite(self.path("montage"), np.pad(mosaic, (0, MONTAGE - 2000), "symmetric"), compression="zlib")
+
+    def _write_places(self, crops):
+        rows = ["image,subject,eye,date"]
+        for visit, year, shift in (("", 2020, 0), ("-later", 2021, 5)):
+            (folder := self.path("places", visit)).mkdir(exist_ok=True)
+            for number, crop in enumerate(crops):
+                tifffile.imwrite(folder / f"{number}.tif", crop[shift:, shift:])
+                rows.append(f"{folder.name}/{number}.tif,S{number},OD,{year}-01-01")
+        self.visits("places")[0].write_text("\n".join(rows))
