@@ -16,7 +16,10 @@ from aocones.cli.app import app
 SOURCE = Path(aocones.__file__).parent
 PACKAGES = sorted(".".join(path.relative_to(SOURCE.parent).parts[:-1]) for path in SOURCE.glob("*/**/__init__.py"))
 FUNCTIONS = {
-    **{name: f"{name}_study" for name in ("demo", "stitch", "count", "map", "compare", "review", "report", "export")},
+    **{
+        name: f"{name}_study"
+        for name in ("demo", "stitch", "count", "run", "map", "compare", "review", "report", "export")
+    },
     **{"metrics": "measure_study", "evaluate": "evaluate_study", "simulate": "simulate_study", "train": "train_model"},
     **{"diagnose train": "train_classifier", "diagnose evaluate": "evaluate_classifier"},
     "diagnose predict": "predict_diagnosis",

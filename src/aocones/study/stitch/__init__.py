@@ -3,4 +3,4 @@
 Each tile's count is kept, so a run goes on from where it stopped, and a changed table redoes only the layout.
 """
 
-__all__ = ["stitch"]
+__all__ = ["job", "stitch"]
