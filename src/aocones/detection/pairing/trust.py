@@ -63,14 +63,12 @@ class Trust:
     @cached_property
     def spots_are_cones(self) -> Mask:
         """The regions where the confocal image's spots are cones: the split image has a peak under most."""
-        spots = self.candidates.in_confocal & self.in_both
-        return self.nearby(spots * np.where(self.candidates.split_scores > 0, 1, -1)) >= 0
+        return self._spots_on_peaks_beyond(0.5, _NEAR) >= 0
 
     @cached_property
     def shows_no_rods(self) -> Mask:
         """The regions where nearly all the confocal image's spots are cones, so the rest are likely to be too."""
-        spots = self.candidates.in_confocal & self.in_both
-        return self.nearby(spots * ((self.candidates.split_scores > 0) - _NEARLY_ALL), WIDE) > 0
+        return self._spots_on_peaks_beyond(_NEARLY_ALL, WIDE) > 0
 
     @cached_property
     def split_is_clear(self) -> Mask:
@@ -108,6 +106,11 @@ class Trust:
         rods_nearby = self.nearby((own.in_confocal & self.in_both) * (on_rods - 0.5), WIDE) > 0
         by_split = self.split.gradable & ~(self._expanded(in_dispute) & self.confocal.gradable)
         return by_split | (self.confocal.gradable & ~self.split.gradable & ~self._expanded(rods_nearby))
+
+    def _spots_on_peaks_beyond(self, share: float, sizes: float) -> Array:
+        """Per region, positive where over this `share` of the confocal spots nearby lie on a split peak."""
+        spots = self.candidates.in_confocal & self.in_both
+        return self.nearby(spots * ((self.candidates.split_scores > 0) - share), sizes)
 
     def _expanded(self, regions: Mask) -> Mask:
         return expand(regions, _REGION // self.split.cell, self.split.imaged.shape[:2])
