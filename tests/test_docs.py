@@ -3,6 +3,9 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+import time
 import tomllib
 from pathlib import Path
 
@@ -117,6 +120,23 @@ def test_the_python_page_runs(follow):
     follow("demo", "-o", "demo")
     exec("\n".join(blocks("python.md", "python")), names := {})
     assert names["found"].status == "ok"
+
+
+def test_the_slurm_example_submits_its_jobs(tmp_path, monkeypatch):
+    """Scripts stand in for SLURM's commands, so no job starts. The scheduler listens on this machine alone."""
+    (submitted := tmp_path / "submitted").touch()
+    for name, script in {"sbatch": f'cat "$1" >> "{submitted}"; echo Submitted batch job $$', "scancel": ":"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("DASK_JOBQUEUE__SLURM__SCHEDULER_OPTIONS", "{'host': '127.0.0.1', 'dashboard_address': None}")
+    call, deadline = [sys.executable, "-c", *blocks("batches.md", "python")], time.monotonic() + 60
+    with subprocess.Popen(call, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as example:
+        while submitted.read_text().count("tcp://") < 4 and example.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.1)
+        prompt = example.communicate("\n")[0]
+    address = re.fullmatch(r"Run: aocones count .* --scheduler (tcp://127.0.0.1:\d+)", prompt)[1]
+    assert (example.returncode, submitted.read_text().count(address)) == (0, 4)
 
 
 def test_no_page_has_python_that_is_not_run():
