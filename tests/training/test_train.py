@@ -24,6 +24,7 @@ from aocones.training.detector.synthetic import simulated_example
 from aocones.training.detector.unet import ConeNet
 from aocones.training.hardware import Hardware
 from aocones.training.loop import Stage, Trainer, warm_then_decay
+from aocones.training.muon import Muon
 
 
 def assert_onnx_equals_torch(folder):
@@ -64,6 +65,17 @@ def test_the_command_trains_a_model_that_count_runs(run, table, tmp_path, scene)
     refused = run("train", manifest, "-o", model, "--preset", "smoke", "--seed", 1)
     assert refused.status == 2
     assert "other data or settings" in refused.err
+
+
+def test_muon_steps_as_torchs_own_does():
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.ones(12, 40)) for _ in range(2))
+    optimizers = Muon([ours], 0.1, 0.1), torch.optim.Muon([theirs], 0.1, 0.1, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(12, 40)
+        for optimizer in optimizers:
+            optimizer.step()
+    assert (ours - theirs).norm() < 0.05 * (theirs - theirs.mean()).norm()
 
 
 def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):

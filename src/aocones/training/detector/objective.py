@@ -8,6 +8,7 @@ from torch.optim import Optimizer
 from aocones.core.image import CELL
 from aocones.training.detector.unet import STRIDE, TYPICAL_SIZE
 from aocones.training.loop import TensorBatch
+from aocones.training.muon import Muon
 
 _WEIGHT_DECAY = 0.1
 """With less, a long run doubles each layer's gain, and values gather at their bounds."""
@@ -62,6 +63,6 @@ def optimizers(network: nn.Module, rate: float) -> list[Optimizer]:
     kernels = [value for name, value in network.named_parameters() if value.ndim == 2 and "_head." not in name]
     others = [value for value in network.parameters() if all(value is not kernel for kernel in kernels)]
     return [
-        torch.optim.Muon(kernels, lr=rate, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        Muon(kernels, rate, _WEIGHT_DECAY),
         torch.optim.AdamW(others, lr=rate, weight_decay=0, fused=True),
     ]
