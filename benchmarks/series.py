@@ -89,7 +89,8 @@ def spread(errors):
     errors = 100 * np.array(errors, float)
     known, within = errors[np.isfinite(errors)], np.sum(np.abs(errors) <= 15)
     extremes = f"from {known.min():+.1f} to {known.max():+.1f}%"
-    return f"{within} of {len(errors)} within 15%; median {np.median(known):+.1f}%, {extremes}"
+    counts = f"{within} of {len(errors)} within 15%, {len(errors) - len(known)} withheld"
+    return f"{counts}; median {np.median(known):+.1f}%, {extremes}"
 
 
 def growing(data, rng):
@@ -99,7 +100,7 @@ def growing(data, rng):
             images, areas = growing_lesion(pixels, cones_lost, rng)
             results = compared(images)
             changes = results.changes
-            errors = changes["lost_area_mm2"] / (areas[1:] - areas[0]) - 1
+            errors = changes["lost_area_mm2"].astype(float) / (areas[1:] - areas[0]) - 1
             overlap = changes["area_mm2"] / (1 - changes["unsettled_fraction"] - changes["not_compared_fraction"])
             if_lost = errors + changes["unsettled_fraction"] * overlap / (areas[1:] - areas[0])
             lost, explained = lost + list(errors), explained + list(if_lost[errors < -0.15] > -0.15)

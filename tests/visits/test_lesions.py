@@ -8,6 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 import aocones
+from aocones.publish.changes.text import describe_change
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
 from aocones.visits.clusters import clustered
@@ -121,3 +122,15 @@ def test_a_lesion_on_ground_that_keeps_its_shading_is_loss(mosaic):
     shading = 1 + 0.3 * np.sin(np.indices(mosaic.shape)[1] / 9)
     before, after = (mosaic.picture(cones, len(cones)) for cones in (mosaic.cones, mosaic.outside((140, 110), 30)))
     assert aocones.compare_visits(before * shading, after * shading).verdict == "loss"
+
+
+def test_the_lost_area_is_withheld_if_the_first_visit_is_ungradable():
+    def visit(lesion_radius):
+        pixels = simulate(Retina(width=700, height=500), seed=1).image.pixels.astype(float)
+        pixels[disc(pixels.shape, (130, 130), lesion_radius)] = np.quantile(pixels, 0.1)
+        return np.where(disc(pixels.shape, (130, 130), 130), pixels, ndimage.gaussian_filter(pixels, 8))
+
+    change = aocones.compare_visits(visit(0), visit(45), um_per_px=0.5)
+    assert (change.before.found.status, len(change.lost_patches)) == ("ungradable", 1)
+    assert (change.lost_area_px, change.lost_area_mm2) == (None, None)
+    assert "withheld" in describe_change(change)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from aocones.core.detection import Status
 from aocones.core.scale import area_mm2
 from aocones.core.traits import ConeClass
 from aocones.core.types import Array
@@ -16,6 +17,8 @@ from aocones.visits.repeatability import Repeatability
 from aocones.visits.tracks import FIRM, Tracks
 from aocones.visits.visit import Visit
 from aocones.visits.zones import MEASURED, Zone, Zones
+
+NO_LOST_AREA = "the lost area is withheld, since the first visit is ungradable and may show only a part of it"
 
 
 @dataclass(frozen=True)
@@ -141,14 +144,16 @@ class Change:
         return self.in_mm2(self._balance.measured_area_px)
 
     @property
-    def lost_area_px(self) -> float:
-        """The total area of the `lost_patches`."""
+    def lost_area_px(self) -> float | None:
+        """The total area of the `lost_patches`. None if the first image is ungradable, and so may show only a part."""
+        if self.before.found.status == Status.UNGRADABLE:
+            return None
         return sum((patch.area_px for patch in self.lost_patches), 0.0)
 
     @property
     def lost_area_mm2(self) -> float | None:
-        """The total area of the `lost_patches`. None without a scale."""
-        return self.in_mm2(self.lost_area_px)
+        """The same area. It is None without a scale too."""
+        return None if self.lost_area_px is None else self.in_mm2(self.lost_area_px)
 
     def in_mm2(self, area_px: float) -> float | None:
         """Convert an area from the first visit's pixels. None without a scale."""

@@ -10,6 +10,7 @@ from aocones.core.types import Mask
 from aocones.detection.peaks import Peaks
 from aocones.detection.quality import judge_part
 from aocones.visits.balance import Balance, Verdict
+from aocones.visits.change import NO_LOST_AREA
 from aocones.visits.rate import Rate, fit_rate
 from aocones.visits.series import SHOWN, Series
 from aocones.visits.zones import Zone
@@ -85,7 +86,7 @@ def follow_region(series: Series, region: Mask, is_one_of_many: bool = False) ->
     visits = [RegionAtVisit(None, density, if_lost, unsettled_fraction=open_share, message=message)]
     for visit, ledger in enumerate(series.ledgers, 1):
         if (balance := balances.get(visit)) and (balance.count_before or balance.areas_px[Zone.UNSETTLED]):
-            visits.append(_later_visit(series, balance, density, if_lost))
+            visits.append(_later_visit(series, balance, visits[0], status))
         else:
             why = _LEFT_OUT if balance is None else "the first visit has no cones to follow here"
             visits.append(RegionAtVisit(Verdict.CANNOT_TELL, message=ledger.fault or why))
@@ -121,9 +122,10 @@ def _shared_retina(series: Series, part: Mask) -> tuple[list[int], Mask]:
     return sorted(used), shared
 
 
-def _later_visit(series: Series, balance: Balance, density: float | None, if_lost: float | None) -> RegionAtVisit:
-    """`density` and `if_lost` are the first visit's."""
-    unsettled, lost_px = balance.unsettled_share, float(balance.areas_px[Zone.LOST])
+def _later_visit(series: Series, balance: Balance, first: RegionAtVisit, status: Status) -> RegionAtVisit:
+    """`status` is the region's at the `first` visit."""
+    density, if_lost, unsettled = first.density_per_mm2, first.density_if_lost_per_mm2, balance.unsettled_share
+    lost_px = None if status == Status.UNGRADABLE else float(balance.areas_px[Zone.LOST])
     if not balance.count_before:
         return RegionAtVisit(
             Verdict.CANNOT_TELL, unsettled_fraction=unsettled, message="it has become ungradable or blank"
@@ -135,10 +137,10 @@ def _later_visit(series: Series, balance: Balance, density: float | None, if_los
         if_lost and if_lost * kept * (1 - unsettled),
         balance.percent,
         *balance.interval_percent,
-        series.in_mm2(lost_px),
+        None if lost_px is None else series.in_mm2(lost_px),
         lost_px,
         unsettled,
-        balance.doubt,
+        "; ".join(filter(None, (balance.doubt, NO_LOST_AREA * (lost_px is None)))),
     )
 
 

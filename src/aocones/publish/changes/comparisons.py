@@ -28,7 +28,7 @@ class ChangeFigures:
     change_low_percent: float
     change_high_percent: float
     lost_area_mm2: float | None
-    lost_area_px: float
+    lost_area_px: float | None
     lost_patches: int
     density_before_per_mm2: float | None
     density_after_per_mm2: float | None
