@@ -1,5 +1,8 @@
 """Points from density maps, and the Delaunay baseline."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import ot
 import pytest
@@ -12,8 +15,10 @@ from scipy.spatial.distance import cdist
 
 import aocones
 from aocones.detection.baselines.density import place_points
+from aocones.detection.baselines.recount import checked_against
 from aocones.detection.baselines.transport import pooled, sinkhorn, transport_points
 from aocones.detection.card import Correction, DensityReading
+from aocones.detection.peaks import Peaks
 from aocones.evaluation.matching import match
 from aocones.publish.pictures.buckets import bucket_patches
 from aocones.simulation.retina import Retina
@@ -103,3 +108,28 @@ def test_a_method_that_invents_cones_is_not_ok():
     found = aocones.detect(lesion.image, model="delaunay")
     assert found.count > 1.2 * len(lesion.points)
     assert found.status == "disputed"
+
+
+def recounted(default, xy):
+    return checked_against(default, Peaks(xy, np.ones(len(xy)), np.zeros(len(xy))))
+
+
+@pytest.mark.parametrize(("kept_share", "status"), [(0.97, "ok"), (0.92, "disputed")])
+def test_a_count_that_is_over_a_twentieth_from_the_default_is_not_ok(scene, kept_share, status):
+    default = aocones.detect(scene.image)
+    kept = np.random.default_rng(0).permutation(default.points.xy)[: round(kept_share * default.count)]
+    assert recounted(default, kept).status == status
+
+
+def test_a_filled_lesion_is_disputed_though_the_totals_agree():
+    whole = aocones.detect(simulate(Retina(width=600, height=450), seed=0).image)
+    spared = np.hypot(*(whole.points.xy - (450, 170)).T) > 45
+    default = replace(
+        whole,
+        points=replace(whole.points, xy=whole.points.xy[spared]),
+        scores=whole.scores[spared],
+        sizes=whole.sizes[spared],
+    )
+    found = recounted(default, whole.points.xy)
+    assert (found.count < 1.04 * default.count, found.status) == (True, "disputed")
+    assert np.array(re.findall(r"\d+", found.reason)[:2], float) == pytest.approx((450, 170), abs=60)

@@ -24,7 +24,7 @@ class Status(StrEnum):
         LOSS_OR_BLUR: Cones may be lost, or the image may be too poor to show them.
         UNGRADABLE: Under 25% of the image is gradable, or a grader has rejected it.
         NO_CONES: The image is gradable but has no cones. One image cannot tell total loss from poor focus.
-        DISPUTED: Another method counts over 20% more or fewer cones than the default detector does.
+        DISPUTED: Another method's count is over 5% from the default detector's, or far from it in one place.
         IMPLAUSIBLE_SCALE: The scale implies a density or a cone size that no human retina has.
         ERROR: The image could not be counted. Only a study's tables hold this; `detect` raises instead.
     """

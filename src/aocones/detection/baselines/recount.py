@@ -13,10 +13,14 @@ from aocones.detection.model import Model
 from aocones.detection.peaks import Peaks
 from aocones.mosaic.sizes import sizes_from_spacing
 
-_DISPUTED_SHARE = 0.2
-"""A share of the default count. A judgement: several times what the methods differ by on healthy crops."""
+_DISPUTED_SHARE = 0.05
+"""A share of the default count. That is about as far as the default count itself can be from a grader's."""
 _DISPUTED_CONES = 3
 """A difference of so few cones is no dispute, however small the count."""
+_PLACE_SIDE = 10
+"""In cone sizes: a square that holds about a hundred cones."""
+_DISPUTED_SHARE_OF_A_PLACE = 0.25
+_DISPUTED_CONES_IN_A_PLACE = 8
 
 
 def recount(image: Image, default: Detection, model: Model, progress: Progress) -> Detection:
@@ -48,9 +52,22 @@ def checked_against(default: Detection, cones: Peaks, density: Array | None = No
         density_map=density,
         known_traits=None,
     )
-    # Trained on healthy eyes, these methods draw a full mosaic over lost cones.
-    disputed = abs(counted.count - default.count) > max(_DISPUTED_CONES, _DISPUTED_SHARE * default.count)
-    if disputed and default.status != Status.UNGRADABLE:
-        reason = f"this method counts {counted.count:,} cones where the default detector counts {default.count:,}"
+    if default.status != Status.UNGRADABLE and (reason := _dispute(counted, default)):
         return replace(counted, status=Status.DISPUTED, reason=reason)
     return counted
+
+
+def _dispute(counted: Detection, default: Detection) -> str:
+    """Trained on healthy eyes, these methods draw a full mosaic over lost cones. A total can hide a small lesion."""
+    words = "this method counts {:,} cones where the default detector counts {:,}"
+    if abs(counted.count - default.count) > max(_DISPUTED_CONES, _DISPUTED_SHARE * default.count):
+        return words.format(counted.count, default.count)
+    if not default.count:
+        return ""
+    side = _PLACE_SIDE * float(np.median(default.sizes))
+    edges = [np.linspace(-1, length, max(1, round(length / side)) + 1) for length in default.points.shape[::-1]]
+    own, usual = (np.histogramdd(each.points.xy, edges)[0].astype(int) for each in (counted, default))
+    excess = abs(own - usual) / np.maximum(_DISPUTED_CONES_IN_A_PLACE, _DISPUTED_SHARE_OF_A_PLACE * usual)
+    worst = np.unravel_index(excess.argmax(), excess.shape)
+    x, y = (along[at : at + 2].mean() for along, at in zip(edges, worst, strict=True))
+    return f"round ({x:.0f}, {y:.0f}), {words.format(own[worst], usual[worst])}" if excess[worst] > 1 else ""

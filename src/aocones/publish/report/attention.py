@@ -25,7 +25,7 @@ _STATUSES = {
         "with loss or blur",
         "Cones may be lost here, or the image may be too poor to show them. A grader can settle it in the review page.",
     ),
-    Status.DISPUTED: ("disputed", "Two methods differ by over 20%. Look at the marks before you use either count."),
+    Status.DISPUTED: ("disputed", "Two methods count differently. Look at the marks before you use either count."),
     Status.UNGRADABLE: (
         "ungradable",
         "Too little can be graded to give a count. That does not show that the cones are there: it may be a lesion.",
