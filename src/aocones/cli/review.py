@@ -34,6 +34,9 @@ def review(
     adjudicate: Annotated[
         bool, Option("--adjudicate", help="Settle the differences in the images that two graders have finished.")
     ] = False,
+    for_training: Annotated[
+        bool, Option("--for-training", help="List first the images that fine-tuning would learn the most from.")
+    ] = False,
     port: Annotated[int, Option(min=0, max=65535, help="Default: the last one used, or any that is free.")] = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
 ) -> None:

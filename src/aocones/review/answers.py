@@ -94,6 +94,7 @@ class Answers:
                 "role": {
                     "grader": self.role.grader,
                     "isMasked": self.role.is_masked,
+                    "isForTraining": self.role.is_for_training,
                     "isAdjudicator": self.role.is_adjudicator,
                 },
             }

@@ -128,6 +128,7 @@ def review_study(
     grader: str | None = None,
     masked: bool = False,
     adjudicate: bool = False,
+    for_training: bool = False,
     port: int = 0,
     browser: bool = True,
     progress: Progress = no_progress,
@@ -144,6 +145,7 @@ def review_study(
         grader: Your name. Graders do not see each other's edits. The default is your login.
         masked: Hide the files' names, and with them the subject, the group, the date and the order of visits.
         adjudicate: Settle the differences in the images that two graders have finished.
+        for_training: List first a variety of the images that the model is least sure of, which teach it the most.
         port: The default is that of your last review of this folder, or else any that is free.
         browser: Open the page in the browser.
         progress: Called with what is being done, the units finished and their total.
@@ -155,11 +157,15 @@ def review_study(
         AOConesError: If the extra is missing, there is no image to review or adjudicate, or the port cannot be used.
     """
     require_extra("review", "reviewing")
+    if masked and for_training:
+        raise SettingsError("`for_training` cannot go with `masked`, since its order tells which images are alike")
     found = _folder_to_review(as_path(source), as_path(output) if output else None, origin, progress)
     if masked and (found.notes or found.errors) and not is_results_folder(as_path(source)):
         note = "Notes and errors on taking in the marks are withheld, since they name files. The summary has them."
         found = Outputs(found.folder, notes=(note,))
-    session = ReviewSession(found, Role((grader or "").strip() or getpass.getuser(), masked, adjudicate), port)
+    session = ReviewSession(
+        found, Role((grader or "").strip() or getpass.getuser(), masked, adjudicate, for_training), port
+    )
     if browser:
         webbrowser.open(session.address)
     return session

@@ -1,7 +1,7 @@
 """Which images a grader is given, in what order, and how far they have got with each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from aocones.core.errors import InputError
@@ -15,6 +15,7 @@ from aocones.results.marks import stands_for_its_pair
 from aocones.results.places import windows_after
 from aocones.results.records import Record
 from aocones.results.run import read_records
+from aocones.review.teaching import in_teaching_order
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Role:
     grader: str
     is_masked: bool = False
     is_adjudicator: bool = False
+    is_for_training: bool = field(default=False, repr=False)
+    """It changes only the order, so a review keeps its address."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Progress:
 
 
 class Worklist:
-    """The images by their codes, with the least certain first. A masked list is in the order of the codes."""
+    """The images by their codes, with the least certain first, unless the list is masked or for training."""
 
     def __init__(self, results: Path, role: Role) -> None:
         self._results, self._role, self.study = results, role, read_records(results)
@@ -50,6 +53,7 @@ class Worklist:
         if not records:
             raise InputError(f"{results} holds no counted image")
         records.sort(key=lambda each: each.code if role.is_masked else certainty(each, each.measurements.whole))
+        records = in_teaching_order(records) if role.is_for_training else records
         self.to_adjudicate = {each.code: self._gradings_of(each) for each in records} if role.is_adjudicator else {}
         """For each image, the two gradings that an adjudicator is given."""
         self.records = {each.code: each for each in records if self.to_adjudicate.get(each.code) != ()}

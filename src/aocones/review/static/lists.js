@@ -39,7 +39,8 @@ function showProgress() {
     Object.assign(entry, { image, isUnsaved });
   }
   const done = state.images.filter((image) => image.isDone).length;
-  element("progress").textContent = state.role ? `${done} of ${state.images.length} done${state.role.isMasked ? "" : "; least certain first"}` : "";
+  const order = state.role?.isForTraining ? "; best for training first" : state.role?.isMasked ? "" : "; least certain first";
+  element("progress").textContent = state.role ? `${done} of ${state.images.length} done${order}` : "";
 }
 
 function markCurrent(list, row) {
