@@ -1,54 +1,126 @@
-"""The learning curve of docs/benchmarks.md, on pigment epithelium cells. Run it again to resume.
+"""Fine-tuning with and without unmarked images: the tables of docs/benchmarks.md. Run it again to resume.
 
-python benchmarks/tuning.py DATA/rpe2024 -o runs/tuning
+python benchmarks/tuning.py DATA -o runs/tuning [--shifts rpe to-confocal to-split noise] [--crops 1 5 20] [--steps 600]
 """
 
 import argparse
-import time
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from speed.timing import heading, row
 
 import aocones
 from aocones.detection.model import BUNDLED
 from aocones.evaluation.agreement import agreement
+from aocones.evaluation.comparison import compare_counts
 from aocones.formats.points.reading import marks_beside
+from aocones.manifest import cunefare
 from aocones.manifest.entry import Entry
 from aocones.training.calibrate import match_item
 from aocones.training.data import read_items
-from aocones.training.detector import tuning
+from aocones.training.degrading import poorer_copy
 from aocones.training.job import Job
-from aocones.training.train import train
+from aocones.training.train import choose_settings, train
 
-TEST_SUBJECTS = 4
+RPE_TEST_SUBJECTS = 4
+ONE_MODALITY = {"steps": 1200, "simulated_images": 0, "pixels_per_batch": 4 * 96 * 96, "learning_rate": 4e-3}
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A model, images of a kind that is new to it, and more of that kind from other subjects."""
+
+    start: Path
+    images: list
+    tests: list
+
+
+def trained(folder, start, items, changes):
+    job = Job("default", folder, start)
+    if not (folder / "card.json").exists():
+        train(job, items, choose_settings(job, "cpu", changes))
+    return folder
+
+
+def public(options, collection, part):
+    return read_items(collection.entries(options.data / "cunefare2017", part), None)
+
+
+def rpe(options):
+    paths = sorted(options.data.glob("rpe2024/*/*.tif"))
+    entries = [Entry(path, path.name, marks_beside(path), columns={"subject": path.parent.name}) for path in paths]
+    items = read_items(entries, None)
+    tested = sorted({item.subject for item in items})[-RPE_TEST_SUBJECTS:]
+    return Shift(BUNDLED, *([item for item in items if (item.subject in tested) == wanted] for wanted in (False, True)))
+
+
+def between(known, new, options):
+    """The bundled model knows both modalities, so a model is first trained briefly on one alone."""
+    start = trained(options.output / known.name, None, public(options, known, "Training"), ONE_MODALITY)
+    return Shift(start, *(public(options, new, part) for part in ("Training", "Validation")))
+
+
+def noise(options):
+    """Simulated blur and noise on the split images."""
+    rng, parts = np.random.default_rng(0), ("Training", "Validation")
+    return Shift(
+        BUNDLED, *([poorer_copy(rng, item) for item in public(options, cunefare.SPLIT, part)] for part in parts)
+    )
+
+
+SHIFTS = {
+    "rpe": rpe,
+    "to-confocal": partial(between, cunefare.SPLIT, cunefare.CONFOCAL),
+    "to-split": partial(between, cunefare.CONFOCAL, cunefare.SPLIT),
+    "noise": noise,
+}
+
+
+def nameless(item):
+    """With no subject, none of the few marked crops is left out of training."""
+    return replace(item, entry=replace(item.entry, columns={**item.entry.columns, "subject": ""}))
+
+
+def report(name, options):
+    shift, changes = SHIFTS[name](options), {"steps": options.steps, "seed": options.seed}
+    pool = [nameless(shift.images[at]) for at in np.random.default_rng(options.seed).permutation(len(shift.images))]
+    heading(name, "Unmarked", "Dice", "Rel. MAE", "Lesion filled", "Subjects counted better than in the row above")
+
+    def score(folder, *labels, control=None):
+        model = aocones.load_model(folder)
+        matches = [match_item(item, model) for item in shift.tests]
+        scores, filled = agreement(matches), model.card.scores.get("lesion_filled")
+        test = control and compare_counts(matches, control, [item.subject for item in shift.tests])
+        cells = "" if filled is None else f"{filled:.1%}", f"{test.first_better} of {test.pairs}" if test else ""
+        row(*labels, f"{scores.dice:.3f}", f"{scores.relative_mae_percent:.1f}%", *cells)
+        return matches
+
+    control = score(shift.start, "0 marked", 0)
+    for crops in options.crops:
+        marked, unmarked = pool[:crops], [replace(item, marks=None) for item in pool[crops:]]
+        alone, both = (options.output / f"{name}-{crops}-{arm}-{options.seed}" for arm in ("alone", "both"))
+        if marked:
+            # Unmarked images add a second stage, so the control's one is twice as long.
+            longer = changes | {"steps": 2 * options.steps}
+            control = score(trained(alone, shift.start, marked, longer), f"{crops} marked", 0)
+        if unmarked:
+            folder = trained(both, shift.start, marked + unmarked, changes)
+            score(folder, f"{crops} marked", len(unmarked), control=control)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--shifts", nargs="+", default=["rpe", "to-confocal"], choices=SHIFTS)
+    parser.add_argument("--crops", nargs="+", type=int, default=[1, 5])
+    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    paths = sorted(options.data.glob("*/*.tif"))
-    items = read_items(
-        [Entry(path, path.name, marks_beside(path), columns={"subject": path.parent.name}) for path in paths], None
-    )
-    tested = sorted({item.subject for item in items})[-TEST_SUBJECTS:]
-    others = [item for item in items if item.subject not in tested]
-    pool = [others[index] for index in np.random.default_rng(0).permutation(len(others))]
-
-    def dice(model):
-        return agreement([match_item(item, aocones.load_model(model)) for item in items if item.subject in tested]).dice
-
-    print(
-        f"| Marked crops | Start | Dice | Seconds |\n|---|---|---|---|\n| 0 | Bundled model | {dice(None):.3f} | |",
-        flush=True,
-    )
-    for crops in (20, 5, 1):
-        for name, start in (("Bundled model", BUNDLED), ("Random weights", None)):
-            job, started = Job("default", options.output / f"{crops}-{name}", start), time.perf_counter()
-            train(job, pool[:crops], tuning.PRESETS["cpu"])
-            seconds = time.perf_counter() - started
-            print(f"| {crops} | {name} | {dice(job.folder):.3f} | {seconds:.0f} |", flush=True)
+    for name in options.shifts:
+        report(name, options)
 
 
 if __name__ == "__main__":

@@ -100,8 +100,10 @@ def follow(files, run, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
 def test_the_examples_run(page, follow):
-    if page in ("evaluating.md", "metrics.md", "reviewing.md"):
+    if page in ("evaluating.md", "metrics.md", "reviewing.md", "fine-tuning.md"):
         follow("count", "manifest.csv", "-o", "results")
+    if page == "fine-tuning.md":
+        follow("review", "results", "--grader", "ana")
     if page == "evaluating.md":
         for name in "ab":
             shutil.copytree(aocones.load_model().folder, name)

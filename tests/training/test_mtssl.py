@@ -8,7 +8,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import load_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from scipy import ndimage
 
 import aocones
@@ -18,12 +19,15 @@ from aocones.manifest.entry import Entry
 from aocones.mosaic.rasters import density_target
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
-from aocones.training.data import Item
+from aocones.training.data import Item, fingerprint, read_inputs
 from aocones.training.density import mtssl
+from aocones.training.density.edges import repeat_edges
 from aocones.training.density.models import can_choose_epoch, with_share_of_labels
 from aocones.training.density.patches import ImagePatch, cut_patches, without_blurred
 from aocones.training.density.pretext import TaskBatches, Tasks, dice_loss, nested_crops, ranking_loss
-from aocones.training.density.vgg import MultiTaskNet
+from aocones.training.density.settings import MTSSL_PRESETS
+from aocones.training.density.vgg import DensityPath, MultiTaskNet
+from aocones.training.density.xception import XceptionUNet
 
 
 def item(seed, subject="", blur=0):
@@ -135,6 +139,38 @@ def test_the_schedules_and_weights_are_the_papers():
     assert plan("mtssl", ablation="M4") == [(100, Tasks(1, 0.4, ranking=0.5), False)]
 
 
+def test_the_cpu_presets_keep_the_papers_proportions():
+    for method in mtssl.METHODS:
+        settings = MTSSL_PRESETS[method]["cpu"]
+        *first, counting = mtssl.phases(method, settings)
+        assert settings.steps / counting.epochs == MTSSL_PRESETS["supervised"]["cpu"].steps / 50
+        assert all(settings.pretext_ratio == each.epochs / counting.epochs for each in first)
+
+
+@pytest.mark.parametrize("make", [lambda: DensityPath(MultiTaskNet(1 / 8, True)), lambda: XceptionUNet(1 / 4)])
+def test_with_repeated_edges_a_network_cannot_tell_a_small_patch_from_a_large_image(make):
+    repeat_edges(network := make().eval())
+    with torch.no_grad():
+        small, large = (network(torch.ones(1, 2, side, side))[0, 0].numpy() for side in (32, 256))
+    assert small.shape == (32, 32)
+    assert small[8:24, 8:24].mean() == pytest.approx(large[120:136, 120:136].mean(), rel=1e-3)
+
+
+def test_a_run_that_the_first_release_began_goes_on_with_its_preset(tmp_path, manifest):
+    first = {"width": 0.125, "batch_norm": False, "patch_px": 150, "mask_px": 64, "sigma_px": 2, "batch": 2, "steps": 4}
+    first |= {"rate_factor": 2, "decay": True, "inpainting_weight": 0.5, "ranking_weight": 0.5, "dice_weight": 0.4}
+    first |= {"adversarial_weight": 0.2, "ablation": None, "label_share": 1, "points": "transport", "seed": 0}
+    as_checked = {name: float(first[name]) for name in ("sigma_px", "rate_factor", "label_share")}
+    run = fingerprint(read_inputs([manifest], None), f"supervised {first | as_checked}") + "×1"
+    weights = {f"network/{name}": value for name, value in MultiTaskNet(1 / 8, False).state_dict().items()}
+    (tmp_path / "checkpoints").mkdir()
+    save_file(weights, tmp_path / "checkpoints/density.safetensors", {"format_version": "1", "step": "3", "run": run})
+    trained = aocones.train_model(manifest, tmp_path, method="supervised", steps=4)
+    assert trained.card.settings.items() >= first.items()
+    with safe_open(tmp_path / "checkpoints/density.safetensors", "pt") as file:
+        assert (file.metadata()["step"], file.metadata()["run"]) == ("4", run)
+
+
 def test_the_paper_size_network_takes_real_steps(patches):
     network, tasks = MultiTaskNet(1, True), Tasks(1, 0.4, 0.5, 0, 0.5)
     assert sum(value.numel() for value in network.parameters()) == pytest.approx(62e6, rel=0.01)
@@ -153,9 +189,11 @@ def test_the_paper_size_network_takes_real_steps(patches):
 def test_each_method_learns_and_its_model_counts(run, table, tmp_path, manifest, scene, method):
     model = tmp_path / "model"
     assert run("train", manifest, "-o", model, "--method", method, "--preset", "smoke").status == 0
-    found = aocones.detect(scene.image, model=model)
+    found, scores = aocones.detect(scene.image, model=model), aocones.load_model(model).card.scores
     assert match(scene.points, found.points.xy, tolerance_px=3).dice > 0.75
-    assert found.count == pytest.approx(len(scene.points), rel=0.15)
+    assert scores["dice"] > 0.9
+    assert scores["count_rmse"] < 0.1 * len(np.loadtxt(manifest.with_name("simulated-confocal-0.csv"), str))
+    assert found.count == pytest.approx(len(scene.points), rel=0.1)
     assert (model / "reconstructions.png").exists() == (method in ("stssl-ip", "mtssp", "mtssl"))
     assert {source.labels for source in aocones.load_model(model).card.training_data} == {"simulated", "unlabelled"}
     losses = [float(row["mse"]) for row in table(model / "curves.csv") if row["mse"]]

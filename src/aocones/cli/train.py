@@ -16,7 +16,7 @@ def train(
             exists=True,
             metavar="MANIFEST...",
             help="Manifests with image, points and subject columns, reviewed results folders, "
-            "or a clone of the Cunefare 2017 benchmark.",
+            "a clone of the Cunefare 2017 benchmark, or images without marks.",
         ),
     ],
     output: options.Output,
@@ -54,11 +54,18 @@ def train(
     if card.left_out_subjects:
         figures = f"Dice {card.scores['dice']:.3f}, count RMSE {card.scores['count_rmse']:.2f}"
         say(f"On subjects left out ({', '.join(card.left_out_subjects)}): {figures}")
-    if trained.is_better is not None:
+    if "views_dice" in card.scores:
+        now, before = card.scores["views_dice"], card.scores["views_dice_before"]
+        say(f"Dice with {start}'s reading of eight views, on images left out: {now:.3f}; before: {before:.3f}")
+        say("That shows how steady the model is. Only marked images can show how accurate it is.")
+    elif trained.is_better is not None:
         dice, rmse = card.scores["dice_before"], card.scores["count_rmse_before"]
         say(f"Before fine-tuning: Dice {dice:.3f}, count RMSE {rmse:.2f}")
     elif start and not card.left_out_subjects:
         say("Whether the new model is better is unknown: that needs marked images of at least two named subjects.")
+    if "lesion_filled" in card.scores:
+        now, before = card.scores["lesion_filled"], card.scores["lesion_filled_before"]
+        say(f"It fills {now:.1%} of a test lesion with cones; before: {before:.1%}")
     if trained.is_better is False:
         say(f"The new model is no better than {start}. Keep using that one, or correct more images.")
     else:

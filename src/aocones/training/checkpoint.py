@@ -18,6 +18,10 @@ CHECKPOINTS = "checkpoints"
 """The subfolder of a model folder that holds its checkpoints."""
 
 
+class OtherRunError(SettingsError):
+    """A checkpoint was made with other data or settings."""
+
+
 @dataclass
 class StageProgress:
     """How far a stage has come."""
@@ -58,7 +62,7 @@ def restore_checkpoint(path: Path, network: nn.Module, optimizers: Sequence[Opti
     except SafetensorError as error:
         raise ModelError(f"{path} is damaged ({error}); delete it to train from the start") from error
     if notes.get("run") != run:
-        raise SettingsError(
+        raise OtherRunError(
             f"{path} is from a run with other data or settings; repeat that run's command to resume it, "
             "or choose another output folder"
         )

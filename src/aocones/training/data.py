@@ -65,12 +65,14 @@ class Item:
         return modality.startswith("split") if modality else None
 
 
-def read_inputs(paths: Sequence[Path], origin: int | None) -> list[Item]:
+def read_inputs(paths: Sequence[Path], origin: int | None, needs_marks: bool = True) -> list[Item]:
     """Read the images of manifests and benchmark clones, and the accepted images of reviewed results folders."""
     reviewed = [path for path in paths if is_results_folder(path)]
     accepted = [item for path in reviewed for item in _accepted_items(path)]
     entries = list_training_inputs([path for path in paths if path not in reviewed])
-    return accepted + [_read_item(entry, origin) for entry in entries] if accepted else read_items(entries, origin)
+    if needs_marks and not accepted:
+        return read_items(entries, origin)
+    return accepted + [_read_item(entry, origin) for entry in entries]
 
 
 def _accepted_items(results: Path) -> list[Item]:

@@ -34,5 +34,8 @@ class Job:
 
     def trainer(self, items: Sequence[Item], settings: BaseModel) -> Trainer:
         """A trainer whose checkpoints belong to these images and settings alone."""
-        run = fingerprint(items, f"{self.method} {self.recorded(settings)}")
+        # A setting that was added later counts only once it is changed, so that earlier checkpoints still match.
+        unused = set(getattr(settings, "ADDED", ())) - settings.model_dump(exclude_defaults=True).keys()
+        named = {name: value for name, value in self.recorded(settings).items() if name not in unused}
+        run = fingerprint(items, f"{self.method} {named}")
         return Trainer(self.folder, run, self.hardware, self.progress, self.locks)

@@ -61,6 +61,10 @@ class Stage:
     """How often to record the losses and check."""
     workers: Literal["never", "gpu", "always"] = "gpu"
     """Where making batches is worth other processes, to which `batches` must then be sent."""
+    settles_at: float = 1
+    """The share of the stage after which batch normalisation keeps its statistics, and the weights adapt to them."""
+    data: str = ""
+    """Identifies any data that only this stage learns from, so that a change to it spares the stages before."""
 
 
 class Trainer:
@@ -85,17 +89,16 @@ class Trainer:
     def fit(self, stage: Stage) -> None:
         """Train in place, resuming from the stage's checkpoint if there is one."""
         checkpoint = self._folder and checkpoint_path(self._folder, stage.name)
+        run = self._run + stage.data
         network, *optimizers = self._fabric.setup(stage.network, *stage.optimizers)
         full_rates = [[group["lr"] for group in optimizer.param_groups] for optimizer in stage.optimizers]
         reached = (
-            restore_checkpoint(checkpoint, stage.network, stage.optimizers, self._run)
-            if checkpoint
-            else StageProgress()
+            restore_checkpoint(checkpoint, stage.network, stage.optimizers, run) if checkpoint else StageProgress()
         )
         losses: dict[str, list[float]] = defaultdict(list)
         saved = -math.inf
-        stage.network.train()
         for step, batch in enumerate(self._batches(stage, reached.step), reached.step + 1):
+            stage.network.train(step <= stage.settles_at * stage.steps)
             terms = stage.loss(network, tuple(self._fabric.to_device(batch)))
             loss = torch.stack(list(terms.values())).sum()
             if not loss.isfinite():
@@ -118,7 +121,7 @@ class Trainer:
                 and self._hardware.leads
                 and (step == stage.steps or time.monotonic() - saved > _CHECKPOINT_SECONDS)
             ):
-                save_checkpoint(checkpoint, stage.network, stage.optimizers, reached, self._run)
+                save_checkpoint(checkpoint, stage.network, stage.optimizers, reached, run)
                 saved = time.monotonic()
             self._progress(f"Training, {stage.name}", step, stage.steps)
         if reached.best:
@@ -136,7 +139,6 @@ class Trainer:
         if stage.check:
             with torch.no_grad(), self._fabric.autocast():
                 row[CHECK] = stage.check(stage.network.eval())
-            stage.network.train()
             if all(row[CHECK] <= earlier[CHECK] for earlier in reached.curve):
                 reached.best = {name: value.cpu().clone() for name, value in stage.network.state_dict().items()}
         reached.curve.append({"step": reached.step, **row})

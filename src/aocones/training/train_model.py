@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pydantic import Field, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt
 
 from aocones.core.choices import Device, Method, Preset
 from aocones.core.extras import require_extra
@@ -35,7 +35,8 @@ class Training(Outputs):
         folder: The model folder, which `detect` and `count_study` take as their `model`.
         card: The model's card, with its `scores` on the subjects that were left out. None after cross-validation.
         cross_validation: The scores pooled over the `folds`, if there were any.
-        is_better: Whether fine-tuning beat the model that it started from. None if that was not measured.
+        is_better: Whether fine-tuning beat the model that it started from. None if that was not measured. With no
+            marks at all, it is measured against the earlier model's reading of many views.
     """
 
     card: Card | None = None
@@ -63,7 +64,8 @@ def train_model(
 
     Args:
         inputs: Manifests with image, points and subject columns, reviewed results folders, or a clone of the
-            Cunefare 2017 benchmark.
+            Cunefare 2017 benchmark. Images without marks may be given too, as files, folders or rows. Fine-tuning a
+            model of the default method needs nothing else.
         output: The model folder to write.
         method: The default is "default", or the method of `start`.
         preset: "smoke" takes seconds and checks the files, "cpu" takes minutes, and "paper" is the full size.
@@ -82,29 +84,36 @@ def train_model(
         The model's folder, card and scores.
 
     Raises:
-        AOConesError: If the extra is missing, a setting is wrong, an input cannot be read or no image has marks.
+        AOConesError: If the extra is missing, a setting is wrong, an input cannot be read, marks are needed and no
+            image has any, or fine-tuning has taught the model to fill lesions.
     """
     require_extra("train", "training")
     with checking_settings():
         _Choices(method=method, preset=preset, folds=folds, device=device, devices=devices, origin=origin)
+    from aocones.training.checkpoint import OtherRunError
     from aocones.training.data import read_inputs
-    from aocones.training.detector.tuning import LEAST_GAIN
+    from aocones.training.detector.tuning import is_better
     from aocones.training.folds import cross_validate
     from aocones.training.hardware import Hardware
     from aocones.training.job import Job
-    from aocones.training.train import choose_settings, train
+    from aocones.training.train import choose_settings, first_settings, train
 
     earlier = model_folder(start) if start else None
     name = method or (load_model(earlier).card.method if earlier else "default")
     job = Job(name, as_path(output), earlier, Hardware(device, devices), progress)
-    settings = choose_settings(
-        job, preset, {"seed": seed, **({} if steps is None else {"steps": steps}), **(changes or {})}
-    )
-    items = read_inputs(as_paths(inputs), origin)
-    if folds:
-        return Training(job.folder, cross_validation=cross_validate(job, items, settings, folds))
-    card = train(job, items, settings)
-    if not job.hardware.leads:
-        return Training(job.folder)
-    is_better = card.scores["dice"] >= card.scores["dice_before"] + LEAST_GAIN if "dice_before" in card.scores else None
-    return Training(job.folder, card, is_better=is_better)
+    changes = {"seed": seed, **({} if steps is None else {"steps": steps}), **(changes or {})}
+    settings = choose_settings(job, preset, changes)
+    items = read_inputs(as_paths(inputs), origin, needs_marks=bool(folds or not earlier or name != "default"))
+
+    def train_with(settings: BaseModel) -> Training:
+        if folds:
+            return Training(job.folder, cross_validation=cross_validate(job, items, settings, folds))
+        card = train(job, items, settings)
+        return Training(job.folder, card, is_better=is_better(card)) if job.hardware.leads else Training(job.folder)
+
+    try:
+        return train_with(settings)
+    except OtherRunError:
+        if first := first_settings(job, preset, changes):
+            return train_with(first)
+        raise

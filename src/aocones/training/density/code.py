@@ -4,15 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 import cv2
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
-from aocones.core.strict import Strict
 from aocones.core.types import Array
 from aocones.detection.baselines.density import density_map
 from aocones.detection.card import Card, Correction, DensityReading
@@ -22,14 +19,17 @@ from aocones.formats.files import write_bytes
 from aocones.publish.pictures.training import draw_samples
 from aocones.training.calibrate import split_marked
 from aocones.training.data import Item
+from aocones.training.degrading import varied_copies
 from aocones.training.density import models as shared
+from aocones.training.density.edges import repeat_edges
 from aocones.training.density.patches import ImagePatch, cut_patches
+from aocones.training.density.pretext import Tasks
+from aocones.training.density.settings import CODE_INPUT_PX, CodeSettings
 from aocones.training.density.xception import STRIDE, XceptionUNet
 from aocones.training.export import read_weights, write_model
 from aocones.training.job import Job
 from aocones.training.loop import Stage, TensorBatch, constant, warm_then_decay
 
-INPUT_PX = 256
 _TURN_DEGREES = 20
 """The largest turn in augmentation. The paper gives no range."""
 _SHIFT = 0.1
@@ -39,27 +39,6 @@ _EPOCHS = 200
 _CHECKS_WITHOUT_EPOCHS = 10
 """With `steps`, how often the count of the left-out subjects is checked."""
 _FEWEST_FOR_A_LINE = 8
-
-
-class CodeSettings(Strict):
-    """The settings of CoDE's training. The defaults are the paper's, where it gives them."""
-
-    width: float = Field(default=1, ge=1 / 8, le=2)
-    patch_px: int = Field(default=INPUT_PX, ge=32, le=512, multiple_of=STRIDE)
-    sigma_px: float = Field(default=1, ge=0.5, le=10)
-    batch: int = Field(default=8, ge=2)
-    steps: int | None = Field(default=None, ge=2)
-    learning_rate: float = Field(default=1e-3, gt=0)
-    decay: bool = False
-    points: Literal["transport", "maxima"] = "transport"
-    seed: int = Field(default=0, ge=0)
-
-
-PRESETS = {
-    "smoke": CodeSettings(width=1 / 4, patch_px=64, sigma_px=2, steps=300, learning_rate=4e-3, decay=True),
-    "cpu": CodeSettings(width=1 / 2, patch_px=96, steps=6000, learning_rate=2e-3, decay=True),
-    "paper": CodeSettings(),
-}
 
 
 def augmented(rng: np.random.Generator, planes: Array, border: int = cv2.BORDER_CONSTANT) -> Array:
@@ -84,23 +63,28 @@ class _Batches:
         return planes[:, :CHANNELS].contiguous(memory_format=torch.channels_last), planes[:, CHANNELS]
 
 
-def _loss(network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
-    return {"mse": nn.functional.mse_loss(network(batch[0])[:, 0], batch[1])}
+def _loss(weights: Tasks, network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
+    return weights.map_loss(network(batch[0])[:, 0], batch[1])
 
 
 def train(job: Job, items: Sequence[Item], settings: CodeSettings) -> Card:
     """Train CoDE, or resume, then fit the correction of its count and write the model folder."""
     network = XceptionUNet(settings.width)
+    if settings.repeat_edges:
+        repeat_edges(network)
     if job.start:
         read_weights(job.start, network, ["code"])
     learnt, left_out = split_marked(items)
     marked = learnt + left_out
+    if not settings.leave_out:
+        learnt, left_out = marked, []
     # The paper resizes each crop to 256 px. One zoom for all does nearly that, and holds for an image of any size.
     side = float(np.median([math.sqrt(item.image.pixels.size) for item in marked]))
-    zoom = float(np.clip(round(8 * INPUT_PX / side) / 8, 1, 2))
-    patches = [patch for item in learnt for patch in cut_patches(item, settings.patch_px, settings.sigma_px, 0, zoom)]
+    zoom = float(np.clip(round(8 * CODE_INPUT_PX / side) / 8, 1, 2))
+    shown = learnt + varied_copies(learnt, settings.copies, settings.seed)
+    patches = [patch for item in shown for patch in cut_patches(item, settings.patch_px, settings.sigma_px, 0, zoom)]
     checked = shared.spread_sample(
-        [patch for item in left_out for patch in cut_patches(item, INPUT_PX, settings.sigma_px, 0, zoom)]
+        [patch for item in left_out for patch in cut_patches(item, CODE_INPUT_PX, settings.sigma_px, 0, zoom)]
     )
 
     trainer, batch = job.trainer(marked, settings), max(2, settings.batch // job.hardware.devices)
@@ -108,13 +92,16 @@ def train(job: Job, items: Sequence[Item], settings: CodeSettings) -> Card:
     stage = Stage(
         "density",
         network,
-        [torch.optim.RMSprop(network.parameters(), settings.learning_rate, alpha=0.9, eps=1e-7, foreach=True)],
+        shared.with_muon(network, network.parameters(), settings.learning_rate)
+        if settings.muon
+        else [torch.optim.RMSprop(network.parameters(), settings.learning_rate, alpha=0.9, eps=1e-7, foreach=True)],
         _Batches(patches, batch, settings.seed),
-        _loss,
+        partial(_loss, Tasks(density=1, dice=settings.dice_weight, count=settings.count_weight)),
         settings.steps or _EPOCHS * math.ceil(len(patches) / settings.batch),
         warm_then_decay if settings.decay else constant,
         partial(_error_after_correction, checked, settings.sigma_px) if shared.can_choose_epoch(checked) else None,
         _CHECKS_WITHOUT_EPOCHS if settings.steps else _EPOCHS,
+        settles_at=settings.settles_at,
     )
     trainer.fit(stage)
 

@@ -1,6 +1,6 @@
 """What the methods that draw density maps share: choosing the labels, checking the count, and export."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import torch
 from pydantic import JsonValue
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim import Optimizer
 
 from aocones.core.types import Array
 from aocones.detection.card import Card, DensityReading
@@ -21,6 +22,7 @@ from aocones.training.calibrate import match_item
 from aocones.training.data import Item
 from aocones.training.density.patches import ImagePatch
 from aocones.training.export import draft_card, measure_reach, to_onnx
+from aocones.training.muon import Muon
 from aocones.training.provenance import describe_data
 
 _MAXIMUM_FLOOR = 0.2
@@ -31,6 +33,8 @@ _CHECKED_AT_ONCE = 8
 """How many of them go through the network together."""
 _FEWEST_CHECKED = 8
 """The fewest patches by which the best epoch may be chosen."""
+_MOST_THIN_CHANNELS = 3
+"""A kernel with so few inputs or outputs has nothing to gain from Muon."""
 _LEAST_VARIATION = 0.05
 """The SD of their counts must also be over this share of the mean."""
 
@@ -93,6 +97,16 @@ class _InCones(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor]:
         return (self.path(image) * self.peak,)
+
+
+def with_muon(network: nn.Module, path: Iterable[Tensor], rate: float) -> list[Optimizer]:
+    """Muon for the kernels among `path`, the weights that count, and Adam for all else that still learns."""
+    kernels = {value for value in path if value.ndim == 4 and min(value.shape[:2]) > _MOST_THIN_CHANNELS}
+    learning = [value for value in network.parameters() if value.requires_grad]
+    return [
+        Muon([value for value in learning if value in kernels], rate, momentum=0.9, rounds=4),
+        torch.optim.Adam([value for value in learning if value not in kernels], rate, fused=True),
+    ]
 
 
 def export_density_model(

@@ -4,24 +4,25 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, Self
+from typing import Any
 
 import torch
-from pydantic import Field, model_validator
 from torch import nn
 
 from aocones.core.errors import SettingsError
 from aocones.core.points import UNMARKED_BORDER
-from aocones.core.strict import Strict
 from aocones.core.types import Array
 from aocones.detection.card import Card, DensityReading
 from aocones.formats.files import write_bytes
 from aocones.publish.pictures.training import draw_samples
 from aocones.training.calibrate import split_marked
 from aocones.training.data import Item
+from aocones.training.degrading import varied_copies
 from aocones.training.density import models as shared
+from aocones.training.density.edges import repeat_edges
 from aocones.training.density.patches import ImagePatch, cut_patches, without_blurred
 from aocones.training.density.pretext import TaskBatches, Tasks
+from aocones.training.density.settings import MtsslSettings
 from aocones.training.density.vgg import STRIDE, DensityPath, MultiTaskNet
 from aocones.training.export import read_weights, write_model
 from aocones.training.job import Job
@@ -37,46 +38,10 @@ _ABLATIONS = {
 }
 """The terms that each drops."""
 _CHECKS_WITHOUT_EPOCHS = 6
+_CHECKED_PX = 150
+"""The side of the left-out patches. The counts of smaller ones are too rough to choose an epoch by."""
 _MOST_ON_A_CPU = 16 * 150**2
 """A batch's pixels times the width: about 6 GB of activations."""
-
-
-class MtsslSettings(Strict):
-    """The settings of MTSSL and its variants. The defaults are the paper's."""
-
-    width: float = Field(default=1, ge=1 / 32, le=2)
-    batch_norm: bool = True
-    """The statistics of a small batch take the count out of the features, so small presets go without."""
-    patch_px: int = Field(default=150, ge=32, le=512)
-    mask_px: int = Field(default=64, ge=8, multiple_of=STRIDE)
-    sigma_px: float = Field(default=2, ge=0.5, le=10)
-    batch: int = Field(default=128, ge=2)
-    steps: int | None = Field(default=None, ge=2)
-    """The length of the stage that counts, in place of the paper's epochs. A stage before it gets half as many."""
-    rate_factor: float = Field(default=1, gt=0)
-    decay: bool = False
-    inpainting_weight: float = Field(default=0.5, ge=0)
-    ranking_weight: float = Field(default=0.5, ge=0)
-    dice_weight: float = Field(default=0.4, ge=0)
-    adversarial_weight: float = Field(default=0.2, ge=0)
-    ablation: Literal["M1", "M2", "M3", "M4", "M5"] | None = None
-    label_share: float = Field(default=1, gt=0, le=1)
-    points: Literal["transport", "maxima"] = "transport"
-    seed: int = Field(default=0, ge=0)
-
-    @model_validator(mode="after")
-    def _mask_fits(self) -> Self:
-        if self.mask_px >= self.patch_px:
-            raise ValueError("mask_px must be less than patch_px")
-        return self
-
-
-_NARROW = MtsslSettings(width=1 / 8, batch_norm=False, batch=2, steps=2000, rate_factor=2, decay=True)
-PRESETS = {
-    "smoke": _NARROW.model_copy(update={"patch_px": 64, "mask_px": 24, "batch": 4, "steps": 400}),
-    "cpu": _NARROW,
-    "paper": MtsslSettings(),
-}
 
 
 @dataclass(frozen=True)
@@ -94,10 +59,14 @@ def phases(method: str, settings: MtsslSettings) -> list[Phase]:
     """The stages of `method`, in order, without the tasks that any ablation drops."""
     if settings.ablation and method != "mtssl":
         raise SettingsError("the ablations M1 to M5 belong to `method='mtssl'`")
-    counting = Phase("density", Tasks(density=1, dice=settings.dice_weight), 50, 1e-3)
+    mapping = Tasks(
+        density=1, dice=settings.dice_weight, count=settings.count_weight, is_relative=settings.relative_error
+    )
+    counting = Phase("density", mapping, 50, 1e-3)
     pretext = Tasks(inpainting=settings.inpainting_weight, ranking=settings.ranking_weight)
-    joint = replace(pretext, density=1, dice=settings.dice_weight)
-    joint = replace(joint, **dict.fromkeys(_ABLATIONS.get(settings.ablation or "", ()), 0))
+    joint = replace(mapping, inpainting=pretext.inpainting, ranking=pretext.ranking)
+    dropped: dict[str, Any] = dict.fromkeys(_ABLATIONS.get(settings.ablation or "", ()), 0)
+    joint = replace(joint, **dropped)
     plan = {
         "supervised": [counting],
         "stssl-ip": [
@@ -125,6 +94,8 @@ def train(job: Job, items: Sequence[Item], settings: MtsslSettings) -> Card:
     network = MultiTaskNet(
         settings.width, settings.batch_norm, adversarial=any(phase.tasks.adversarial for phase in plan)
     )
+    if settings.repeat_edges:
+        repeat_edges(network)
     if job.start:
         read_weights(job.start, network, METHODS)
         plan = plan[-1:]
@@ -159,21 +130,21 @@ def train(job: Job, items: Sequence[Item], settings: MtsslSettings) -> Card:
 
 
 def _cut(items: Sequence[Item], learnt: Sequence[Item], left_out: Sequence[Item], settings: MtsslSettings) -> _Data:
-    def cut(some: Sequence[Item]) -> list[ImagePatch]:
-        return [
-            patch for item in some for patch in cut_patches(item, settings.patch_px, settings.sigma_px, UNMARKED_BORDER)
-        ]
+    def cut(some: Sequence[Item], side: int = settings.patch_px) -> list[ImagePatch]:
+        return [patch for item in some for patch in cut_patches(item, side, settings.sigma_px, UNMARKED_BORDER)]
 
-    marked, checked = cut(learnt), cut(left_out)
+    marked, copies = cut(learnt), cut(varied_copies(learnt, settings.copies, settings.seed))
     unmarked = without_blurred(cut([item for item in items if item.marks is None]), marked)
-    return _Data(marked, shared.spread_sample(checked), marked + checked + unmarked)
+    checked = shared.spread_sample(cut(left_out, max(settings.patch_px, _CHECKED_PX)))
+    return _Data(marked + copies, checked, marked + cut(left_out) + unmarked)
 
 
 def _stage(
     phase: Phase, network: MultiTaskNet, data: _Data, batch: int, devices: int, settings: MtsslSettings
 ) -> Stage:
     if settings.steps:
-        steps, reports = settings.steps // (1 if phase.tasks.density else 2), _CHECKS_WITHOUT_EPOCHS
+        steps = settings.steps if phase.tasks.density else max(1, int(settings.steps * settings.pretext_ratio))
+        reports = _CHECKS_WITHOUT_EPOCHS
     else:
         patches = data.marked if phase.tasks.density else data.pool
         steps, reports = phase.epochs * math.ceil(len(patches) / (batch * devices)), phase.epochs
@@ -183,16 +154,18 @@ def _stage(
     elif data.left_out and phase.tasks.adversarial:
         check = partial(_reconstruction_error, data, settings)
     learning = [value for value in network.parameters() if value.requires_grad]
+    rate, path = phase.rate * settings.rate_factor, (*network.encoder.parameters(), *network.density.parameters())
     return Stage(
         phase.name,
         network,
-        [torch.optim.Adam(learning, phase.rate * settings.rate_factor, fused=True)],
+        shared.with_muon(network, path, rate) if settings.muon else [torch.optim.Adam(learning, rate, fused=True)],
         TaskBatches(phase.tasks, data.marked, data.pool, batch, settings.mask_px, settings.seed),
         phase.tasks.loss,
         steps,
         warm_then_decay if settings.decay else constant,
         check,
         reports,
+        settles_at=settings.settles_at if phase.tasks.density else 1,
     )
 
 

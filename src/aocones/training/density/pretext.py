@@ -18,7 +18,9 @@ from aocones.training.loop import TensorBatch
 NESTED_CROPS = 5
 _NESTING = 0.75
 _MARGIN = 0.1
-_COUNT_WEIGHT = 6
+_USUAL_MEAN = 0.2
+_LEAST_MEAN = 0.03
+"""Added to a patch's mean density, so that an empty patch has a finite weight."""
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,16 @@ class Tasks:
     inpainting: float = 0
     adversarial: float = 0
     ranking: float = 0
+    count: float = 6
+    """The weight of the count's error within the density's."""
+    is_relative: bool = False
+    """Whether each patch's error is taken against its own density, so that sparse mosaics matter as dense ones do."""
 
     def loss(self, network: nn.Module, batch: TensorBatch) -> dict[str, Tensor]:
         """The weighted terms of the loss on a batch from `TaskBatches`, by name."""
         images, targets, corners, hidden = batch
         outputs = network(images, len(targets), corners, hidden, bool(self.adversarial))
-        terms = {}
-        if self.density:
-            drawn, wanted = outputs["density"] * targets[:, 1], targets[:, 0] * targets[:, 1]
-            terms["mse"] = self.density * squared_error(drawn, wanted)
-            terms |= {"dice": self.dice * dice_loss(drawn, wanted)} if self.dice else {}
+        terms = self.map_loss(outputs["density"] * targets[:, 1], targets[:, 0] * targets[:, 1]) if self.density else {}
         if self.inpainting:
             terms["inpainting"] = self.inpainting * functional.l1_loss(outputs["inpainted"].float(), hidden)
         if self.adversarial:
@@ -50,11 +52,17 @@ class Tasks:
             terms["ranking"] = self.ranking * ranking_loss(outputs["amounts"].view(-1, NESTED_CROPS))
         return terms
 
+    def map_loss(self, drawn: Tensor, wanted: Tensor) -> dict[str, Tensor]:
+        """The weighted terms that compare two batches of density maps."""
+        terms = {"mse": self.density * squared_error(drawn, wanted, self.count, self.is_relative)}
+        return terms | ({"dice": self.dice * dice_loss(drawn, wanted)} if self.dice else {})
 
-def squared_error(drawn: Tensor, wanted: Tensor) -> Tensor:
+
+def squared_error(drawn: Tensor, wanted: Tensor, count_weight: float, is_relative: bool) -> Tensor:
     """The squared error of the maps, as the paper's algorithm has it, and of their sums, as its text does."""
     errors = drawn - wanted
-    return errors.square().mean() + _COUNT_WEIGHT * errors.mean(dim=(1, 2)).square().mean()
+    scale = (wanted.mean(dim=(1, 2)) + _LEAST_MEAN) / _USUAL_MEAN if is_relative else 1
+    return (errors.square().mean(dim=(1, 2)) / scale + count_weight * (errors.mean(dim=(1, 2)) / scale).square()).mean()
 
 
 def dice_loss(drawn: Tensor, wanted: Tensor) -> Tensor:

@@ -1,0 +1,104 @@
+"""Fine-tuning on images without marks."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+import aocones
+from aocones.core.points import inside, values_at
+from aocones.core.types import no_progress
+from aocones.evaluation.matching import match
+from aocones.manifest.entry import Entry
+from aocones.simulation.retina import Retina
+from aocones.simulation.scene import simulate
+from aocones.training.data import Item
+from aocones.training.detector import teacher, tuning
+from aocones.training.detector.filling import filled_share, lesions_in
+from aocones.training.marks import marked_example
+
+SHORT = "--from", "default", "--preset", "smoke"
+
+
+def labels_of(pixels):
+    return teacher.label(
+        aocones.load_model(), [Item(Entry(Path(), ""), aocones.Image(pixels), None, None)], no_progress
+    )
+
+
+def example_of(scene):
+    everywhere = np.ones(scene.image.shape, bool)
+    return marked_example(scene.image.pixels, scene.points.xy, everywhere, everywhere, None)
+
+
+@pytest.mark.parametrize("modality", ["confocal", "split"])
+def test_the_views_put_each_cone_back_where_it_is(modality):
+    scene = simulate(Retina(modality=modality, width=171, height=120), seed=3)
+    (labelled,) = labels_of(scene.image.pixels)
+    xy = labelled.item.marks.xy
+    assert match(scene.points, xy).dice > 0.97
+    offsets = (xy - scene.points.xy[KDTree(scene.points.xy).query(xy)[1]])[inside(xy, scene.image.shape, 7)]
+    assert np.median(offsets, axis=0) == pytest.approx((0, 0), abs=0.25)
+
+
+def test_blurred_retina_is_taught_as_hidden_and_not_as_empty(scene):
+    pixels = scene.image.pixels.astype(float)
+    pixels[:90, 140:] = ndimage.gaussian_filter(pixels, 7)[:90, 140:]
+    (labelled,) = labels_of(pixels)
+    assert labelled.hidden[:60, 170:].mean() > 0.9
+    assert not labelled.item.gradable[:60, 170:].any()
+    assert labelled.item.gradable[:, :110].mean() > 0.9
+
+
+def test_only_so_much_of_a_large_study_is_labelled(scene, monkeypatch):
+    monkeypatch.setattr(teacher, "_WINDOW_PX", 64)
+    monkeypatch.setattr(teacher, "_MOST_PIXELS", 3 * 64**2)
+    assert len(labels_of(scene.image.pixels)) == 3
+
+
+def test_a_model_that_marks_every_faint_peak_is_seen_to_fill_lesions():
+    lesions = lesions_in([example_of(simulate(Retina(width=128, height=128), seed=seed)) for seed in range(3)])
+    bundled = aocones.load_model()
+
+    def everywhere(channels):
+        heat, size, ungradable = bundled.network(channels)
+        rows, columns = np.indices(heat.shape)
+        return (0.5 + 0.2 * (np.cos(rows * 0.6) + np.cos(columns * 0.6))).astype(np.float32), size, 0 * ungradable
+
+    assert filled_share(bundled, lesions) < 0.05
+    assert filled_share(replace(bundled, network=everywhere), lesions) > 0.5
+
+
+def test_a_folder_of_images_adapts_the_model_which_still_leaves_a_lesion_empty(run, tmp_path):
+    (folder := tmp_path / "images").mkdir()
+    for seed in range(4):
+        tifffile.imwrite(folder / f"{seed}.tif", simulate(Retina(width=110, height=110), seed=seed).image.pixels)
+    outcome = run("train", folder, "-o", tmp_path / "model", *SHORT)
+    assert ("reading of eight views" in outcome.out, "no better" in outcome.out) == (True, True), outcome
+    model = aocones.load_model(tmp_path / "model")
+    assert [(each.labels, each.images) for each in model.card.training_data[3:]] == [
+        ("model-labelled", 4),
+        ("simulated", 4),
+    ]
+    lesion = simulate(Retina(patchy_loss=0.4), seed=9)
+    found = aocones.detect(lesion.image, model=model)
+    assert found.count == pytest.approx(values_at(found.areas.gradable, lesion.points.xy).sum(), rel=0.05)
+
+
+def test_a_model_that_has_learnt_to_fill_lesions_is_not_written(run, tmp_path, scene, monkeypatch):
+    shares = iter((0.3, 0.02))
+    monkeypatch.setattr(tuning, "filled_share", lambda model, lesions: next(shares))
+    tifffile.imwrite(tmp_path / "a.tif", scene.image.pixels)
+    outcome = run("train", tmp_path / "a.tif", "-o", tmp_path / "model", *SHORT, "--steps", 2)
+    assert (outcome.status, "fills 30% of a lesion" in outcome.err) == (2, True)
+    assert not (tmp_path / "model/card.json").exists()
+
+
+def test_images_that_the_model_cannot_read_ask_for_marks(run, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.random.default_rng(0).integers(255, size=(100, 100), dtype=np.uint8))
+    assert "mark the cones" in run("train", tmp_path / "a.tif", "-o", tmp_path / "model", *SHORT).err
+    assert not (tmp_path / "model").exists()
