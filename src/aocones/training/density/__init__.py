@@ -3,4 +3,4 @@
 Each exports a model folder whose card says how to read the map.
 """
 
-__all__ = ["code", "mtssl"]
+__all__ = ["code", "mtssl", "settings"]
