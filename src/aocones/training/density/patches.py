@@ -50,10 +50,11 @@ def cut_patches(item: Item, side: int, sigma: float, border: int, zoom: float = 
         planes = np.concatenate([planes, [density / peak_of_one_cone(sigma), trusted]], dtype=np.float32)
     # A strip that is left over is not worth a patch of its own: the training patches are moved about.
     corners = product(*(window_starts(length, side, side, slack=side // 8) for length in imaged.shape))
+    least_imaged = min(_LEAST_IMAGED, imaged.mean())
     return [
         ImagePatch(planes, top, left, side)
         for top, left in corners
-        if imaged[top : top + side, left : left + side].mean() >= min(_LEAST_IMAGED, imaged.mean())
+        if imaged[top : top + side, left : left + side].mean() >= least_imaged
     ]
 
 

@@ -69,9 +69,10 @@ def label(model: Model, unmarked: Sequence[Item], progress: Progress) -> list[La
 
 def _windows(item: Item) -> Iterator[Item]:
     starts = (window_starts(length, _WINDOW_PX, _WINDOW_PX, _WINDOW_PX // 4) for length in item.image.shape)
+    least_imaged = min(0.25, item.imaged.mean())
     for top, left in product(*starts):
         window = np.s_[top : top + _WINDOW_PX, left : left + _WINDOW_PX]
-        if item.imaged[window].mean() >= min(0.25, item.imaged.mean()):
+        if item.imaged[window].mean() >= least_imaged:
             yield Item(item.entry, Image(item.image.pixels[window], item.imaged[window]), None, None)
 
 
