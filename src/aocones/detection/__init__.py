@@ -23,4 +23,5 @@ __all__ = [
     "sources",
     "tiles",
     "traits",
+    "ways_up",
 ]

@@ -22,12 +22,18 @@ class Interval(Strict):
 
 
 class Limits(Strict):
-    """The constants that are fitted to a network, beside its threshold. The defaults are those of the first release."""
+    """The constants that are fitted to a network, beside its threshold. The defaults suit the first release."""
 
     gap_score: float = Field(default=0.5, ge=0, le=1)
     """Only peaks under this can be gaps. A higher limit keeps more gaps empty, but drops dim cones too."""
     certain_doubt: float = Field(default=0.15, gt=0, le=0.5)
     """A probability of being ungradable that noise does not get under."""
+    most_unsure: float = Field(default=0.02, ge=0, le=1)
+    """A small field is read every way up if more than this share of its marks, or of its area, is in doubt."""
+    rod_crowding: float = Field(default=0, ge=0, lt=1)
+    """A doubtful mark may be a rod if its neighbours are within this share of the spacing. 0 takes none for a rod."""
+    unlike_score: float = Field(default=0, ge=0, le=1)
+    """A mark under this must look like the cones beside it. A higher limit drops real cones in a poor split image."""
 
 
 class Correction(Strict):

@@ -14,16 +14,14 @@ from aocones.core.scale import agreed_scale
 from aocones.core.types import AnyPath, Array, Mask, Progress, Spread, no_progress, one_by_one
 from aocones.detection.artefacts.screening import screen
 from aocones.detection.baselines.recount import checked_against, recount
-from aocones.detection.framing import Framing
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
 from aocones.detection.model import Model, as_model
 from aocones.detection.pairing.joint import join
 from aocones.detection.peaks import Peaks
-from aocones.detection.pyramid import scan_pyramid
-from aocones.detection.quality import allow_for_faint, find_areas, judge
-from aocones.detection.scan import Scanner
+from aocones.detection.quality import allow_for_faint, judge
 from aocones.detection.sources import Reading, read_source
+from aocones.detection.steady import read_once, read_steadily
 from aocones.detection.traits.measure import measure_traits
 from aocones.formats.files import as_path
 from aocones.formats.images.reading import ImageLike, as_image, own_scale
@@ -109,22 +107,12 @@ def find_candidates(model: Model, image: Image, progress: Progress = no_progress
     screened = screen(image.pixels, find_imaged(image), partial(_clarity, model))
     if not screened.is_countable:
         return Peaks.join([]), Areas(screened.imaged, np.zeros_like(screened.imaged), fault=screened.fault)
-    peaks, areas = _read(model, screened.pixels, screened.imaged, progress)
+    peaks, areas = read_steadily(model, screened.pixels, screened.imaged, progress)
     return peaks, replace(areas, fault=screened.fault)
 
 
-def _read(model: Model, pixels: Array, imaged: Mask, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
-    framing = Framing.of(pixels, imaged) if model.card.is_symmetric else Framing.as_it_is(imaged.shape)
-    scanner = Scanner(framing.cut(pixels), framing.cut(imaged), model)
-    scan = scan_pyramid(scanner, progress)
-    areas = find_areas(scanner.imaged, scan.ungradable, model.card.limits.certain_doubt)
-    peaks = scan.peaks[areas.gradable_at(scan.peaks.xy)]
-    gradable = framing.restore_mask(areas.gradable, imaged.shape)
-    return replace(peaks, xy=framing.restore_xy(peaks.xy)), Areas(imaged, gradable, areas.doubt)
-
-
 def _clarity(model: Model, pixels: Array, imaged: Mask, power: int) -> float:
-    cones = _read(model, pixels, imaged)[0]
+    cones = read_once(model, pixels, imaged)[0]
     return float(np.sum((cones.scores**power * cones.sizes**2)[cones.scores > model.card.threshold]) / imaged.sum())
 
 

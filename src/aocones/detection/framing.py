@@ -1,9 +1,10 @@
 """Laying the network's grid on an image in the same way however the image is flipped, turned or padded.
 
-The network follows flips and turns exactly, but its grid starts at a corner, and a doubtful cone can come or go with
-that corner. So the retina chooses the corner, and the file does not.
+A symmetric network, or any that is run every way up, follows flips and turns exactly. But its grid starts at a corner,
+and a doubtful cone can come or go with that corner. So the retina chooses the corner, and the file does not.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +17,11 @@ _LARGEST_SIDE = 1200
 """In larger retina such cones cancel out, and the blocks of a montage must share one grid."""
 
 
+def box_round(imaged: Mask) -> Sequence[int]:
+    """The left, top, width and height of the smallest box that holds all the retina."""
+    return cv2.boundingRect(np.ascontiguousarray(imaged).view(np.uint8))
+
+
 @dataclass(frozen=True)
 class Framing:
     """The rows and the columns of an image that are read, in the order in which they are."""
@@ -26,7 +32,7 @@ class Framing:
     @classmethod
     def of(cls, pixels: Array, imaged: Mask) -> Self:
         """The box round the retina, starting from its brighter side and its brighter end."""
-        left, top, width, height = cv2.boundingRect(np.ascontiguousarray(imaged).view(np.uint8))
+        left, top, width, height = box_round(imaged)
         if not 0 < max(width, height) <= _LARGEST_SIDE:
             return cls.as_it_is(imaged.shape)
         box = np.s_[top : top + height, left : left + width]

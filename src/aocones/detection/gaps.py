@@ -10,7 +10,7 @@ from aocones.mosaic.rasters import sample_around
 
 _SURE_SCORE = 0.88
 """Peaks that score above this show how bright the cones nearby are."""
-_BRIGHT_SPOTS = 0.7
+BRIGHT_SPOTS = 0.7
 """In local SDs. Confocal and flood cones are well above their surroundings; the middles of split cones are not."""
 _RINGS = np.array([[0.1], [0.3]]) * np.exp(0.25j * np.pi * np.arange(8))
 """Where a cone's middle and its flank are sampled, as shares of its size."""
@@ -28,7 +28,7 @@ def in_gaps(peaks: Peaks, contrast: Array, gap_score: float) -> Mask:
     neighbours = np.reshape(quick_tree(sure.xy).query(peaks[gaps].xy, k=8, distance_upper_bound=REACH)[1], (-1, 8))
     # An absent neighbour has the index after the last; one more is added so that a lone bright one proves nothing.
     brightness = np.pad(values_at(contrast, sure.xy), (0, 1))[neighbours].sum(axis=1)
-    gaps[gaps] = brightness > _BRIGHT_SPOTS * ((neighbours < len(sure)).sum(axis=1) + 1)
+    gaps[gaps] = brightness > BRIGHT_SPOTS * ((neighbours < len(sure)).sum(axis=1) + 1)
     return gaps
 
 

@@ -53,6 +53,10 @@ class Model:
         """The bundled model, to run wherever this one does."""
         return replace(load_model(device=self.device), worker_device=self.worker_device)
 
+    def with_limits(self, **changes: float) -> Model:
+        """The same network, with these of its card's limits changed."""
+        return replace(self, card=self.card.model_copy(update={"limits": self.card.limits.model_copy(update=changes)}))
+
     def run(self, channels: Array) -> list[Array]:
         """The network's output planes for one input from `prepare`. Raises an `AOConesError` if the GPU fails."""
         assert self.network is not None

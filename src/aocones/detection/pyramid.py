@@ -6,15 +6,18 @@ err in different places, so their heat maps are averaged. An enlarged reading wi
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import cv2
 import numpy as np
 
 from aocones.core.image import CELL
-from aocones.core.points import cells_under, grid_shape, values_at
+from aocones.core.points import values_at
 from aocones.core.types import Array, Mask, Progress, Shape, no_progress
+from aocones.detection.doubts import with_doubts
 from aocones.detection.peaks import Peaks, strongest
+from aocones.detection.regions import REGION, SPAN, Neighbourhoods
 from aocones.detection.scan import Planes, Scan, Scanner
 from aocones.detection.tiles import expand
 
@@ -40,11 +43,6 @@ _DOUBTFUL, _FINE_SIZE_IN_DOUBT = 0.2, 14.0
 _LARGE_SIZE = 15.0
 _MOST_UNSURE = 0.04
 """Large cones are read again where more than this share of their retina lies under unsure marks."""
-_REGION = 16
-"""The side, in pixels, of the squares for which the readings are weighed."""
-_REGION_SIGMA = 48
-"""The SD, in pixels, of the neighbourhood whose cones decide the weights."""
-_EVIDENCE_KERNEL = 15
 _LEAST_EVIDENCE = 0.002
 """About what one clear, large cone gives 100 px away."""
 _FULL_EVIDENCE = 0.3
@@ -67,8 +65,8 @@ def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
     def read(zoom: Fraction, regions: Mask) -> None:
         if regions.any() and (zoom > 1 or min(shape) * zoom >= _SMALLEST_SHRUNKEN):
             # Evidence is gathered from around a region, so its surroundings are read too.
-            around = cv2.dilate(regions.view(np.uint8), np.ones((_EVIDENCE_KERNEL,) * 2, np.uint8)).view(bool)
-            readings[zoom] = scanner.scan(zoom, expand(around, _REGION // CELL, first.ungradable.shape[:2]))
+            around = cv2.dilate(regions.view(np.uint8), np.ones((SPAN,) * 2, np.uint8)).view(bool)
+            readings[zoom] = scanner.scan(zoom, expand(around, REGION // CELL, first.ungradable.shape[:2]))
             evidence[zoom] = np.where(regions, _evidence(readings[zoom][0], zoom, shape, threshold), 0)
 
     read(_ENLARGED, _fine_regions(first, shape, _FINE_SIZE_IN_DOUBT))
@@ -88,6 +86,7 @@ def scan_pyramid(scanner: Scanner, progress: Progress = no_progress) -> Scan:
         scan = _with_regions(
             scan, readings[_ENLARGED][0], evidence[_ENLARGED] > np.max([evidence[zoom] for zoom in plain], axis=0)
         )
+    scan = Scan(with_doubts(scan.peaks, planes, scanner.model.card), scan.ungradable)
     return _without_speckle(scan, may_be_speckle, best, [evidence[zoom] for zoom in readings if zoom < 1])
 
 
@@ -96,9 +95,9 @@ def _without_speckle(scan: Scan, suspects: Mask, fine: Array, coarse: Sequence[A
     if not (suspects.any() and coarse):
         return scan
     here = np.max(coarse, axis=0)
-    nearby = cv2.dilate(here.astype(np.float32), np.ones((_EVIDENCE_KERNEL,) * 2, np.uint8))
+    nearby = cv2.dilate(here.astype(np.float32), np.ones((SPAN,) * 2, np.uint8))
     is_noise = suspects & (here < 1.5 * fine) & (nearby > np.maximum(2 * fine, _POOR_EVIDENCE / 2))
-    return Scan(scan.peaks, np.maximum(scan.ungradable, expand(is_noise, _REGION // CELL, scan.ungradable.shape[:2])))
+    return Scan(scan.peaks, np.maximum(scan.ungradable, expand(is_noise, REGION // CELL, scan.ungradable.shape[:2])))
 
 
 def _averaged(scanner: Scanner, readings: Sequence[tuple[Scan, Planes]], evidence: Array) -> Scan:
@@ -112,21 +111,22 @@ def _averaged(scanner: Scanner, readings: Sequence[tuple[Scan, Planes]], evidenc
     heat, sizes, ungradable = np.zeros_like(planes.heat), np.zeros_like(planes.sizes), np.zeros_like(planes.sizes)
     for weight, (scan, own) in zip(weights.astype(np.float32), readings, strict=True):
         if weight.any():
-            cells = cv2.resize(weight, None, fx=_REGION // CELL, fy=_REGION // CELL, interpolation=cv2.INTER_LINEAR)
+            cells = cv2.resize(weight, None, fx=REGION // CELL, fy=REGION // CELL, interpolation=cv2.INTER_LINEAR)
             cv2.accumulateProduct(own.heat, cv2.resize(cells, None, fx=CELL, fy=CELL)[:height, :width], heat)
             sizes += cells[:rows, :columns] * own.sizes
             ungradable += cells[:rows, :columns] * scan.ungradable
-    return Scan(scanner.peaks_in(Planes(heat.clip(0, 1, out=heat), sizes, planes.contrast), scanner.imaged), ungradable)
+    averaged = replace(planes, heat=heat.clip(0, 1, out=heat), sizes=sizes)
+    return Scan(scanner.peaks_in(averaged, scanner.imaged), ungradable)
 
 
 def _with_regions(scan: Scan, other: Scan, regions: Mask) -> Scan:
     """`scan`, with these regions taken from `other`."""
     if not regions.any():
         return scan
-    kept, taken = ~values_at(regions, scan.peaks.xy, _REGION), values_at(regions, other.peaks.xy, _REGION)
+    kept, taken = ~values_at(regions, scan.peaks.xy, REGION), values_at(regions, other.peaks.xy, REGION)
     peaks, cells = (
         Peaks.join([scan.peaks[kept], other.peaks[taken]]),
-        expand(regions, _REGION // CELL, scan.ungradable.shape[:2]),
+        expand(regions, REGION // CELL, scan.ungradable.shape[:2]),
     )
     return Scan(peaks[strongest(peaks)], np.where(cells, other.ungradable, scan.ungradable))
 
@@ -135,7 +135,7 @@ def _evidence(scan: Scan, zoom: Fraction, shape: Shape, threshold: float) -> Arr
     """Per region, roughly the share of the retina that clear cones cover."""
     peaks = scan.peaks[scan.peaks.scores > threshold]
     trust = np.interp(peaks.sizes, *_TRUST[zoom]) * (1 - values_at(scan.ungradable, peaks.xy, CELL))
-    return _gather(peaks, trust * (peaks.scores * peaks.sizes / _REGION) ** 2, shape)
+    return _gather(peaks, trust * (peaks.scores * peaks.sizes / REGION) ** 2, shape)
 
 
 def _fine_regions(scan: Scan, shape: Shape, size_in_doubt: float) -> Mask:
@@ -148,13 +148,11 @@ def _fine_regions(scan: Scan, shape: Shape, size_in_doubt: float) -> Mask:
 
 def _unsure_large_regions(peaks: Peaks, shape: Shape) -> Mask:
     """Where large cones outweigh the others, and enough of them are unsure to repay another reading."""
-    areas = (peaks.sizes / _REGION) ** 2
+    areas = (peaks.sizes / REGION) ** 2
     is_large = _gather(peaks, areas * peaks.scores * np.clip(peaks.sizes - _LARGE_SIZE, -1, 1), shape) > _LEAST_EVIDENCE
     unsure = np.interp(peaks.scores, (0.06, 0.2, 0.5, 0.8), (0, 1, 1, 0))
     return is_large & (_gather(peaks, areas * (unsure - _MOST_UNSURE * peaks.scores), shape) > 0)
 
 
 def _gather(peaks: Peaks, weights: Array, shape: Shape) -> Array:
-    totals = np.zeros(grid_shape(shape, _REGION), np.float32)
-    np.add.at(totals, cells_under(totals, peaks.xy, _REGION), weights.astype(np.float32))
-    return cv2.GaussianBlur(totals, (_EVIDENCE_KERNEL,) * 2, _REGION_SIGMA / _REGION, borderType=cv2.BORDER_REFLECT)
+    return Neighbourhoods(peaks.xy, shape).sums(weights)

@@ -22,6 +22,8 @@ _UNGRADABLE = 0.5
 """A place is ungradable where the network finds that likelier than not."""
 _CERTAIN_CELLS = 25
 """A patch 20 px wide, which is a few cones."""
+_ISLAND_CELLS = 1600
+"""A patch 160 px wide. Those that simulated speckle gives are smaller."""
 _SMOOTHING_CELLS = 3
 """About the width of one cone, so that single cones do not shape the areas."""
 OK_FRACTION = 0.9
@@ -50,8 +52,12 @@ def find_areas(imaged: Mask, ungradable: Array, certain_doubt: float) -> Areas:
     doubt = (_smooth(ungradable * weights) + 1e-6) / (_smooth(weights) + 1e-6)
     # Noise now and then passes for retina, but never beyond doubt: a region counts only if part of it is certain.
     count, regions = cv2.connectedComponents((doubt < _UNGRADABLE).view(np.uint8))
-    certain = np.bincount(regions[(doubt < certain_doubt) & (weights > 0)], minlength=count) >= _CERTAIN_CELLS
-    cells: Mask = certain[np.asarray(regions, np.int32)]
+    certain = np.bincount(regions[(doubt < certain_doubt) & (weights > 0)], minlength=count)
+    sizes = np.bincount(regions[weights > 0], minlength=count)
+    # Speckle can pass beyond doubt in a spot, so a small island must be certain for the most part.
+    is_island = sizes < min(_ISLAND_CELLS, sizes.sum() / 2)
+    counts = (certain >= _CERTAIN_CELLS) & ~(is_island & (certain < sizes / 2))
+    cells: Mask = counts[np.asarray(regions, np.int32)]
     weights *= cells
     mean_doubt = float((ungradable * weights).sum() / max(weights.sum(), 1))
     if cells.all():

@@ -16,6 +16,7 @@ from aocones.detection.gaps import in_gaps
 from aocones.detection.model import Model
 from aocones.detection.peaks import Peaks, find_peaks
 from aocones.detection.tiles import Tile, cut_strips, cut_tiles, in_cells
+from aocones.detection.ways_up import run_every_way_up
 
 
 def _tile_side() -> int:
@@ -41,6 +42,8 @@ class Planes:
     """Per cell, in pixels."""
     contrast: Array
     """The image's near channel, as `prepare` gives it."""
+    wide_contrast: Array
+    """Its wide channel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +54,15 @@ class Scanner:
     imaged: Mask
     model: Model
     tile_side: int = field(default_factory=_tile_side)
+    every_way_up: bool = False
 
     def scan(self, zoom: Fraction, wanted: Mask | None = None, progress: Progress = no_progress) -> tuple[Scan, Planes]:
         """Read the image resized by `zoom`, at least in the `wanted` cells. An enlarged reading's planes stay zero."""
         card, shape, cells = self.model.card, self.pixels.shape[:2], grid_shape(self.pixels.shape, CELL)
         stride, margin = (card.stride / zoom).numerator, int((card.reach + prepare.REACH + peaks.REACH) / zoom)
         tiles = list(cut_tiles(shape, int(self.tile_side / zoom), margin, stride, wanted, CELL))
-        heat, contrast, sizes, ungradable = (np.zeros(each, np.float32) for each in (shape, shape, cells, cells))
+        heat, near, wide = (np.zeros(shape, np.float32) for _ in range(3))
+        sizes, ungradable = (np.zeros(cells, np.float32) for _ in range(2))
         found = []
         for done, tile in enumerate(tiles, 1):
             if self.imaged[tile.core].any():
@@ -66,13 +71,16 @@ class Scanner:
                 core, own = in_cells(tile.core, CELL), in_cells(tile.core_in_window, CELL)
                 ungradable[core], sizes[core] = scan.ungradable[own], _as_given(planes.sizes, zoom)[own] / float(zoom)
                 if zoom == 1 and len(tiles) == 1 and wanted is None:
-                    heat, contrast = (each[tile.core] for each in (planes.heat, planes.contrast))
+                    heat, near, wide = (
+                        each[tile.core] for each in (planes.heat, planes.contrast, planes.wide_contrast)
+                    )
                 elif zoom <= 1:
                     heat[tile.core] = _as_given(planes.heat, zoom, cv2.INTER_CUBIC)[tile.core_in_window]
                     if zoom == 1:
-                        contrast[tile.core] = planes.contrast[tile.core_in_window]
+                        near[tile.core] = planes.contrast[tile.core_in_window]
+                        wide[tile.core] = planes.wide_contrast[tile.core_in_window]
             progress("Tiles", done, len(tiles))
-        return Scan(Peaks.join(found), ungradable), Planes(heat, sizes, contrast)
+        return Scan(Peaks.join(found), ungradable), Planes(heat, sizes, near, wide)
 
     def peaks_in(self, planes: Planes, imaged: Mask) -> Peaks:
         """The candidates for cones. The planes may overhang `imaged`."""
@@ -93,8 +101,10 @@ class Scanner:
         """The peaks in the tile's core with the ungradable map of its window, and that window's planes at `zoom`."""
         window, stride = tile.window, self.model.card.stride
         channels, imaged = prepare.prepare(self.pixels[window], self.imaged[window], zoom, stride, self._levels)
-        heat, sizes, ungradable = self.model.run(channels)
-        local, factor = self.peaks_in(planes := Planes(heat, sizes, channels[0]), imaged), float(zoom)
+        heat, sizes, ungradable = (
+            run_every_way_up(self.model, channels) if self.every_way_up else self.model.run(channels)
+        )
+        local, factor = self.peaks_in(planes := Planes(heat, sizes, *channels), imaged), float(zoom)
         owned = Peaks((local.xy + 0.5) / factor - 0.5, local.scores, local.sizes / factor).owned_by(tile)
         return Scan(owned[values_at(self.imaged, owned.xy)], _as_given(ungradable, zoom)), planes
 

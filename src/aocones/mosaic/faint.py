@@ -14,7 +14,7 @@ Of the 384 Cunefare training crops, 1% have any such stretch.
 """
 MOST_FAINT_SHARE = 0.05
 """Of the marks behind a figure. If all of these were false, the figure would be about as far off as its interval."""
-_BESIDE = 1.5
+BESIDE = 1.5
 """In cone sizes: beyond a cone's own neighbours."""
 MOST_STRAY_SHARE = 0.015
 """Of the marks. Simulated lesions with more are mostly over 5% off; 1 of 379 Cunefare training crops has so many."""
@@ -39,7 +39,7 @@ def stray_marks(xy: Array, scores: Array, sizes: Array) -> Mask:
     """Which marks score low and have no clearer one beside them, as those on the debris in a lesion do."""
     stray: Mask = scores < _FAINT_SCORE
     if stray.any() and not stray.all():
-        stray[stray] = quick_tree(xy[~stray]).query(xy[stray])[0] > _BESIDE * sizes[stray]
+        stray[stray] = quick_tree(xy[~stray]).query(xy[stray])[0] > BESIDE * sizes[stray]
     return stray
 
 

@@ -126,6 +126,12 @@ def calibrate(model: Model, items: Sequence[Item]) -> Card:
     )
 
 
+def fit_interval(model: Model, marked: Sequence[Item]) -> Interval:
+    """The constants of the interval alone, at the model's own threshold."""
+    readings = [_Reading.of(model, item) for item in marked]
+    return _fit_interval(readings + _poorer_readings(model, marked), model.card.threshold)
+
+
 def _poorer_readings(model: Model, items: Sequence[Item]) -> list[_Reading]:
     """Of those copies in which a count would be given."""
     rng, usable = np.random.default_rng(0), [item for item in items if item.marks and len(item.marks) > 1]

@@ -29,7 +29,7 @@ _FEWEST_PIXELS = 1000
 """A smaller sample shows nothing."""
 _WINDOW = (17, 17)
 """Detail is the difference from the mean of a square a little wider than most cones."""
-_MOST_COVERED = 0.02
+_MOST_COVERED = 0.012
 """Of the retina, by a scale bar. The cones beside it are missed too, and together they near 5% of the count."""
 _STRIPED = 0.07
 """Of `stripe_share`. Clean crops reach 0.05, and stripes that move a count by 4% give 0.08 or more."""

@@ -7,13 +7,12 @@ import cv2
 import numpy as np
 
 from aocones.core.detection import Areas
-from aocones.core.points import cells_under, grid_shape, values_at
+from aocones.core.points import values_at
 from aocones.core.types import Array, Mask
 from aocones.detection.pairing.candidates import Candidates
+from aocones.detection.regions import REGION, Neighbourhoods
 from aocones.detection.tiles import expand
 
-_REGION = 16
-"""The side, in pixels, of the squares that are judged."""
 _NEAR, WIDE = 3, 10
 """The SDs of two neighbourhoods, in cone sizes."""
 _CLEAR_SPLIT = 0.7
@@ -41,13 +40,12 @@ class Trust:
     def nearby(self, values: Array, sizes: float = _NEAR) -> Array:
         """Per region, a mean over its neighbourhood of the candidates' `values` in each region."""
         height, width = np.multiply(self.split.imaged.shape, self.split.cell)
-        totals = np.zeros(grid_shape((height, width), _REGION), np.float32)
-        np.add.at(totals, cells_under(totals, self.candidates.xy, _REGION), values.astype(np.float32))
-        return cv2.GaussianBlur(totals, (0, 0), max(2, sizes * self.size / _REGION), borderType=cv2.BORDER_REFLECT)
+        totals = Neighbourhoods(self.candidates.xy, (height, width)).totals(values)
+        return cv2.GaussianBlur(totals, (0, 0), max(2, sizes * self.size / REGION), borderType=cv2.BORDER_REFLECT)
 
     def at_candidates(self, regions: Array) -> Array:
         """The value of the region in which each candidate lies."""
-        return values_at(regions, self.candidates.xy, _REGION)
+        return values_at(regions, self.candidates.xy, REGION)
 
     @cached_property
     def size(self) -> float:
@@ -90,7 +88,7 @@ class Trust:
 
     def cover(self, marks: Mask) -> Array:
         """Per region, about what share of the retina nearby these candidates account for."""
-        return self.nearby(marks * (self.candidates.sizes / _REGION) ** 2)
+        return self.nearby(marks * (self.candidates.sizes / REGION) ** 2)
 
     @cached_property
     def gradable(self) -> Mask:
@@ -113,4 +111,4 @@ class Trust:
         return self.nearby(spots * ((self.candidates.split_scores > 0) - share), sizes)
 
     def _expanded(self, regions: Mask) -> Mask:
-        return expand(regions, _REGION // self.split.cell, self.split.imaged.shape[:2])
+        return expand(regions, REGION // self.split.cell, self.split.imaged.shape[:2])

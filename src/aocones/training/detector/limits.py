@@ -1,7 +1,6 @@
 """Fitting the limits in a default detector's card to its finished network."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +14,8 @@ from aocones.detection.scan import Scanner
 from aocones.training.detector.synthetic import empty_example, open_gaps
 from aocones.training.examples import Example
 
+_GUARDS = {"rod_crowding": 0.82, "unlike_score": 0.3}
+"""These rest on the shape of a mosaic more than on the network, and are not searched for."""
 _DOUBTS = 0.2, 0.15, 0.1, 0.07, 0.05
 _EMPTY_FIELDS = 400
 _MOST_PASSING = 0.005
@@ -28,21 +29,22 @@ _LEAST_GAIN = 0.005
 def fit_limits(model: Model, left_out: Sequence[Example], effort: float) -> Limits:
     """`left_out` are marked images that the network has not seen. `effort`, up to 1, is the share of trials to make."""
     rng = np.random.default_rng(0)
-    certain_doubt = _certain_doubt(rng, model, round(effort * _EMPTY_FIELDS))
+    model = model.with_limits(certain_doubt=_certain_doubt(rng, model, round(effort * _EMPTY_FIELDS)), **_GUARDS)
     if not (bright := [example for example in left_out if example.intact and not example.directional]):
-        return Limits(certain_doubt=certain_doubt)
+        return model.card.limits
     whole = [bright[at % len(bright)] for at in range(max(1, round(effort * _GAP_IMAGES)))]
     thinned = [open_gaps(rng, example) for example in whole]
     removed = sum(len(before.xy) - len(after.xy) for before, after in zip(whole, thinned, strict=True))
-    choices, falls = [Limits(gap_score=each, certain_doubt=certain_doubt) for each in _GAP_SCORES], []
-    for limits in choices:
-        trial = replace(model, card=model.card.model_copy(update={"limits": limits}))
+    trials, falls = [model.with_limits(gap_score=each) for each in _GAP_SCORES], []
+    for trial in trials:
         before, after = (
             sum(detect(Image(each.pixels, each.imaged), model=trial).count for each in examples)
             for examples in (whole, thinned)
         )
         falls.append((before - after) / max(removed, 1))
-    return next(limits for limits, fall in zip(choices, falls, strict=True) if fall >= max(falls) - _LEAST_GAIN)
+    return next(
+        trial.card.limits for trial, fall in zip(trials, falls, strict=True) if fall >= max(falls) - _LEAST_GAIN
+    )
 
 
 def _certain_doubt(rng: np.random.Generator, model: Model, fields: int) -> float:

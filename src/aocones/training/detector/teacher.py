@@ -18,6 +18,7 @@ from aocones.core.types import Array, Mask, Progress
 from aocones.detection.detect import find_candidates
 from aocones.detection.model import Model
 from aocones.detection.peaks import Peaks, strongest
+from aocones.detection.ways_up import WAYS_UP
 from aocones.training.data import Item
 from aocones.training.degrading import resized_mask, zoomed
 from aocones.training.examples import Example, pieces, window_starts
@@ -60,6 +61,8 @@ def label(model: Model, unmarked: Sequence[Item], progress: Progress) -> list[La
     """Windows spread evenly over the images, labelled. Those in which `model` sees no cones are left out."""
     windows = [window for item in unmarked for window in _windows(item)]
     windows = windows[:: max(1, math.ceil(sum(each.image.pixels.size for each in windows) / _MOST_PIXELS))]
+    # The views are the eight ways up already.
+    model = model.with_limits(most_unsure=1)
     labelled: list[Labelled] = []
     for done, window in enumerate(windows, 1):
         labelled += filter(None, [_label(model, window)])
@@ -90,18 +93,13 @@ def _label(model: Model, item: Item) -> Labelled | None:
 
 def _read_view(model: Model, item: Item, number: int) -> tuple[Peaks, Mask]:
     """The candidates and the gradable area of one view, in the image's own pixels."""
-    copy = zoomed(item, _ZOOMS[number])
-    down, across, order = (1 - 2 * (number >> bit & 1) for bit in range(3))
-
-    def turned(plane: Array) -> Array:
-        return np.ascontiguousarray(plane[::down, ::across].transpose((0, 1)[::order]))
-
-    peaks, areas = find_candidates(model, Image(turned(copy.image.pixels), turned(copy.imaged)))
+    copy, way = zoomed(item, _ZOOMS[number]), WAYS_UP[number]
+    peaks, areas = find_candidates(model, Image(way.apply(copy.image.pixels), way.apply(copy.imaged)))
     extent = np.array(copy.image.shape[::-1])
-    from_middle = (peaks.xy[:, ::order] - (extent - 1) / 2) * (across, down)
+    from_middle = (peaks.xy[:, :: way.order] - (extent - 1) / 2) * (way.across, way.down)
     own_extent = np.array(item.image.shape[::-1])
     xy = from_middle * own_extent / extent + (own_extent - 1) / 2
-    gradable = areas.gradable.transpose((0, 1)[::order])[::down, ::across]
+    gradable = way.undo(areas.gradable)
     return Peaks(xy, peaks.scores, peaks.sizes / _ZOOMS[number]), resized_mask(gradable, item.image.shape)
 
 

@@ -149,8 +149,8 @@ def _less_strict(model: Model) -> Model:
     some views miss are not there, and that most retina is ungradable.
     """
     threshold = _TEACHERS_SHARE_OF_THRESHOLD * model.card.threshold
-    limits = model.card.limits.model_copy(update={"certain_doubt": _TEACHERS_DOUBT})
-    return Model(model.card.model_copy(update={"limits": limits, "threshold": threshold}), model.network)
+    card = model.with_limits(certain_doubt=_TEACHERS_DOUBT).card
+    return Model(card.model_copy(update={"threshold": threshold}), model.network)
 
 
 def _split_labelled(labelled: Sequence[Labelled]) -> tuple[list[Labelled], list[Item]]:
