@@ -19,8 +19,8 @@ def start(tool: str, *arguments: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen([TOOLS / tool, *arguments], cwd=ROOT)
 
 
-# Each core already runs tests of its own, and BLAS threads that wait for a core spin.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Each core already runs tests of its own, and threads that wait for a core spin. onnxruntime follows OpenCV's limit.
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 for command in (
     # uv installs torch in a fraction of pip's time.
     ("python", "-m", "pip", "install", "--quiet", "uv"),

@@ -43,7 +43,7 @@ def test_the_bundled_model_beats_every_published_method(scores, images):
     assert ours["count_rmse"] < min(row["count_rmse"] for row in published)
 
 
-NOT_MET = pytest.mark.xfail(reason="Dice 0.9915 and limits of ±1,951, against 0.992 and ±1,900; see docs/benchmarks.md")
+NOT_MET = pytest.mark.xfail(reason="Dice 0.9918, against 0.992; see docs/benchmarks.md")
 
 
 @pytest.mark.parametrize(("images", "target"), [("split", 0.970), pytest.param("confocal", 0.992, marks=NOT_MET)])
@@ -51,6 +51,6 @@ def test_dice_meets_its_target(scores, images, target):
     assert scores[images, "default"]["dice"] >= target
 
 
-@pytest.mark.parametrize(("images", "target"), [("split", 1200), pytest.param("confocal", 1900, marks=NOT_MET)])
+@pytest.mark.parametrize(("images", "target"), [("split", 1200), ("confocal", 1900)])
 def test_the_limits_meet_their_target(scores, images, target):
     assert scores[images, "default"]["limits"] <= target

@@ -227,3 +227,15 @@ def test_a_lesion_that_is_ungradable_is_not_said_to_run_out_of_the_retina(follow
     blank[np.hypot(*(np.indices(first.shape)[::-1].T - CENTRE).T) < 60] = np.quantile(first, 0.05)
     (lesion,) = follow(first, blank).study.eyes[0].lesions
     assert not lesion.is_cut
+
+
+def test_a_lost_area_is_withheld_when_the_lesion_may_run_on_under_blur(follow, mosaic, first):
+    later = mosaic.picture(mosaic.outside(CENTRE, 60), 1)
+    y, x = np.indices(later.shape)
+    is_blurred = (x > 150) & (np.hypot(x - 140, y - 110) < 75)
+    results = follow(first, np.where(is_blurred, ndimage.gaussian_filter(first, 8), later))
+    (row,) = results.changes.to_dict("records")
+    assert row["verdict"] == "loss"
+    assert pd.isna(row["lost_area_mm2"])
+    assert "the lost area is withheld" in row["message"]
+    assert results.regions["lost_area_mm2"].iloc[:2].isna().all()

@@ -60,3 +60,13 @@ def test_a_healthy_series_has_no_lesion(data):
     for days in series.schmidt_eyes(data).values():
         results = series.compared(series.healthy_series(days, np.random.default_rng(0)))
         assert (len(results.study.eyes), len(results.lesions)) == (1, 0)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_growth_of_a_lesion_among_the_finest_cones_is_right_or_withheld(data, seed):
+    fovea = aocones.read_image(next(data.glob("fovea/*.tif"))).pixels
+    images, areas = series.growing_lesion(fovea, (100, 200), np.random.default_rng(seed))
+    change = aocones.compare_visits(*(pixels for _, pixels in images), um_per_px=series.UM_PER_PX)
+    assert change.verdict == "loss"
+    assert bool(change.why_no_lost_area) == (change.lost_area_mm2 is None)
+    assert change.lost_area_mm2 in (None, pytest.approx(areas[1] - areas[0], rel=0.15))

@@ -17,8 +17,7 @@ _DOUBTED_SCORE = 0.12
 def with_doubts(peaks: Peaks, planes: Planes, card: Card) -> Peaks:
     """The peaks, with the score of each rod and each empty place lowered.
 
-    Such a peak is no cone. It stays a candidate, so it widens the count's interval, and a cone that another visit
-    shows there is not taken for lost.
+    Such a peak is no cone. It stays a candidate, so it widens the count's interval.
     """
     scores = peaks.scores.copy()
     # The near channel would give an empty place as much contrast as a cone.

@@ -19,7 +19,7 @@ _LEAST_OF_BRIGHT, _LEAST_OF_SHADED = 0.15, 0.45
 """The share of its neighbours' pattern that a cone shows. Cones differ more in brightness than in split shading."""
 _NEIGHBOURS, _REACH = 8, 3
 """A mark is judged only if so many clear cones lie within so many cone sizes. Fewer would be the brightest few."""
-_RINGS = np.array([[0.12], [0.25], [0.38]]) * np.exp(2j * np.pi * np.arange(10) / 10)
+_RINGS = np.array([[0.12], [0.25], [0.38]]) * np.exp(2j * np.pi * np.arange(12) / 12)
 """Where a cone is sampled, as shares of its size."""
 
 

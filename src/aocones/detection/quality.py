@@ -5,6 +5,7 @@ import numpy as np
 
 from aocones.core.detection import Areas, Coverage, Detection, Status
 from aocones.core.image import CELL
+from aocones.core.points import values_at
 from aocones.core.scale import area_mm2
 from aocones.core.types import Array, Mask
 from aocones.detection.peaks import Peaks
@@ -22,8 +23,8 @@ _UNGRADABLE = 0.5
 """A place is ungradable where the network finds that likelier than not."""
 _CERTAIN_CELLS = 25
 """A patch 20 px wide, which is a few cones."""
-_ISLAND_CELLS = 1600
-"""A patch 160 px wide. Those that simulated speckle gives are smaller."""
+_ISLAND_CELLS, _ISLAND_CONES, _MOSTLY = 6400, 200, 0.6
+"""The patches that simulated speckle gives have fewer cells, fewer clear marks and a smaller share that is certain."""
 _SMOOTHING_CELLS = 3
 """About the width of one cone, so that single cones do not shape the areas."""
 OK_FRACTION = 0.9
@@ -46,7 +47,7 @@ _CONE_SIZES_UM = (1.3, 45.0)
 """From below the spacing of the densest fovea to well above that of the sparsest periphery."""
 
 
-def find_areas(imaged: Mask, ungradable: Array, certain_doubt: float) -> Areas:
+def find_areas(imaged: Mask, ungradable: Array, peaks: Peaks, certain_doubt: float) -> Areas:
     """Decide what is gradable, from the network's probability for each cell that cones could not be counted."""
     weights = imaged[::CELL, ::CELL].astype(np.float32)
     doubt = (_smooth(ungradable * weights) + 1e-6) / (_smooth(weights) + 1e-6)
@@ -54,9 +55,11 @@ def find_areas(imaged: Mask, ungradable: Array, certain_doubt: float) -> Areas:
     count, regions = cv2.connectedComponents((doubt < _UNGRADABLE).view(np.uint8))
     certain = np.bincount(regions[(doubt < certain_doubt) & (weights > 0)], minlength=count)
     sizes = np.bincount(regions[weights > 0], minlength=count)
-    # Speckle can pass beyond doubt in a spot, so a small island must be certain for the most part.
+    clear = np.bincount(values_at(regions, peaks.xy[peaks.scores > _CLEAR_SCORE], CELL), minlength=count)
+    # Speckle can pass beyond doubt in a spot, so an island must be mostly certain or hold many clear cones.
     is_island = sizes < min(_ISLAND_CELLS, sizes.sum() / 2)
-    counts = (certain >= _CERTAIN_CELLS) & ~(is_island & (certain < sizes / 2))
+    is_proved = (certain >= _MOSTLY * sizes) | (clear >= _ISLAND_CONES)
+    counts = (certain >= _CERTAIN_CELLS) & (is_proved | ~is_island)
     cells: Mask = counts[np.asarray(regions, np.int32)]
     weights *= cells
     mean_doubt = float((ungradable * weights).sum() / max(weights.sum(), 1))

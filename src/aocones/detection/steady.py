@@ -53,7 +53,7 @@ def _count_between(values: Array, low: float, high: float) -> int:
 
 
 def _candidates(scan: Scan, framing: Framing, imaged: Mask, model: Model) -> tuple[Peaks, Areas]:
-    areas = find_areas(framing.cut(imaged), scan.ungradable, model.card.limits.certain_doubt)
+    areas = find_areas(framing.cut(imaged), scan.ungradable, scan.peaks, model.card.limits.certain_doubt)
     peaks = scan.peaks[areas.gradable_at(scan.peaks.xy)]
     gradable = framing.restore_mask(areas.gradable, imaged.shape)
     return replace(peaks, xy=framing.restore_xy(peaks.xy)), Areas(imaged, gradable, areas.doubt)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from aocones.core.detection import Status
 from aocones.visits.field import FieldChange
 from aocones.visits.repeatability import GIVEN, Repeatability
 from aocones.visits.zones import MEASURED, Zone
@@ -15,6 +16,9 @@ _UNSETTLED_SHARE = 0.05
 """This share of the cones, or one large patch, could be a lesion if unsettled. Less only widens the interval."""
 _WIDEST_MARGIN = 0.1
 """Images that could not show the loss of a tenth of the cones do not show that there was no change."""
+
+_FEW_CONES, _MOST_OPEN_EDGE = 7, 0.2
+"""A lesion's area is unknown if doubtful retina beside it has room for more cones, and is a larger share of it."""
 
 
 class Verdict(StrEnum):
@@ -47,6 +51,8 @@ class Balance:
     """By `Zone`."""
     lost_cones: int
     """In patches."""
+    open_edge_px: int
+    """The area that adjoins lost patches and may belong to them."""
     has_open_patch: bool
     """Whether any unsettled patch is large enough to be a lesion."""
     fault: str
@@ -58,6 +64,15 @@ class Balance:
     def fraction(self, zone: Zone) -> float:
         """The share of the retina that both images hold that is in `zone`."""
         return self.areas_px[zone] / max(sum(self.areas_px) - self.areas_px[Zone.OUTSIDE], 1)
+
+    def why_no_lost_area(self, first_status: Status) -> str:
+        """Why the lost area is withheld, given the status of this retina at the first visit; empty if it is not."""
+        if first_status == Status.UNGRADABLE:
+            return "the lost area is withheld, since the first visit is ungradable and may show only a part of it"
+        share = self.open_edge_px / max(self.areas_px[Zone.LOST], 1)
+        if share > _MOST_OPEN_EDGE and share * self.lost_cones > _FEW_CONES:
+            return f"the lost area is withheld, since doubtful retina beside it could add {share:.0%}"
+        return ""
 
     @property
     def count_before(self) -> int:

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from aocones.core.detection import Status
 from aocones.core.scale import area_mm2
 from aocones.core.traits import ConeClass
 from aocones.core.types import Array
@@ -17,8 +16,6 @@ from aocones.visits.repeatability import Repeatability
 from aocones.visits.tracks import FIRM, Tracks
 from aocones.visits.visit import Visit
 from aocones.visits.zones import MEASURED, Zone, Zones
-
-NO_LOST_AREA = "the lost area is withheld, since the first visit is ungradable and may show only a part of it"
 
 
 @dataclass(frozen=True)
@@ -145,10 +142,13 @@ class Change:
 
     @property
     def lost_area_px(self) -> float | None:
-        """The total area of the `lost_patches`. None if the first image is ungradable, and so may show only a part."""
-        if self.before.found.status == Status.UNGRADABLE:
-            return None
-        return sum((patch.area_px for patch in self.lost_patches), 0.0)
+        """The total area of the `lost_patches`. None if that may be only a part of what was lost."""
+        return None if self.why_no_lost_area else sum((patch.area_px for patch in self.lost_patches), 0.0)
+
+    @property
+    def why_no_lost_area(self) -> str:
+        """Why the lost area is withheld; empty if it is not."""
+        return self._balance.why_no_lost_area(self.before.found.status)
 
     @property
     def lost_area_mm2(self) -> float | None:

@@ -14,7 +14,7 @@ from aocones.visits.field import FieldChange, Tally, field_change
 from aocones.visits.patches import LARGE_PATCH
 from aocones.visits.repeatability import Repeatability
 from aocones.visits.tracks import FADED, FAINT, FIRM, Tracks
-from aocones.visits.zones import Zone, Zones
+from aocones.visits.zones import CELLS_A_SPACING, Zone, Zones, disc
 
 Box = tuple[slice, slice]
 """Rows and columns of a grid."""
@@ -157,6 +157,7 @@ class Ledger:
             clear_cones=clear,
             areas_px=(np.bincount(self.zones.grid[part], minlength=len(Zone)) * self.zones.cell**2).tolist(),
             lost_cones=by_zone(self.earlier, Fact.FIRM)[Zone.LOST],
+            open_edge_px=int(np.count_nonzero(self._open_edge & part)) * self.zones.cell**2,
             has_open_patch=int(self._in_open_patches.under(part).sum()) >= LARGE_PATCH,
             fault=self.fault,
             repeatability=repeatability,
@@ -169,9 +170,23 @@ class Ledger:
         return self.zones.are(Zone.LOST) | np.isin(patches, np.unique(self._in_open_patches.under(patches)))
 
     @cached_property
+    def _open_edge(self) -> Mask:
+        """The squares that adjoin a lost patch and may belong to it: unsettled, or under a faint mark that has gone."""
+        lost, unsettled = self.zones.are(Zone.LOST), self.zones.are(Zone.UNSETTLED)
+        joined = np.asarray(cv2.connectedComponents(_widened(lost | unsettled, 0.5).view(np.uint8))[1])
+        marks, gone = self.earlier, np.zeros_like(lost)
+        faint = marks[marks.have(Fact.MISSING) & ~marks.have(Fact.FIRM) & marks.under(_widened(lost, 3) & ~lost)]
+        gone[faint.rows, faint.columns] = True
+        return np.asarray((unsettled & np.isin(joined, np.unique(joined[lost]))) | (_widened(gone, 0.5) & ~lost))
+
+    @cached_property
     def _in_open_patches(self) -> Entries:
         """The firm cones of the unsettled patches that are large enough to be a lesion."""
         unsettled = self.zones.grid == Zone.UNSETTLED
         cones = self.earlier[self.earlier.have(Fact.FIRM) & self.earlier.under(unsettled)]
         patches = cones.under(cv2.connectedComponents(unsettled.view(np.uint8))[1])
         return cones[np.bincount(patches)[patches] >= LARGE_PATCH]
+
+
+def _widened(squares: Mask, spacings: float) -> Mask:
+    return cv2.dilate(squares.view(np.uint8), disc(spacings * CELLS_A_SPACING)).view(bool)

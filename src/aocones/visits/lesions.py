@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from aocones.core.detection import Status
 from aocones.core.types import Array, Mask
 from aocones.manifest.timeline import SHORTEST_YEARS
 from aocones.visits.bare import bare_at_first_visit, is_lesion_by_itself
@@ -138,6 +139,8 @@ class _Finder:
         series = self._series
         if series.years is None or (mm2_a_px := series.in_mm2(1)) is None:
             return None, None, "growth needs a scale and the visits' dates"
+        if series.first.found.status == Status.UNGRADABLE:
+            return None, None, "growth is withheld, since the first visit is ungradable and may show only a part of it"
         known = {
             at: (each.area_mm2, each.area_if_lost_mm2) for at, each in enumerate(visits) if each.area_px is not None
         }

@@ -10,7 +10,6 @@ from aocones.core.types import Mask
 from aocones.detection.peaks import Peaks
 from aocones.detection.quality import judge_part
 from aocones.visits.balance import Balance, Verdict
-from aocones.visits.change import NO_LOST_AREA
 from aocones.visits.rate import Rate, fit_rate
 from aocones.visits.series import SHOWN, Series
 from aocones.visits.zones import Zone
@@ -125,7 +124,8 @@ def _shared_retina(series: Series, part: Mask) -> tuple[list[int], Mask]:
 def _later_visit(series: Series, balance: Balance, first: RegionAtVisit, status: Status) -> RegionAtVisit:
     """`status` is the region's at the `first` visit."""
     density, if_lost, unsettled = first.density_per_mm2, first.density_if_lost_per_mm2, balance.unsettled_share
-    lost_px = None if status == Status.UNGRADABLE else float(balance.areas_px[Zone.LOST])
+    why_no_area = balance.why_no_lost_area(status)
+    lost_px = None if why_no_area else float(balance.areas_px[Zone.LOST])
     if not balance.count_before:
         return RegionAtVisit(
             Verdict.CANNOT_TELL, unsettled_fraction=unsettled, message="it has become ungradable or blank"
@@ -140,7 +140,7 @@ def _later_visit(series: Series, balance: Balance, first: RegionAtVisit, status:
         None if lost_px is None else series.in_mm2(lost_px),
         lost_px,
         unsettled,
-        "; ".join(filter(None, (balance.doubt, NO_LOST_AREA * (lost_px is None)))),
+        "; ".join(filter(None, (balance.doubt, why_no_area))),
     )
 
 

@@ -13,7 +13,7 @@ from aocones.core.types import Array, Mask, Shape
 from aocones.mosaic.rasters import nearest_cone
 
 _MOST_CELLS = 4_000_000
-_CELLS_A_SPACING = 4
+CELLS_A_SPACING = 4
 _CONE_RADIUS = 0.6
 """In spacings: a little over the radius of a disc with the area of a cone's cell."""
 _CORNER = 0.75
@@ -51,7 +51,7 @@ class Zones:
     @classmethod
     def blank(cls, shape: Shape, spacing_px: float) -> Zones:
         """A map that is all `OUTSIDE`. Give the first visit's own spacing, so that all its comparisons share a grid."""
-        cell = max(round(spacing_px / _CELLS_A_SPACING), int(np.sqrt(shape[0] * shape[1] / _MOST_CELLS)) + 1)
+        cell = max(round(spacing_px / CELLS_A_SPACING), int(np.sqrt(shape[0] * shape[1] / _MOST_CELLS)) + 1)
         return cls(np.zeros(grid_shape(shape, cell), np.uint8), cell)
 
     @property

@@ -11,7 +11,7 @@ from aocones.core.text import some_of, span_of
 from aocones.publish.changes.comparisons import ChangeFigures, Comparisons
 from aocones.results.measurements.figures import GIVEN
 from aocones.visits.balance import OWN_LIMIT, Verdict
-from aocones.visits.change import NO_LOST_AREA, Change, Patch
+from aocones.visits.change import Change, Patch
 from aocones.visits.new_retina import NOTABLE_SHARE
 from aocones.visits.patches import LARGE_PATCH
 from aocones.visits.repeatability import Repeatability
@@ -31,8 +31,7 @@ def describe_change(change: Change) -> str:
         parts.append(f"cones were lost in {count:,} patch{'es' * (count > 1)}: {_places(change.lost_patches)}")
         if change.scattered_loss_percent:
             parts.append(f"a further {change.scattered_loss_percent:.1f}% were lost singly or a few together")
-    if change.lost_area_px is None:
-        parts.append(NO_LOST_AREA)
+    parts.append(change.why_no_lost_area)
     if (returned := change.returned_in_patches) >= LARGE_PATCH:
         parts.append(f"{returned:,} cones that this image hides show again at a later visit")
     if (fractions := change.dark_fractions) and abs(fractions[1] - fractions[0]) >= _NOTABLE_DARKENING:

@@ -52,7 +52,7 @@ def _certain_doubt(rng: np.random.Generator, model: Model, fields: int) -> float
     everywhere, passing = np.ones((200, 200), bool), np.zeros(len(_DOUBTS))
     for _ in range(fields):
         scan = scan_pyramid(Scanner(empty_example(rng, (200, 200)).pixels, everywhere, model))
-        passing += [find_areas(everywhere, scan.ungradable, doubt).gradable.any() for doubt in _DOUBTS]
+        passing += [find_areas(everywhere, scan.ungradable, scan.peaks, doubt).gradable.any() for doubt in _DOUBTS]
     return next(
         (doubt for doubt, count in zip(_DOUBTS, passing, strict=True) if count <= _MOST_PASSING * fields), _DOUBTS[-1]
     )
