@@ -53,7 +53,8 @@ def part_speckled(speckled):
     clear = simulate(Retina(width=1000, height=200, spacing_growth=1), seed=1).image.pixels * 1.0
     speckle = speckled.image.pixels[640:840, 1080:1280] * 1.0
     clear[:, 800:] = (speckle - speckle.mean()) / speckle.std() * clear.std() + clear.mean()
-    return clear.astype(np.float32)
+    # A smaller image would be read every way up, which leaves no marks in the speckle.
+    return np.pad(clear, ((0, 70), (0, 0)), "symmetric").astype(np.float32)
 
 
 def test_a_window_stays_on_a_lesion_with_both_densities(run, table, tmp_path, healthy):

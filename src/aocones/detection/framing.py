@@ -4,7 +4,6 @@ A symmetric network, or any that is run every way up, follows flips and turns ex
 and a doubtful cone can come or go with that corner. So the retina chooses the corner, and the file does not.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,11 +16,6 @@ _LARGEST_SIDE = 1200
 """In larger retina such cones cancel out, and the blocks of a montage must share one grid."""
 
 
-def box_round(imaged: Mask) -> Sequence[int]:
-    """The left, top, width and height of the smallest box that holds all the retina."""
-    return cv2.boundingRect(np.ascontiguousarray(imaged).view(np.uint8))
-
-
 @dataclass(frozen=True)
 class Framing:
     """The rows and the columns of an image that are read, in the order in which they are."""
@@ -32,21 +26,32 @@ class Framing:
     @classmethod
     def of(cls, pixels: Array, imaged: Mask) -> Self:
         """The box round the retina, starting from its brighter side and its brighter end."""
-        left, top, width, height = box_round(imaged)
-        if not 0 < max(width, height) <= _LARGEST_SIDE:
+        box = cls.round(imaged)
+        if not imaged.any() or max(len(box.rows), len(box.columns)) > _LARGEST_SIDE:
             return cls.as_it_is(imaged.shape)
-        box = np.s_[top : top + height, left : left + width]
-        light = np.where(imaged[box], pixels[box] - pixels[box][imaged[box]].mean(dtype=np.float64), 0)
+        pixels, imaged = box.cut(pixels), box.cut(imaged)
+        light = np.where(imaged, pixels - pixels[imaged].mean(dtype=np.float64), 0)
         spans = []
-        for start, sums in ((top, light.sum(axis=1)), (left, light.sum(axis=0))):
+        for span, sums in ((box.rows, light.sum(axis=1)), (box.columns, light.sum(axis=0))):
             is_reversed = sums @ np.linspace(-1, 1, len(sums)) > 0
-            spans.append(range(start, start + len(sums))[:: -1 if is_reversed else 1])
+            spans.append(span[:: -1 if is_reversed else 1])
         return cls(*spans)
+
+    @classmethod
+    def round(cls, imaged: Mask) -> Self:
+        """The box round the retina, the way up that it is. An image with no retina is taken whole."""
+        left, top, width, height = cv2.boundingRect(np.ascontiguousarray(imaged).view(np.uint8))
+        return cls(range(top, top + height), range(left, left + width)) if width else cls.as_it_is(imaged.shape)
 
     @classmethod
     def as_it_is(cls, shape: tuple[int, ...]) -> Self:
         """For a network that is not symmetric. It reads an image best the way up that instruments save it."""
         return cls(*map(range, shape))
+
+    @property
+    def area(self) -> int:
+        """In pixels."""
+        return len(self.rows) * len(self.columns)
 
     def cut(self, plane: Array) -> Array:
         """A plane of the image, as it is read."""

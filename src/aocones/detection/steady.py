@@ -1,6 +1,5 @@
 """Reading an image's candidates with as much care as it needs."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from aocones.core.detection import Areas
 from aocones.core.image import CELL
 from aocones.core.types import Array, Mask, Progress, no_progress
-from aocones.detection.framing import Framing, box_round
+from aocones.detection.framing import Framing
 from aocones.detection.model import Model
 from aocones.detection.peaks import Peaks
 from aocones.detection.pyramid import scan_pyramid
@@ -24,13 +23,13 @@ _UNSURE_DOUBTS = 0.2, 0.8
 
 def read_steadily(model: Model, pixels: Array, imaged: Mask, progress: Progress) -> tuple[Peaks, Areas]:
     """As `read_once`, but a small field that is in doubt is read again every way up."""
-    if model.card.is_symmetric or math.prod(box_round(imaged)[2:]) > _SMALL_FIELD_PX:
+    if model.card.is_symmetric or Framing.round(imaged).area > _SMALL_FIELD_PX:
         return read_once(model, pixels, imaged, progress)
-    framing = Framing.of(pixels, imaged)
-    scanner = Scanner(framing.cut(pixels), framing.cut(imaged), model)
-    scan = scan_pyramid(scanner, progress)
-    if _unsure_share(scan, scanner.imaged, model.card.threshold) > model.card.limits.most_unsure:
-        scan = scan_pyramid(replace(scanner, every_way_up=True))
+    framing = Framing.round(imaged)
+    scan = scan_pyramid(Scanner(framing.cut(pixels), framing.cut(imaged), model), progress)
+    if _unsure_share(scan, framing.cut(imaged), model.card.threshold) > model.card.limits.most_unsure:
+        framing = Framing.of(pixels, imaged)
+        scan = scan_pyramid(Scanner(framing.cut(pixels), framing.cut(imaged), model, every_way_up=True))
     return _candidates(scan, framing, imaged, model)
 
 

@@ -19,6 +19,8 @@ REACH = 0.55
 """In spacings. A mark this near is the same cone: the next cone is about twice as far."""
 ROOM = 0.75
 """In spacings. A mark nearer than this to a surer one may be a rod, which lies between cones."""
+CORNER = 0.95
+"""In spacings. A cone that has three marks this near, on average, can be taken for a rod and left uncounted."""
 EMPTY = 1.5
 """In spacings. No place in a mosaic that has lost only single cones is this far from a cone."""
 _NEIGHBOURS = 16
@@ -43,7 +45,7 @@ class Tracks:
     clarity_there: Array
     """The clarity of the other visit's mark there; 0 if it has none."""
     crowded: Mask
-    """It lies closer to a stronger or a paired mark than cones do to each other."""
+    """It lies closer to a stronger or a paired mark than cones do to each other, or in a tight corner there."""
     returns: Mask
     """A visit after both of these shows it."""
 
@@ -96,9 +98,11 @@ class Direction:
 
     def _track(self, xy: Array, spacing: Array, clarity: Array, crowded: Mask) -> Tracks:
         target, there = self.target, self.move(xy)
-        distance, partner = nearest_to(quick_tree(target.xy), there)
-        clarity_there = (target.found.scores[partner] / target.clear_score).clip(1e-6)
-        clarity_there[distance > REACH * spacing * abs(self.turn)] = 0
+        distances, near = nearest_to(quick_tree(target.xy), there, [1, 2, 3, 4])
+        distances /= (spacing * abs(self.turn))[:, None]
+        has_partner = distances[:, 0] <= REACH
+        clarity_there = (target.found.scores[near[:, 0]] / target.clear_score).clip(1e-6) * has_partner
+        crowded = crowded | (np.where(has_partner[:, None], distances[:, 1:], distances[:, :3]).mean(axis=1) < CORNER)
         in_view = np.ones(len(xy), bool)
         for step in RIM * spacing[:, None] * _AROUND[:, None]:
             in_view &= self.source.covers(xy + step) & target.covers(there + step * abs(self.turn))

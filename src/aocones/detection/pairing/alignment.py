@@ -16,8 +16,8 @@ _SAMPLED = 400
 """The clearest cones."""
 _REACH = 4
 """In cone sizes. Shifts this large show what chance gives."""
-_LEAST_EVIDENCE = (100, _SAMPLED), (6, 4.5)
-"""Numbers of cones, and for each the SDs of what chance gives. Small crops of different retina reach 5."""
+_LEAST_EVIDENCE = (100, _SAMPLED), (6, 5.5)
+"""Numbers of cones, and for each the SDs of what chance gives. Different retina reaches 5 in a crop, and 4.6 whole."""
 _FEWEST_TO_REFUSE = 60
 """With fewer cones in view in both, a true pair can fall short of the evidence."""
 _LEAST_SHARED = 0.8

@@ -23,6 +23,7 @@ _FEWEST_TO_TELL = 20
 """Fewer marks than this may be false, and so say nothing of their image's modality."""
 _DOUBTFUL, _MOST_UNWITNESSED = 0.5, 0.08
 """A score, and a share of the count. Over half of such marks can be false in simulated achromatopsia."""
+_MOSTLY_DARK = 0.8
 _MOST_UNSEEN = 0.05
 """Of the count. Dark cones that may lie unseen beyond this put the figures in doubt."""
 
@@ -68,7 +69,7 @@ def join(first: Reading, second: Reading, threshold: float) -> Joint:
         areas.fault,
         "" if proven else _unproven(trust),
         _unseen_cones(trust, is_cone, traits.dark_fraction or 0),
-        _unwitnessed(trust, scores),
+        _unwitnessed(trust, scores, traits.dark_fraction or 0),
     )
     areas = replace(areas, fault=next(filter(None, faults), ""))
     leads_split = own.split_scores[is_cone].sum() >= own.confocal_scores[is_cone].sum()
@@ -137,11 +138,15 @@ def _unproven(trust: Trust) -> str:
     return "the cones of the two images do not clearly meet, and are too few to be sure; check that these are a pair"
 
 
-def _unwitnessed(trust: Trust, scores: Array) -> str:
+def _unwitnessed(trust: Trust, scores: Array, dark_fraction: float) -> str:
     """A sentence, if many cones rest on a doubtful split mark alone."""
     own = trust.candidates
     is_cone = scores > own.threshold
-    doubtful = np.count_nonzero(is_cone & (scores < _DOUBTFUL) & ~own.in_confocal)
+    # Where most cones are dark, a confocal spot is a rod, and no witness.
+    is_doubtful = (
+        own.split_scores < _DOUBTFUL if dark_fraction > _MOSTLY_DARK else (scores < _DOUBTFUL) & ~own.in_confocal
+    )
+    doubtful = np.count_nonzero(is_cone & is_doubtful)
     if doubtful <= _MOST_UNWITNESSED * is_cone.sum():
         return ""
-    return f"{doubtful:,} marks are doubtful in the split image and have no confocal spot, so they may be debris"
+    return f"{doubtful:,} marks are doubtful in the split image and are not seen in the confocal one, so they may be debris"
