@@ -149,4 +149,4 @@ def _unwitnessed(trust: Trust, scores: Array, dark_fraction: float) -> str:
     doubtful = np.count_nonzero(is_cone & is_doubtful)
     if doubtful <= _MOST_UNWITNESSED * is_cone.sum():
         return ""
-    return f"{doubtful:,} marks are doubtful in the split image and are not seen in the confocal one, so they may be debris"
+    return f"{doubtful:,} marks are doubtful in the split image and unseen in the confocal one, so they may be debris"
