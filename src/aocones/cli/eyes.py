@@ -84,7 +84,7 @@ def _describe_course(eye: EyeCourse, name: str) -> str:
 
 
 def _describe_lesions(eye: EyeCourse, lead: str) -> list[str]:
-    return [f"{lead} {number} {_describe_lesion(lesion)}" for number, lesion in enumerate(eye.lesions, 1)]
+    return [f"{lead} {number} {_describe_lesion(eye, lesion)}" for number, lesion in enumerate(eye.lesions, 1)]
 
 
 def _describe(pair: Comparison) -> str:
@@ -95,8 +95,8 @@ def _describe(pair: Comparison) -> str:
     return text + pair.verdict.replace("_", " ") + (f": {pair.message}" if pair.message else "")
 
 
-def _describe_lesion(lesion: Lesion) -> str:
-    last = next(each for each in reversed(lesion.visits) if each.area_px is not None)
+def _describe_lesion(eye: EyeCourse, lesion: Lesion) -> str:
+    at, last = [(at, each) for at, each in enumerate(lesion.visits) if each.area_px is not None][-1]
     text = f"at ({lesion.x:.0f}, {lesion.y:.0f}): {'at least ' if lesion.is_cut else ''}"
     text += f"{last.area_px:,.0f} px²" if last.area_mm2 is None else f"{last.area_mm2:.3g} mm²"
     if last.area_mm2 and (most := last.area_if_lost_mm2) and most > _NOTABLY_MORE * last.area_mm2:
@@ -104,4 +104,7 @@ def _describe_lesion(lesion: Lesion) -> str:
     if growth := lesion.growth:
         text += f", {growth.value:+.3g} mm² a year (95%: {growth.low:+.3g} "
         text += "or more)" if lesion.is_cut else f"to {growth.high:+.3g})"
-    return f"{text}, {lesion.course}"
+    text += f", {lesion.course}"
+    if at < len(lesion.visits) - 1:
+        text += f". These figures end at {eye.visits[at].name}, since no later visit shows enough of its rim"
+    return text

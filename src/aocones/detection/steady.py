@@ -23,9 +23,9 @@ _UNSURE_DOUBTS = 0.2, 0.8
 
 def read_steadily(model: Model, pixels: Array, imaged: Mask, progress: Progress) -> tuple[Peaks, Areas]:
     """As `read_once`, but a small field that is in doubt is read again every way up."""
-    if model.card.is_symmetric or Framing.round(imaged).area > _SMALL_FIELD_PX:
-        return read_once(model, pixels, imaged, progress)
     framing = Framing.round(imaged)
+    if model.card.is_symmetric or framing.area > _SMALL_FIELD_PX:
+        return read_once(model, pixels, imaged, progress)
     scan = scan_pyramid(Scanner(framing.cut(pixels), framing.cut(imaged), model), progress)
     if _unsure_share(scan, framing.cut(imaged), model.card.threshold) > model.card.limits.most_unsure:
         framing = Framing.of(pixels, imaged)
@@ -43,7 +43,7 @@ def read_once(model: Model, pixels: Array, imaged: Mask, progress: Progress = no
 def _unsure_share(scan: Scan, imaged: Mask, threshold: float) -> float:
     """The share of the marks or of the area, whichever is more, that another reading could well decide otherwise."""
     scores, doubts = scan.peaks.scores / threshold, scan.ungradable[imaged[::CELL, ::CELL]]
-    marks = _count_between(scores, *_UNSURE_SCORES) / max(np.count_nonzero(scores > 1), 1)
+    marks = _count_between(scores, *_UNSURE_SCORES) / max(int(np.sum(scores > 1)), 1)
     return min(1, max(marks, _count_between(doubts, *_UNSURE_DOUBTS) / max(doubts.size, 1)))
 
 

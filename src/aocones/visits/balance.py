@@ -71,7 +71,7 @@ class Balance:
             return "the lost area is withheld, since the first visit is ungradable and may show only a part of it"
         share = self.open_edge_px / max(self.areas_px[Zone.LOST], 1)
         if share > _MOST_OPEN_EDGE and share * self.lost_cones > _FEW_CONES:
-            return f"the lost area is withheld, since doubtful retina beside it could add {share:.0%}"
+            return f"the lost area is withheld, since doubtful retina beside it could make it {share:.0%} larger"
         return ""
 
     @property

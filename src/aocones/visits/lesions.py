@@ -129,7 +129,7 @@ class _Finder:
         growth, root_growth, why_not = self._growth(visits, _perimeter(whole) * cell)
         course: Literal["new", "grew", "unchanged"] = "new" if has_grown else "unchanged"
         course = "grew" if has_grown and bare.sum() > _FEWEST_OLD_CONES * self._spacing**2 else course
-        message = "; ".join(filter(None, (why_not, _caveats(course, is_cut, visits[0]))))
+        message = "; ".join(filter(None, (why_not, _caveats(course, is_cut, visits))))
         thinning = self._thinning(max(squares), box, squares[max(squares)])
         lesion = Lesion(x, y, course, visits, is_cut, growth, None if is_cut else root_growth, thinning, message)
         return Outlined(lesion, box, squares)
@@ -194,8 +194,12 @@ def _perimeter(squares: Mask) -> float:
     return sum(cv2.arcLength(each, True) for each in outlines)
 
 
-def _caveats(course: str, is_cut: bool, first: LesionAtVisit) -> str:
+def _caveats(course: str, is_cut: bool, visits: Sequence[LesionAtVisit]) -> str:
+    first = visits[0]
     caveats = {
+        "the last visit shows too little of its rim, so its growth and band are of earlier visits alone": (
+            visits[-1].area_px is None
+        ),
         "no cones were seen to go here, so a lasting shadow would look the same": course == "unchanged",
         "it runs out of the retina that was compared, so its area and its growth may be larger": is_cut,
         "it touches retina that was ungradable at the first visit, which may be part of it": (

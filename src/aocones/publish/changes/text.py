@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from aocones.core.neighbours import nearest_to, quick_tree
 from aocones.core.points import inside
 from aocones.core.text import some_of, span_of
+from aocones.core.types import Array
 from aocones.publish.changes.comparisons import ChangeFigures, Comparisons
 from aocones.results.measurements.figures import GIVEN
 from aocones.visits.balance import OWN_LIMIT, Verdict
@@ -27,8 +29,8 @@ def describe_change(change: Change) -> str:
     """The patches that were lost, why the verdict is `cannot_tell`, and what was left out."""
     parts = [change.doubt]
     if change.lost_patches:
-        count = len(change.lost_patches)
-        parts.append(f"cones were lost in {count:,} patch{'es' * (count > 1)}: {_places(change.lost_patches)}")
+        patches = f"{(count := len(change.lost_patches)):,} patch{'es' * (count > 1)}"
+        parts.append(f"cones were lost in {patches} of the first image: {_places(change.lost_patches)}")
         if change.scattered_loss_percent:
             parts.append(f"a further {change.scattered_loss_percent:.1f}% were lost singly or a few together")
     parts.append(change.why_no_lost_area)
@@ -42,7 +44,7 @@ def describe_change(change: Change) -> str:
         parts.append(f"the first visit has no split image, so {dark:,} dark cones that remain may count as lost")
     if large := [patch for patch in change.unsettled_patches if patch.cones >= LARGE_PATCH]:
         # A grader has to find them in the later image.
-        later = change.registration.warp.forward(np.array([(patch.x, patch.y) for patch in large])).tolist()
+        later = change.registration.warp.forward(_on_unsettled(change, large)).tolist()
         moved = [replace(patch, x=x, y=y) for patch, (x, y) in zip(large, later, strict=True)]
         parts.append(f"unsettled cones, by their place in the later image: {_places(moved)}")
     if (unsettled := change.fraction(Zone.UNSETTLED)) >= _WORTH_SAYING and change.verdict != Verdict.CANNOT_TELL:
@@ -52,6 +54,13 @@ def describe_change(change: Change) -> str:
     if change.before.pixels is None or change.after.pixels is None:
         parts.append("an image is missing or has changed, so blur was told from loss by the marks alone")
     return "; ".join(filter(None, parts))
+
+
+def _on_unsettled(change: Change, patches: Sequence[Patch]) -> Array:
+    """For each patch, the unsettled place nearest to its centre. The centre of a ring is not on it."""
+    centres, zones = np.array([(patch.x, patch.y) for patch in patches]), change.zones
+    places = zones.centres[zones.are(Zone.UNSETTLED).ravel()]
+    return np.asarray(places[nearest_to(quick_tree(places), centres)[1]]) if len(places) else centres
 
 
 def _places(patches: Sequence[Patch]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aocones.publish.changes.comparisons import Comparison
+from aocones.publish.changes.comparisons import ChangeFigures, Comparison
 from aocones.publish.pictures import change, overlay
 from aocones.publish.pictures.scale_bar import scale_bar
 from aocones.publish.report.album import Album, Picture, files_among, hex_colour
@@ -13,6 +13,7 @@ from aocones.publish.report.measurements import MOST_ROWS
 from aocones.publish.report.tables import Cell, Column, Table, figure, table_of
 from aocones.publish.report.wording import number, verdict_badge
 from aocones.publish.study import Study
+from aocones.visits.regions import RegionAtVisit
 
 WORTH_SAYING = 0.005
 """A smaller share would be written as 0%."""
@@ -104,8 +105,11 @@ def _rate(pair: VisitPair) -> Cell:
     return figure(rate.value, "+.1f", rate.low, rate.high) if (rate := pair.comparison.rate) else Cell()
 
 
-def lost_area_cell(area_mm2: float | None, unsettled_fraction: float) -> Cell:
+def lost_area_cell(figures: ChangeFigures | RegionAtVisit) -> Cell:
     """Where some retina is unsettled, the area is only the least that was lost."""
+    area_mm2, unsettled_fraction = figures.lost_area_mm2, figures.unsettled_fraction or 0
+    if figures.density_change_percent is not None and figures.lost_area_px is None:
+        return Cell("withheld")
     if area_mm2 is not None and unsettled_fraction >= WORTH_SAYING:
         return Cell(number(area_mm2, ".5f"), "or more", area_mm2)
     return figure(area_mm2, ".5f")
@@ -121,9 +125,7 @@ _FIGURES: list[Column[VisitPair]] = [
     Column("Per year (%)", _rate),
     Column(
         "Lost area (mm²)",
-        lambda pair: (
-            lost_area_cell(own.lost_area_mm2, own.unsettled_fraction) if (own := pair.comparison.figures) else Cell()
-        ),
+        lambda pair: lost_area_cell(own) if (own := pair.comparison.figures) else Cell(),
     ),
     Column(
         "Cones paired", lambda pair: figure(own.paired_fraction, ".0%") if (own := pair.comparison.figures) else Cell()

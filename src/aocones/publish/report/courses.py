@@ -129,8 +129,7 @@ def _rate(region: FollowedRegion) -> Cell:
 
 
 def _lost_area(region: FollowedRegion) -> Cell:
-    last = _at(region, -1)
-    return lost_area_cell(last.lost_area_mm2, last.unsettled_fraction or 0)
+    return lost_area_cell(_at(region, -1))
 
 
 def _verdict(region: FollowedRegion) -> Cell:

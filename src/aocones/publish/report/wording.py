@@ -66,7 +66,7 @@ def lesion_area(lesion: Lesion, visit: int) -> str:
     """With its unit, up to the area that holds if the ungradable retina beside it is lost."""
     own, bound = lesion.visits[visit], "at least " if lesion.is_cut and lesion.visits[visit].area_px else ""
     if own.area_px is None:
-        return "not shown"
+        return "not measured"
     if own.area_mm2 is None:
         return f"{bound}{own.area_px:,.0f} px²"
     return f"{bound}{span(own.area_mm2, own.area_if_lost_mm2 or own.area_mm2, '.5f')} mm²"
