@@ -246,7 +246,7 @@ def test_a_lost_area_is_withheld_when_the_lesion_may_run_on_under_blur(follow, m
 def test_a_lesion_whose_rim_is_hidden_at_the_last_visit_is_given_with_its_date(run, follow, mosaic, first):
     radius = np.hypot(*(np.indices(first.shape)[::-1].T - CENTRE).T)
     second = mosaic.picture(mosaic.outside(CENTRE, 30), 1)
-    results = follow(first, second, np.where(radius < 70, 0.3 * ndimage.gaussian_filter(first, 1.5), second))
+    results = follow(first, second, np.where(radius < 70, ndimage.gaussian_filter(second, 3.5), second))
     last = results.lesions.iloc[-1]
     assert pd.isna(last["area_mm2"])
     assert "of earlier visits alone" in last["message"]
@@ -254,10 +254,8 @@ def test_a_lesion_whose_rim_is_hidden_at_the_last_visit_is_given_with_its_date(r
 
 
 def test_a_ring_of_unsettled_cones_is_named_by_a_place_on_it(follow, mosaic, first):
-    radius, later = (
-        np.hypot(*(np.indices(first.shape)[::-1].T - CENTRE).T),
-        mosaic.picture(mosaic.outside(CENTRE, 40), 1),
-    )
+    radius = np.hypot(*(np.indices(first.shape)[::-1].T - CENTRE).T)
+    later = mosaic.picture(mosaic.outside(CENTRE, 40), 1)
     results = follow(first, np.where((radius > 40) & (radius < 75), ndimage.gaussian_filter(first, 8), later))
     place = re.search(r"later image: \d+ at \((\d+), (\d+)\)", results.changes["message"][0]).groups()
     assert 35 < np.hypot(*(np.array(place, float) - CENTRE)) < 75
