@@ -32,7 +32,7 @@ GROUNDS = {"erased": fields.dark_ground, "blurred": fields.blurred_ground, "shad
 CHOICES = {
     "visit.CLEAR_SCORE": (0.8, 0.85),
     "tracks.ROOM": (0.75, 0.85),
-    "field.MISSED_PER_UNSURE": (0, 0.15),
+    "field.MISSED_PER_UNSURE": (0.15, 0.3),
     "patches.EDGE_SPACINGS": (3, 6),
     "appearance.ALIKE": (0.6, 0.45),
 }

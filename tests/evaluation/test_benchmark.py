@@ -43,7 +43,7 @@ def test_the_bundled_model_beats_every_published_method(scores, images):
     assert ours["count_rmse"] < min(row["count_rmse"] for row in published)
 
 
-NOT_MET = pytest.mark.xfail(reason="Dice 0.9918, against 0.992; see docs/benchmarks.md")
+NOT_MET = pytest.mark.xfail(reason="Dice 0.9917, against 0.992; see docs/benchmarks.md")
 
 
 @pytest.mark.parametrize(("images", "target"), [("split", 0.970), pytest.param("confocal", 0.992, marks=NOT_MET)])

@@ -9,10 +9,10 @@ from aocones.core.types import Array
 
 MISSED_PER_FADED = 0.6
 """At most how many cones a poorer image misses for each that it shows faded, in blurred or noisy training repeats."""
-MISSED_PER_UNSURE = 0.15
+MISSED_PER_UNSURE = 0.3
 """At most how many reliable marks go missing in a healthy eye for each unreliable one that does, as rods do.
 
-`left_out` in benchmarks/visits.py chooses it, with `CLEAR_SCORE`, `ROOM`, `EDGE_SPACINGS` and `ALIKE`.
+`left_out` in benchmarks/visits.py tries other values of it, and of `CLEAR_SCORE`, `ROOM`, `EDGE_SPACINGS` and `ALIKE`.
 """
 _LEAST_MARGIN = 0.005
 """What no number of cones averages out."""
