@@ -25,6 +25,7 @@ from aocones.publish.pictures.fonts import fonts_for
 from aocones.publish.pictures.gaps import gap_outlines
 from aocones.publish.report.changes import lost_area_cell
 from aocones.publish.report.tables import Cell
+from aocones.visits.regions import RegionAtVisit
 
 LONG_NAMES = [f"Retinitis pigmentosa, autosomal dominant, with mutations in {gene}" for gene in ("RHO", "PRPF31")]
 
@@ -126,4 +127,5 @@ def test_a_group_has_one_entry_in_the_key_however_it_is_spelt():
 
 
 def test_a_lost_area_beside_unsettled_retina_is_only_the_least():
-    assert lost_area_cell(0.0, 0.2) == Cell("0.00000", "or more", 0.0) != lost_area_cell(0.0, 0)
+    beside, alone = (RegionAtVisit(lost_area_mm2=0.0, lost_area_px=0.0, unsettled_fraction=share) for share in (0.2, 0))
+    assert lost_area_cell(beside) == Cell("0.00000", "or more", 0.0) != lost_area_cell(alone)
