@@ -11,6 +11,7 @@ from aocones.core.types import Array, Mask
 from aocones.detection.card import Limits
 from aocones.detection.gaps import BRIGHT_SPOTS
 from aocones.detection.peaks import Peaks
+from aocones.detection.traits.patches import ring
 from aocones.mosaic.faint import BESIDE
 from aocones.mosaic.rasters import sample_around
 
@@ -19,7 +20,7 @@ _LEAST_OF_BRIGHT, _LEAST_OF_SHADED = 0.15, 0.45
 """The share of its neighbours' pattern that a cone shows. Cones differ more in brightness than in split shading."""
 _NEIGHBOURS, _REACH = 8, 3
 """A mark is judged only if so many clear cones lie within so many cone sizes. Fewer would be the brightest few."""
-_RINGS = np.array([[0.12], [0.25], [0.38]]) * np.exp(2j * np.pi * np.arange(12) / 12)
+_RINGS = np.array([[0.12], [0.25], [0.38]]) * ring(12)
 """Where a cone is sampled, as shares of its size."""
 
 

@@ -14,6 +14,7 @@ from aocones.detection.card import Limits
 from aocones.detection.gaps import BRIGHT_SPOTS
 from aocones.detection.peaks import Peaks
 from aocones.detection.regions import Neighbourhoods
+from aocones.detection.traits.patches import ring
 from aocones.mosaic.rasters import sample_around
 
 _SURE_SCORE = 0.9
@@ -26,7 +27,7 @@ _LEAST_SHARE = 0.06
 """Of the marks in a neighbourhood. Any mosaic has a few close cones, and those stay."""
 _SPACINGS = np.linspace(0.85, 1.05, 9)
 """Those that are tried, in cone sizes. A wider one would be the ring of a mosaic that has lost cones."""
-_AROUND = np.exp(2j * np.pi * np.arange(8) / 8)
+_AROUND = ring(8)
 _NEIGHBOURS, _CORNER = 6, 3
 _ROUNDS = 3
 """Each round leaves out the neighbours that the last one took for rods."""
@@ -46,7 +47,7 @@ def find_rods(marks: Peaks, contrast: Array, limits: Limits) -> Mask:
     if not len(suspects):
         return is_rod
 
-    distances, neighbours = nearest_to(quick_tree(marks.xy), marks.xy[suspects], list(range(2, _NEIGHBOURS + 2)))
+    distances, neighbours = nearest_to(quick_tree(marks.xy), marks.xy[suspects], range(2, _NEIGHBOURS + 2))
     is_better = marks.scores[neighbours] > marks.scores[suspects, None]
 
     def rods_at(spacings: Array) -> Mask:
@@ -68,4 +69,4 @@ def _brightest_ring(contrast: Array, xy: Array, sizes: Array) -> Array:
     """Per region, which of `_SPACINGS` has the most light round the cones near it. Bright cones weigh the most."""
     near, weights = Neighbourhoods(xy, contrast.shape[:2]), values_at(contrast, xy)
     rings = (sample_around(contrast, xy, spacing * sizes[:, None] * _AROUND).mean(axis=1) for spacing in _SPACINGS)
-    return np.asarray(_SPACINGS[np.argmax([near.sums(weights * ring) for ring in rings], axis=0)])
+    return np.asarray(_SPACINGS[np.argmax([near.sums(weights * light) for light in rings], axis=0)])
