@@ -121,9 +121,24 @@ def test_an_unreadable_eye_is_in_the_interval_and_is_counted():
     readable = [-2, -3, -4]
     [estimate] = estimate_rates(one_eye_each("patient", [*readable, Reading(None, -100), Reading()]))
     assert (estimate.figure.hidden, estimate.figure.lost) == pytest.approx((-3, -109 / 4))
-    assert estimate.figure.low == pytest.approx(stats.ttest_1samp([*readable, -100], 0).confidence_interval().low)
+    # Imbens and Manski's equation: the limits hold the lost case in 95%.
+    error = stats.sem([*readable, -100])
+    margin, span = (-109 / 4 - estimate.figure.low) / error, (109 / 4 - 3) / error
+    assert stats.t.cdf(margin + span, 3) - stats.t.cdf(-margin, 3) == pytest.approx(0.95)
     support = estimate.support
     assert (support.rows, support.unsettled_rows, support.unreadable_rows, support.left_out_rows) == (4, 1, 1, 1)
+
+
+def test_cases_that_lie_far_apart_each_get_a_one_sided_limit():
+    controls, hidden = [0, 1, -1, 0.5], np.array([-2, -5, -1, -4])
+    rows = one_eye_each("a", controls) + one_eye_each("b", [Reading(value, value - 90) for value in hidden])
+    difference = estimate_rates(rows)[-1].figure
+    upper = stats.ttest_ind(hidden, controls, equal_var=False, alternative="less")
+    lower = stats.ttest_ind(hidden - 90, controls, equal_var=False, alternative="greater")
+    assert limits(difference) == pytest.approx(
+        (lower.confidence_interval().low, upper.confidence_interval().high), 1e-3
+    )
+    assert difference.p_value == pytest.approx(upper.pvalue, 1e-3)
 
 
 def test_a_difference_allows_for_loss_in_either_group_alone():

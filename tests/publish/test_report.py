@@ -110,8 +110,8 @@ def test_points_lie_where_the_axis_says(open_report, crops):
 
 def test_the_header_and_the_methods_both_count_a_pair_as_one_place(open_report, crops):
     page = open_report(crops)
-    expect(page.locator("header")).to_contain_text("63 places (64 images)")
-    expect(page.locator("#methods")).to_contain_text("in 63 places (64 adaptive-optics images)")
+    expect(page.locator("header")).to_contain_text("64 images (1 pair)")
+    expect(page.locator("#methods")).to_contain_text("in 64 adaptive-optics images (1 pair)")
     passed = sum((crops.summary.status == "ok") & (crops.summary.pair_role != "duplicate"))
     assert all(f"{passed} of 63 " in page.locator(part).inner_text() for part in ("header", "#methods"))
 

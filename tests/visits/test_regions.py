@@ -113,6 +113,15 @@ def test_a_visit_that_misses_the_lesion_is_left_out_and_not_the_lesion(follow, m
     assert last.density_change_percent == pytest.approx(-100 * np.pi * 35**2 / (206 * 266), rel=0.2)
 
 
+def test_a_visit_that_is_left_out_still_tells_of_the_loss_that_it_shows(follow, mosaic, first):
+    left = mosaic.outside((60, 110), 30)
+    both = left[np.hypot(*(left - (225, 110)).T) > 35]
+    results = follow(first, mosaic.picture(left, 1)[:, :170], mosaic.picture(both, 2))
+    _, middle, _ = results.regions.itertuples()
+    assert list(results.changes["verdict"]) == ["loss", "loss"]
+    assert (middle.verdict, np.isnan(middle.density_per_mm2)) == ("loss", True)
+
+
 @pytest.mark.parametrize("in_pieces", ["first", "later"])
 def test_a_visit_in_two_pieces_loses_neither(follow, mosaic, first, in_pieces):
     later = mosaic.picture(mosaic.cones[np.hypot(abs(mosaic.cones[:, 0] - 140) - 72, mosaic.cones[:, 1] - 110) > 36], 1)

@@ -115,10 +115,16 @@ def _differences(groups: Mapping[str, GroupData], means: Mapping[str, tuple[Mean
         # One group's cones may be hidden while the other's are lost.
         cases = [first.minus(second) for first, second in product(means[name], means[versus])]
         has_one_sign = len({each.value > 0 for each in cases}) == 1
-        p_value = max(each.p_value for each in cases) if has_one_sign else 1.0
+        p_value = max(each.p_value(_span(cases)) for each in cases) if has_one_sign else 1.0
         yield Estimate(name, versus, _spanning(cases[0], cases[-1], cases, p_value), support)
 
 
 def _spanning(hidden: Mean, lost: Mean, cases: Sequence[Mean], p_value: float | None = None) -> Figure:
-    limits = [limit for each in cases for limit in each.interval]
+    limits = [limit for each in cases for limit in each.interval(_span(cases))]
     return Figure(hidden.value, lost.value, min(limits), max(limits), p_value)
+
+
+def _span(cases: Sequence[Mean]) -> float:
+    """How far apart the cases lie, in the largest of their standard errors."""
+    values, error = [each.value for each in cases], float(max(each.variance for each in cases) ** 0.5)
+    return (max(values) - min(values)) / error if error else 0

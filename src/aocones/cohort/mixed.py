@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import stdtr, stdtrit
 
 from aocones.core.types import Array
@@ -50,18 +51,21 @@ class Mean:
         """The square of its standard error."""
         return sum(each**2 for each in self.influences.values())
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        """95% limits."""
-        margin = float(stdtrit(self.degrees_of_freedom, 0.975)) * self.variance**0.5
+    def interval(self, span: float) -> tuple[float, float]:
+        """95% limits for one end of a range of estimates, which is `span` standard errors wide."""
+        most = 2 * float(stdtrit(self.degrees_of_freedom, 0.975))
+        margin = brentq(lambda errors: self._chance_of_missing(errors, span) - 0.05, 0, most) * self.variance**0.5
         return self.value - margin, self.value + margin
 
-    @property
-    def p_value(self) -> float:
-        """Two-sided, for a true value of zero."""
+    def p_value(self, span: float) -> float:
+        """For a true value of zero. It is under 0.05 just when zero lies beyond the `interval`."""
         if not self.variance:
             return float(not self.value)
-        return 2 * float(stdtr(self.degrees_of_freedom, -abs(self.value) / self.variance**0.5))
+        return self._chance_of_missing(abs(self.value) / self.variance**0.5, span)
+
+    def _chance_of_missing(self, errors: float, span: float) -> float:
+        """Imbens and Manski (2004). With no span there are two tails, and with a wide one there is only the nearer."""
+        return float(stdtr(self.degrees_of_freedom, [-errors, -errors - span]).sum())
 
     def minus(self, other: Mean) -> Mean:
         """Each group keeps its own variance, as in Welch's test. A subject who is in both is paired with itself."""

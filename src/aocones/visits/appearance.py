@@ -39,6 +39,8 @@ ALIKE = 0.45
 """The share of the remaining cones' likeness that shows a cone to be there: about half way from an erased disc."""
 _LEAST_USUAL_LIKENESS = 0.5
 """Keeps what `ALIKE` asks of 19 cones over 3 SD above chance in the poorest pair."""
+_NEARLY_AS_ALIKE = 0.9
+"""A cone that is partly erased has less than this share of the remaining cones' likeness."""
 _LIKENESS_SD = 0.3
 """The SD of one cone's likeness to an erased disc."""
 _SAME_SHADING = 0.5
@@ -98,6 +100,13 @@ class Appearance:
         """Which places have each by itself turned nearly as dark as the ground."""
         went_out: Mask = (self.darkness > _DARK) & (self.darkness - self.darkness_before > _DARKER)
         return went_out
+
+    @property
+    def unchanged(self) -> Mask:
+        """Which places each by itself look as they did, as much as the remaining cones do and beyond chance."""
+        is_alike = self.likeness > np.maximum(_NEARLY_AS_ALIKE * self.usual_likeness, _TRACE_SD * _LIKENESS_SD)
+        unchanged: Mask = is_alike & (self.texture > _TEXTURED) & (self.darkness - self.darkness_before < _DARKER)
+        return unchanged
 
     def is_bare(self, patch: Array) -> bool:
         """Whether a patch is flat and dark, however dark it was before, and keeps nothing of its cones or shading."""

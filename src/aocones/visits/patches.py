@@ -103,10 +103,7 @@ class Patches:
         for cones_lost in self._eroded_shores(gone & ~hidden):
             self.outcomes[cones_lost] = Outcome.LOST
         self.outcomes[strays & _near(cones, self.outcomes == Outcome.LOST, _DEEP) & ~hidden] = Outcome.LOST
-        # The network can carry a mosaic on for a cone's width into a lesion.
-        rim = np.flatnonzero(_near(cones, self.outcomes == Outcome.LOST, _DEEP) & (self.outcomes == Outcome.COMPARED))
-        if looks := self._looks(cones[rim]):
-            self.outcomes[rim[looks.went_out]] = Outcome.LOST
+        self._settle_rims()
         self.outcomes[_come_back(cones, np.isin(self.outcomes, (Outcome.LOST, Outcome.UNSETTLED)))] = Outcome.HIDDEN
         cleared = np.zeros(len(cones), bool)
         for group in _groups(cones, gone & target.cleared_at(cones.there)):
@@ -196,6 +193,16 @@ class Patches:
                 case.outcomes[group] = Outcome.LOST
             elif not len(core) and not (looks and could_be_blur and not looks.emptied[group].any()):
                 case.outcomes[group[shown[group]]] = Outcome.COMPARED
+
+    def _settle_rims(self) -> None:
+        """The network can carry a mosaic on for a cone's width into a lesion, and can miss dim cones beside one."""
+        cones, outcomes = self.cones, self.outcomes
+        outer = np.flatnonzero(_near(cones, outcomes == Outcome.LOST, _DEEP) & (outcomes == Outcome.COMPARED))
+        if looks := self._looks(cones[outer]):
+            outcomes[outer[looks.went_out]] = Outcome.LOST
+        inner = np.flatnonzero(_near(cones, outcomes != Outcome.LOST, 2 * _DEEP) & (outcomes == Outcome.LOST))
+        if looks := self._looks(cones[inner]):
+            outcomes[inner[looks.unchanged]] = Outcome.HIDDEN
 
     def _ripples(self, case: _Suspects, core: Array) -> bool:
         """In a blank patch, only the cones round it would make the filter respond."""

@@ -21,7 +21,9 @@ _LEAST_OF_A_LESION = 0.9
 _FEWEST_VISITS_FOR_A_RATE = 3
 _WIDENING_FOR_MANY = 1.7
 """Bonferroni's, for the 60 windows, rings, meridians and sectors of a wide montage: 3.34 SD in place of 1.96."""
-_LEFT_OUT = "this visit misses too much of the region, or of the part that is lost or unsettled at the last visit"
+_LEFT_OUT = (
+    "this visit shows too little of the retina that the other visits' figures are of; changes.csv has its own figures"
+)
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,12 @@ def follow_region(series: Series, region: Mask, is_one_of_many: bool = False) ->
     for visit, ledger in enumerate(series.ledgers, 1):
         if (balance := balances.get(visit)) and (balance.count_before or balance.areas_px[Zone.UNSETTLED]):
             visits.append(_later_visit(series, balance, visits[0], status))
+        elif balance or ledger.fault:
+            why = ledger.fault or "the first visit has no cones to follow here"
+            visits.append(RegionAtVisit(Verdict.CANNOT_TELL, message=why))
         else:
-            why = _LEFT_OUT if balance is None else "the first visit has no cones to follow here"
-            visits.append(RegionAtVisit(Verdict.CANNOT_TELL, message=ledger.fault or why))
+            has_lost_patch = (part & ledger.zones.are(Zone.LOST)).any()
+            visits.append(RegionAtVisit(Verdict.LOSS if has_lost_patch else Verdict.CANNOT_TELL, message=_LEFT_OUT))
     rate = _rate(series, balances)
     return RegionCourse(status, cones, float(squares * cell_area), area, squares / imaged, tuple(visits), rate)
 

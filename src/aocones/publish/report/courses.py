@@ -96,7 +96,8 @@ def _pictures(folder: Path, eye: EyeCourse, album: Album) -> Iterator[Picture]:
     if eye.lesions or has_regions:
         key = [
             (hex_colour(series.outline_colour(at, len(eye.visits))), visit.name)
-            for at, visit in enumerate(eye.visits if eye.lesions else ())
+            for at, visit in enumerate(eye.visits)
+            if any(lesion.visits[at].area_px for lesion in eye.lesions)
         ]
         key += [(hex_colour(series.REGION), "foveal centre, windows and drawn regions")] if has_regions else []
         caption = "Lesions at each visit" if eye.lesions else "Regions"

@@ -107,10 +107,10 @@ def lacks_controls(finding: Finding) -> bool:
 
 
 def size_of(counted_places: Sequence[Finding], images: str = "image") -> str:
-    """How many images there are. If some are pairs, how many places too, since each pair is one."""
+    """How many images there are. If some are pairs, how many pairs too, since each is counted as one."""
     pairs = sum(bool(each.image and each.image.record.pairing) for each in counted_places)
     total = counted(len(counted_places) + pairs, images)
-    return f"{counted(len(counted_places), 'place')} ({total})" if pairs else total
+    return f"{total} ({counted(pairs, 'pair')})" if pairs else total
 
 
 def window_name(finding: Finding) -> str:
