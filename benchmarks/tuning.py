@@ -4,11 +4,14 @@ python benchmarks/tuning.py DATA -o runs/tuning [--shifts rpe to-confocal to-spl
 """
 
 import argparse
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from pretext_tuning import tuned_with_pretext
 from speed.timing import heading, row
 
 import aocones
@@ -83,31 +86,43 @@ def nameless(item):
     return replace(item, entry=replace(item.entry, columns={**item.entry.columns, "subject": ""}))
 
 
+def arms(name, shift, crops, seed, options):
+    """The label and the folder of each model. The seed also draws which images keep their marks."""
+    pool = [nameless(shift.images[at]) for at in np.random.default_rng(seed).permutation(len(shift.images))]
+    marked, unmarked = pool[:crops], [replace(item, marks=None) for item in pool[crops:]]
+    alone, both, pretext = (options.output / f"{name}-{crops}-{arm}-{seed}" for arm in ("alone", "both", "pretext"))
+    changes = {"steps": options.steps, "seed": seed}
+    # Unmarked images add a second stage, so the control's one is twice as long.
+    control = trained(alone, shift.start, marked, changes | {"steps": 2 * options.steps}) if marked else shift.start
+    yield "None", control
+    if unmarked:
+        yield "Self-training", trained(both, shift.start, marked + unmarked, changes)
+    if marked and unmarked and options.pretext:
+        settings = choose_settings(Job("default", pretext, control), "cpu", changes)
+        yield "Pretext tasks", tuned_with_pretext(pretext, control, marked, unmarked, settings)
+
+
+def matches(folder, shift):
+    model = aocones.load_model(folder)
+    return [match_item(item, model) for item in shift.tests]
+
+
 def report(name, options):
-    shift, changes = SHIFTS[name](options), {"steps": options.steps, "seed": options.seed}
-    pool = [nameless(shift.images[at]) for at in np.random.default_rng(options.seed).permutation(len(shift.images))]
-    heading(name, "Unmarked", "Dice", "Rel. MAE", "Lesion filled", "Subjects counted better than in the row above")
-
-    def score(folder, *labels, control=None):
-        model = aocones.load_model(folder)
-        matches = [match_item(item, model) for item in shift.tests]
-        scores, filled = agreement(matches), model.card.scores.get("lesion_filled")
-        test = control and compare_counts(matches, control, [item.subject for item in shift.tests])
-        cells = "" if filled is None else f"{filled:.1%}", f"{test.first_better} of {test.pairs}" if test else ""
-        row(*labels, f"{scores.dice:.3f}", f"{scores.relative_mae_percent:.1f}%", *cells)
-        return matches
-
-    control = score(shift.start, "0 marked", 0)
+    shift = SHIFTS[name](options)
+    heading(name, "Use of unmarked images", "Dice", "Rel. MAE, %", "By seed", "Subjects counted better than with none")
+    before = agreement(matches(shift.start, shift))
+    row("Before", "", f"{before.dice:.3f}", f"{before.relative_mae_percent:.1f}", "", "")
+    subjects = [item.subject for item in shift.tests] * len(options.seeds)
     for crops in options.crops:
-        marked, unmarked = pool[:crops], [replace(item, marks=None) for item in pool[crops:]]
-        alone, both = (options.output / f"{name}-{crops}-{arm}-{options.seed}" for arm in ("alone", "both"))
-        if marked:
-            # Unmarked images add a second stage, so the control's one is twice as long.
-            longer = changes | {"steps": 2 * options.steps}
-            control = score(trained(alone, shift.start, marked, longer), f"{crops} marked", 0)
-        if unmarked:
-            folder = trained(both, shift.start, marked + unmarked, changes)
-            score(folder, f"{crops} marked", len(unmarked), control=control)
+        repeats = defaultdict(list)
+        for seed in options.seeds:
+            for label, folder in arms(name, shift, crops, seed, options):
+                repeats[label].append(matches(folder, shift))
+        for label, own in repeats.items():
+            dice, errors = np.transpose([(each.dice, each.relative_mae_percent) for each in map(agreement, own)])
+            test = compare_counts(list(chain(*own)), list(chain(*repeats["None"])), subjects)
+            figures = f"{dice.mean():.3f}", f"{errors.mean():.1f}", ", ".join(f"{each:.1f}" for each in errors)
+            row(f"{crops} marked", label, *figures, "" if label == "None" else f"{test.first_better} of {test.pairs}")
 
 
 def main():
@@ -117,7 +132,8 @@ def main():
     parser.add_argument("--shifts", nargs="+", default=["rpe", "to-confocal"], choices=SHIFTS)
     parser.add_argument("--crops", nargs="+", type=int, default=[1, 5])
     parser.add_argument("--steps", type=int, default=600)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--pretext", action="store_true", help="also try MTSSL's tasks on the unmarked images")
     options = parser.parse_args()
     for name in options.shifts:
         report(name, options)

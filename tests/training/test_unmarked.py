@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 import aocones
 from aocones.core.points import inside, values_at
 from aocones.core.types import no_progress
+from aocones.detection.card import Limits
 from aocones.evaluation.matching import match
 from aocones.manifest.entry import Entry
 from aocones.simulation.retina import Retina
@@ -24,10 +25,22 @@ from aocones.training.marks import marked_example
 SHORT = "--from", "default", "--preset", "smoke"
 
 
-def labels_of(pixels):
-    return teacher.label(
-        aocones.load_model(), [Item(Entry(Path(), ""), aocones.Image(pixels), None, None)], no_progress
-    )
+def labels_of(pixels, model=None):
+    """A `model` stands for one that has learnt from a few marks."""
+    item = Item(Entry(Path(), ""), aocones.Image(pixels), None, None)
+    return teacher.label(model or aocones.load_model(), [item], no_progress, is_tuned=model is not None)
+
+
+def with_heat(change):
+    """The bundled model with an altered heat map, and the threshold that fine-tuning starts from."""
+    bundled = aocones.load_model()
+
+    def network(channels):
+        heat, *others = bundled.network(channels)
+        return change(heat).astype(np.float32), *others
+
+    card = bundled.card.model_copy(update={"threshold": 0.35, "limits": Limits(gap_score=0)})
+    return replace(bundled, card=card, network=network)
 
 
 def example_of(scene):
@@ -43,6 +56,32 @@ def test_the_views_put_each_cone_back_where_it_is(modality):
     assert match(scene.points, xy).dice > 0.97
     offsets = (xy - scene.points.xy[KDTree(scene.points.xy).query(xy)[1]])[inside(xy, scene.image.shape, 7)]
     assert np.median(offsets, axis=0) == pytest.approx((0, 0), abs=0.25)
+
+
+def test_cones_that_score_low_in_every_view_are_taught():
+    scene = simulate(Retina(width=150, height=120), seed=3)
+    timid = with_heat(lambda heat: 0.3 * heat)
+    assert aocones.detect(scene.image, model=timid).count < 0.2 * len(scene.points)
+    (labelled,) = labels_of(scene.image.pixels, timid)
+    assert match(scene.points, labelled.item.marks.xy).dice > 0.95
+
+
+def test_peaks_that_differ_in_every_view_are_not_taught_however_they_score():
+    scene, rng = simulate(Retina(width=200, height=160, patchy_loss=0.5), seed=3), np.random.default_rng(0)
+    jumpy = with_heat(lambda heat: np.maximum(heat, 0.45 * (rng.random(heat.shape) < 0.004)))
+    plain = aocones.detect(scene.image, model=jumpy.with_limits(most_unsure=1))
+    (labelled,) = labels_of(scene.image.pixels, jumpy)
+    assert match(scene.points, plain.points.xy).dice < 0.92 < 0.95 < match(scene.points, labelled.item.marks.xy).dice
+
+
+def test_the_new_threshold_gives_as_many_cones_as_were_taught():
+    scene = simulate(Retina(width=150, height=120), seed=3)
+    (labelled,) = labels_of(scene.image.pixels)
+    timid = with_heat(lambda heat: 0.35 * heat)
+    card = timid.card.model_copy(update={"threshold": teacher.threshold_for_labels(timid, [labelled])})
+    before, after = (aocones.detect(scene.image, model=each).count for each in (timid, replace(timid, card=card)))
+    assert before < 0.5 * after
+    assert after == pytest.approx(len(scene.points), rel=0.05)
 
 
 def test_blurred_retina_is_taught_as_hidden_and_not_as_empty(scene):
@@ -71,6 +110,12 @@ def test_a_model_that_marks_every_faint_peak_is_seen_to_fill_lesions():
 
     assert filled_share(bundled, lesions) < 0.05
     assert filled_share(replace(bundled, network=everywhere), lesions) > 0.5
+
+
+def test_an_image_with_no_cones_at_all_is_a_lesion_to_check():
+    pixels, everywhere = np.random.default_rng(0).normal(size=(128, 128)), np.ones((128, 128), bool)
+    [[lesion]] = lesions_in([marked_example(pixels, np.empty((0, 2)), everywhere, everywhere, False)])
+    assert lesion.empty[7:-7, 7:-7].all()
 
 
 def test_a_folder_of_images_adapts_the_model_which_still_leaves_a_lesion_empty(run, tmp_path):

@@ -24,8 +24,8 @@ from aocones.training.data import Item
 from aocones.training.degrading import poorer_copy
 
 _LEFT_OUT_SHARE = 0.25
-_THRESHOLDS = np.arange(20, 51) / 100
-"""The thresholds that are tried. An unreadable mosaic gives a flat heat near 0.2, which must never pass for cones."""
+THRESHOLDS = np.arange(20, 51) / 100
+"""Those that a model may have. An unreadable mosaic gives a flat heat near 0.2, which must never pass for cones."""
 _FEWEST_FOR_INTERVAL = 19
 """With fewer images, none of their errors is a 95% bound for the next."""
 _POORER_COPIES = 300
@@ -113,7 +113,7 @@ def calibrate(model: Model, items: Sequence[Item]) -> Card:
         surplus = np.mean([(each.detected_count - each.manual_count) / max(each.manual_count, 1) for each in matches])
         return float(1 - np.mean([each.dice for each in matches]) + 0.5 * abs(surplus))
 
-    threshold, interval = float(min(_THRESHOLDS, key=cost)), None
+    threshold, interval = float(min(THRESHOLDS, key=cost)), None
     card = model.card.model_copy(update={"threshold": threshold})
     if len(readings) >= _FEWEST_FOR_INTERVAL:
         interval = _fit_interval(readings + _poorer_readings(replace(model, card=card), marked), threshold)

@@ -12,7 +12,7 @@ from scipy.special import j0
 
 from aocones.core.neighbours import nearest_to, quick_tree
 from aocones.core.types import Array, Mask
-from aocones.visits.tracks import Direction, Tracks
+from aocones.visits.tracks import FAINT, Direction, Tracks
 from aocones.visits.visit import Visit
 
 _GRID = (np.mgrid[-3:4, -3:4].reshape(2, -1).T * 0.19) @ np.array([1, 1j])
@@ -103,8 +103,9 @@ class Appearance:
 
     @property
     def unchanged(self) -> Mask:
-        """Which places each by itself look as they did, as much as the remaining cones do and beyond chance."""
-        is_alike = self.likeness > np.maximum(_NEARLY_AS_ALIKE * self.usual_likeness, _TRACE_SD * _LIKENESS_SD)
+        """Which places each by itself look as they did. One that has lost its mark must do so beyond doubt."""
+        beyond_doubt = np.maximum(_NEARLY_AS_ALIKE * self.usual_likeness, _TRACE_SD * _LIKENESS_SD)
+        is_alike = self.likeness > np.where(self.places.clarity_there < FAINT, beyond_doubt, self._alike)
         unchanged: Mask = is_alike & (self.texture > _TEXTURED) & (self.darkness - self.darkness_before < _DARKER)
         return unchanged
 
@@ -124,7 +125,7 @@ class Appearance:
     def still_there(self) -> Mask:
         """Which places, with their neighbours, show the other visit's cones, though the model did not mark them."""
         (likeness,) = self._local_means(19, self.likeness)
-        still_there: Mask = ~self.emptied & (likeness > ALIKE * self.usual_likeness.clip(_LEAST_USUAL_LIKENESS))
+        still_there: Mask = ~self.emptied & (likeness > self._alike)
         return still_there
 
     def shows_trace(self, patch: Array) -> bool:
@@ -144,6 +145,10 @@ class Appearance:
         """Whether a patch has some grain, and is no plain copy of its earlier shading."""
         has_grain = may_be_smooth or np.median(self.texture[patch]) > _GRAINY
         return bool(has_grain) and not self._keeps_shading(patch, _COPIED_SHADING)
+
+    @property
+    def _alike(self) -> Array:
+        return np.asarray(ALIKE * self.usual_likeness.clip(_LEAST_USUAL_LIKENESS))
 
     def _keeps_shading(self, patch: Array, least: float = _SAME_SHADING) -> bool:
         before, after = (values[patch] - values[patch].mean() for values in (self.level_before, self.level))

@@ -42,7 +42,7 @@ class Lesion:
 def lesions_in(examples: Sequence[Example]) -> list[list[Lesion]]:
     """Two kinds: discs that are erased from the mosaics, and the empty retina that the examples really have."""
     rng, with_cones = np.random.default_rng(0), [example for example in examples if len(example.xy) > 1]
-    own = [lesion for example in with_cones if (lesion := _own_lesion(example)).room >= 1]
+    own = [lesion for example in examples if (lesion := _own_lesion(example)).room >= 1]
     chosen = np.linspace(0, len(with_cones) - 1, _MOST_LESIONS * bool(with_cones)).astype(int)
     kinds = [_erased(rng, with_cones[at]) for at in chosen], own[:: 1 + len(own) // _MOST_LESIONS]
     return [kind for kind in kinds if sum(lesion.room for lesion in kind) >= _LEAST_ROOM]
@@ -59,7 +59,8 @@ def filled_share(model: Model, kinds: Sequence[Sequence[Lesion]]) -> float:
 
 
 def _own_lesion(example: Example) -> Lesion:
-    empty = example.known & (nearest_cone(example.xy, example.shape)[1] > _EMPTY_BEYOND * example.size)
+    distance = nearest_cone(example.xy, example.shape)[1] if len(example.xy) else np.inf
+    empty = example.known & (distance > _EMPTY_BEYOND * example.size)
     return Lesion.of(example, Image(example.pixels, np.array(example.imaged)), empty)
 
 

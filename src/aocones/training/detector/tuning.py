@@ -19,7 +19,7 @@ from aocones.training.detector.filling import filled_share, lesions_in
 from aocones.training.detector.method import DetectorSettings
 from aocones.training.detector.networks import DetectorNet, export, network_for
 from aocones.training.detector.synthetic import simulated_example
-from aocones.training.detector.teacher import Labelled, label
+from aocones.training.detector.teacher import Labelled, label, threshold_for_labels
 from aocones.training.examples import Example
 from aocones.training.export import read_weights, write_model
 from aocones.training.job import Job
@@ -38,11 +38,21 @@ _MOST_FILLED = 0.1
 _FILLED_BY_CHANCE = 0.02
 """Where the earlier model filled more still, the new one may exceed it by this much."""
 _LEFT_OUT_EVERY = 4
-_TEACHERS_DOUBT = 0.3
-_TEACHERS_SHARE_OF_THRESHOLD = 0.8
-"""A mean over views is lower than one view's score. At this share, the two give the same count."""
+_LABELLED_SHARE = 0.75
+"""Of the user's images that the second stage draws."""
 _TUNED_THRESHOLD = 0.35
-"""With no marks left out to set it. A network is surer of images like those it has learnt, its false peaks included."""
+"""With no other images to set it. A network is surer of images like those it has learnt, its false peaks included."""
+
+
+def marked_pools(marked: Sequence[Example], share: float = 1) -> list[ExamplePool]:
+    """The user's images, mostly as they are. `share` scales how often they are drawn."""
+    return [ExamplePool(marked, 0.55 * share, gap_share=0.15, plain=True), ExamplePool(marked, 0.25 * share, 0.2, 0.2)]
+
+
+def simulated_pool(settings: DetectorSettings) -> ExamplePool:
+    """Simulated loss and blur keep what a few healthy images would make a network forget."""
+    rng = np.random.default_rng(settings.seed)
+    return ExamplePool([simulated_example(rng) for _ in range(settings.simulated_images)], 0.2)
 
 
 @dataclass(frozen=True)
@@ -54,27 +64,38 @@ class _Tuning:
     earlier: Model
     network: DetectorNet
     trainer: Trainer
-    threshold: float
+    marked: Sequence[Example]
+    left_out: Sequence[Item]
 
     @cached_property
-    def simulated(self) -> list[Example]:
-        """Simulated loss and blur keep what a few healthy images would make it forget."""
-        rng = np.random.default_rng(self.settings.seed)
-        return [simulated_example(rng) for _ in range(self.settings.simulated_images)]
+    def _simulated(self) -> ExamplePool:
+        return simulated_pool(self.settings)
 
-    def fit(self, name: str, own_pools: list[ExamplePool], seed: int, data: str = "") -> None:
-        """Run a stage. `data` identifies what it learns from besides the marked images."""
-        settings, pools = self.settings, [*own_pools, ExamplePool(self.simulated, 0.2)]
-        batches = Batches(pools, settings.pixels_per_batch // self.job.hardware.devices, seed)
+    def learn_marks(self) -> None:
+        self._fit("tuning", marked_pools(self.marked), self.settings.seed)
+
+    def learn_labels(self, labelled: Sequence[Labelled], data: str) -> None:
+        """`data` identifies the images that were labelled."""
+        taught = [example for each in labelled for example in each.examples()]
+        pools = [*marked_pools(self.marked, 1 - _LABELLED_SHARE), *marked_pools(taught, _LABELLED_SHARE)]
+        self._fit("self-training", pools, self.settings.seed + 1, data)
+
+    def exported(self, labelled: Sequence[Labelled] = ()) -> tuple[bytes, Model]:
+        """The network as it is now, calibrated on the marks that were left out, or else on any `labelled` windows."""
+        onnx, card = export(self.network, self.job.folder.resolve().name, _TUNED_THRESHOLD)
+        model = Model(card.model_copy(update={"limits": self.earlier.card.limits}), Network(onnx))
+        if labelled and not self.left_out:
+            card = model.card.model_copy(update={"threshold": threshold_for_labels(model, labelled)})
+        else:
+            card = calibrate(model, self.left_out)
+        return onnx, Model(card, model.network)
+
+    def _fit(self, name: str, pools: list[ExamplePool], seed: int, data: str = "") -> None:
+        settings = self.settings
+        batches = Batches([*pools, self._simulated], settings.pixels_per_batch // self.job.hardware.devices, seed)
         optimizers = objective.optimizers(self.network, settings.learning_rate)
         stage = name, self.network, optimizers, batches, objective.loss, settings.steps, warm_then_decay
         self.trainer.fit(Stage(*stage, workers="always", data=data))
-
-    def exported(self, left_out: Sequence[Item]) -> tuple[bytes, Model]:
-        """The network as it is now, calibrated on any marked images that were `left_out`."""
-        onnx, card = export(self.network, self.job.folder.resolve().name, self.threshold)
-        model = Model(card.model_copy(update={"limits": self.earlier.card.limits}), Network(onnx))
-        return onnx, Model(calibrate(model, left_out), model.network)
 
 
 def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
@@ -84,39 +105,38 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
     read_weights(job.start, network, ["default"])
     learnt, left_out = split_marked(items)
     unmarked = _unmarked(items, left_out)
-    labelled = [] if learnt else _first_labels(earlier, unmarked, job)
-    threshold = _TUNED_THRESHOLD if learnt else earlier.card.threshold
-    tuning = _Tuning(job, settings, earlier, network, job.trainer(learnt + left_out, settings), threshold)
-    if own := manual_examples(learnt):
-        pools = [ExamplePool(own, 0.55, gap_share=0.15, plain=True), ExamplePool(own, 0.25, 0.2, 0.2)]
-        tuning.fit("tuning", pools, settings.seed)
-        labelled = label(_less_strict(tuning.exported(left_out)[1]), unmarked, job.progress) if unmarked else []
-    labelled, unseen = (labelled, []) if learnt else _split_labelled(labelled)
-    if taught := [example for each in labelled for example in each.examples()]:
-        pools = [
-            ExamplePool(own, 0.15, gap_share=0.15, plain=True),
-            ExamplePool(own, 0.05, 0.2, 0.2),
-            ExamplePool(taught, 0.4, gap_share=0.15, plain=True),
-            ExamplePool(taught, 0.2, 0.2, 0.2),
-        ]
-        tuning.fit("self-training", pools, settings.seed + 1, fingerprint(unmarked, ""))
+    # With no marks, the images may be of no use. That is found out before the folder is made.
+    labelled, unseen = ([], []) if learnt else _split_labelled(_first_labels(earlier, unmarked, job))
+    trainer = job.trainer(learnt + left_out, settings)
+    tuning = _Tuning(job, settings, earlier, network, trainer, manual_examples(learnt), left_out)
+    if tuning.marked:
+        tuning.learn_marks()
+    if tuning.marked and unmarked:
+        labelled = label(tuning.exported()[1], unmarked, job.progress, is_tuned=True)
+    if labelled:
+        tuning.learn_labels(labelled, fingerprint(unmarked, ""))
 
-    onnx, model = tuning.exported(left_out)
-    scores = model.card.scores | _filling(
-        model, earlier, own + [piece for each in labelled for piece in each.examples(1)]
-    )
+    onnx, model = tuning.exported(labelled)
+    seen = [*tuning.marked, *(piece for each in labelled for piece in each.examples(1))]
+    scores = model.card.scores | _filling(model, earlier, seen) | _gains(model, earlier, left_out, unseen)
+    sources = describe_data(learnt + (unmarked if labelled else []), "model-labelled", settings.simulated_images)
+    update = {"scores": scores, "training_data": earlier.card.training_data + sources}
+    card = model.card.model_copy(update=update | {"settings": job.recorded(settings)})
+    if job.hardware.leads:
+        trainer.write_curves()
+        write_model(job.folder, card, onnx, network)
+    return card
+
+
+def _gains(model: Model, earlier: Model, left_out: Sequence[Item], unseen: Sequence[Item]) -> dict[str, float]:
+    """The scores that `is_better` reads, besides the new model's own on the marks that were `left_out`."""
+    scores = {}
     if left_out:
         before = agreement([match_item(item, earlier) for item in left_out]).headline
         scores |= {f"{name}_before": value for name, value in before.items() if name != "images"}
     for name, each in (("views_dice", model), ("views_dice_before", earlier)) if unseen else ():
         scores[name] = round(agreement([match_item(window, each) for window in unseen]).dice, 4)
-    sources = describe_data(learnt + (unmarked if taught else []), "model-labelled", settings.simulated_images)
-    update = {"scores": scores, "training_data": earlier.card.training_data + sources}
-    card = model.card.model_copy(update=update | {"settings": job.recorded(settings)})
-    if job.hardware.leads:
-        tuning.trainer.write_curves()
-        write_model(job.folder, card, onnx, network)
-    return card
+    return scores
 
 
 def is_better(card: Card) -> bool | None:
@@ -135,22 +155,12 @@ def _unmarked(items: Sequence[Item], left_out: Sequence[Item]) -> list[Item]:
 
 
 def _first_labels(earlier: Model, unmarked: Sequence[Item], job: Job) -> list[Labelled]:
-    labelled = label(earlier, unmarked, job.progress)
-    if not any(any(each.examples()) for each in labelled):
+    if not (labelled := label(earlier, unmarked, job.progress)):
         raise InputError(
             "the model is sure of too few cones in these images to teach itself; "
             "mark the cones of one or two images, and give those with the others"
         )
     return labelled
-
-
-def _less_strict(model: Model) -> Model:
-    """A model that has learnt from a few marks is certain of little else. As it is, it would teach that cones which
-    some views miss are not there, and that most retina is ungradable.
-    """
-    threshold = _TEACHERS_SHARE_OF_THRESHOLD * model.card.threshold
-    card = model.with_limits(certain_doubt=_TEACHERS_DOUBT).card
-    return Model(card.model_copy(update={"threshold": threshold}), model.network)
 
 
 def _split_labelled(labelled: Sequence[Labelled]) -> tuple[list[Labelled], list[Item]]:
