@@ -222,11 +222,12 @@ def ablations(trial):
 
 
 def all_labels(trial):
-    run = Run("mtssl", has_all_labels=True)
+    runs = [Run("mtssl", seed=seed, length=2, has_all_labels=True) for seed in SEEDS]
     scores_heading("With all the labels")
-    trial.print_scores("`mtssl`", trial.matches(run))
+    for run in runs:
+        trial.print_scores(f"`mtssl`, seed {run.seed}", trial.matches(run))
     heading("Added noise", *(f"{kind} {name}" for kind in KINDS[:2] for name in ("rel. MAE", "`ok`", "`ok` and wrong")))
-    rng, model = np.random.default_rng(0), trial.model(run)
+    rng, model = np.random.default_rng(0), trial.model(runs[0])
     for noise in NOISE:
         cells = []
         for kind, step in (("split", 1), ("confocal", 8)):

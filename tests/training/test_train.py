@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 import aocones
+from aocones.core.types import no_progress
 from aocones.detection.model import BUNDLED, Model
 from aocones.detection.prepare import prepare
 from aocones.detection.scan import Scanner
@@ -23,7 +24,7 @@ from aocones.training.detector.networks import network_for
 from aocones.training.detector.synthetic import simulated_example
 from aocones.training.detector.unet import ConeNet
 from aocones.training.hardware import Hardware
-from aocones.training.loop import Stage, Trainer, warm_then_decay
+from aocones.training.loop import Stage, Trainer, constant, warm_then_decay
 from aocones.training.muon import Muon
 
 
@@ -103,6 +104,23 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
     resumed, steps = train(tmp_path / "b")
     assert steps == [4, 5, 6]
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("rate", "kept"), [(constant, 1), (warm_then_decay, 3)])
+def test_an_early_epoch_is_kept_only_if_the_last_one_has_not_settled(rate, kept):
+    network, seen, errors = torch.nn.Linear(1, 1), [], iter([5, 1, 4, 2])
+
+    def check(network):
+        seen.append(network.bias.item())
+        return next(errors)
+
+    def loss(network, batch):
+        return {"sum": network(batch[0]).sum()}
+
+    optimizers = [torch.optim.SGD(network.parameters(), 0.1)]
+    stage = Stage("only", network, optimizers, lambda number: (torch.ones(1, 1),), loss, 4, rate, check, reports=4)
+    Trainer(None, "", Hardware(), no_progress).fit(stage)
+    assert (len(set(seen)), network.bias.item()) == (4, seen[kept])
 
 
 def test_a_calibrated_interval_holds_for_new_images_from_the_same_careless_grader():

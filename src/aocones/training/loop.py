@@ -56,7 +56,7 @@ class Stage:
     rate: Callable[[float], float]
     """The share of each optimiser's learning rate to use, from the share of the stage that is done."""
     check: Callable[[nn.Module], float] | None = None
-    """An error on left-out data. The stage ends with the weights that gave the least."""
+    """An error on left-out data."""
     reports: int = 50
     """How often to record the losses and check."""
     workers: Literal["never", "gpu", "always"] = "gpu"
@@ -65,6 +65,14 @@ class Stage:
     """The share of the stage after which batch normalisation keeps its statistics, and the weights adapt to them."""
     data: str = ""
     """Identifies any data that only this stage learns from, so that a change to it spares the stages before."""
+
+    @property
+    def keeps_best(self) -> bool:
+        """Whether it ends with the weights whose `check` gave the least error.
+
+        If the rate falls to nothing, the last weights have settled, and earlier ones do better only by luck.
+        """
+        return self.rate(1) > 0
 
 
 class Trainer:
@@ -124,7 +132,7 @@ class Trainer:
                 save_checkpoint(checkpoint, stage.network, stage.optimizers, reached, run)
                 saved = time.monotonic()
             self._progress(f"Training, {stage.name}", step, stage.steps)
-        if reached.best:
+        if stage.keeps_best and reached.best:
             stage.network.load_state_dict(reached.best)
         self._curves[stage.name] = reached.curve
 
@@ -139,7 +147,7 @@ class Trainer:
         if stage.check:
             with torch.no_grad(), self._fabric.autocast():
                 row[CHECK] = stage.check(stage.network.eval())
-            if all(row[CHECK] <= earlier[CHECK] for earlier in reached.curve):
+            if stage.keeps_best and all(row[CHECK] <= earlier[CHECK] for earlier in reached.curve):
                 reached.best = {name: value.cpu().clone() for name, value in stage.network.state_dict().items()}
         reached.curve.append({"step": reached.step, **row})
 
