@@ -172,10 +172,10 @@ def empty(rng, kind, side=200):
     return np.pad(pixels, rng.integers(5, 60, (2, 2))) if kind == "padded noise" else pixels
 
 
-def with_disc(pixels, centre, radius, ground, rng):
-    """`ground` in place of a disc of the image, with a hard or a feathered edge. Padding stays as it is."""
+def with_disc(pixels, centre, radius, ground, rng, edges_px=(0.1, 4, 8)):
+    """`ground` in place of a disc of the image, with an edge of one of these widths. Padding stays as it is."""
     distance = np.hypot(*(np.indices(pixels.shape)[::-1].T - centre).T)
-    share = np.clip((radius - distance) / rng.choice([0.1, 4, 8]) + 0.5, 0, 1) * (pixels > 0)
+    share = np.clip((radius - distance) / rng.choice(edges_px) + 0.5, 0, 1) * (pixels > 0)
     return np.rint(pixels + share * (np.clip(ground, 1, 255) - pixels)).astype(np.uint8)
 
 

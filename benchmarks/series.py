@@ -9,6 +9,7 @@ import argparse
 import time
 from collections import Counter, defaultdict
 from datetime import date, datetime, timedelta
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,10 @@ from aocones.manifest import cunefare
 
 UM_PER_PX = 0.5
 """Given for images that come with no scale. No figure here depends on it."""
+COURSES = {"new": (0, 60, 150, 300), "present from the start": (100, 200, 300, 400)}
+"""How many cones a disc has taken at each visit."""
+EDGES = {"a sharp edge": [0.1], "a fading edge": [4, 8]}
+"""Widths in pixels. Cones in a fading edge are only dimmed, and the disc's own area is taken to the edge's middle."""
 FIRST_DAY, A_YEAR = date(2020, 1, 1), timedelta(days=365.25)
 
 
@@ -51,14 +56,14 @@ def turned_and_shifted(pixels, rng):
     return cv2.warpAffine(pixels, matrix, pixels.shape[::-1], flags=cv2.INTER_CUBIC)
 
 
-def growing_lesion(pixels, cones_lost, rng):
+def growing_lesion(pixels, cones_lost, rng, edges_px=(0.1, 4, 8)):
     """Yearly visits of one image, with a disc of so many cones erased at each, and the discs' areas in mm²."""
     found = aocones.detect(pixels)
     centre = np.median(found.points.xy, axis=0) + rng.uniform(-20, 20, 2)
     radii = np.r_[0, np.sort(np.hypot(*(found.points.xy - centre).T))][list(cones_lost)]
     ground, images = fields.dark_ground(pixels, np.median(found.sizes), rng), []
     for year, radius in enumerate(radii):
-        own = fields.with_disc(pixels, centre, radius, ground, rng) if radius else pixels
+        own = fields.with_disc(pixels, centre, radius, ground, rng, edges_px) if radius else pixels
         images.append((FIRST_DAY + year * A_YEAR, turned_and_shifted(own, rng) if year else own))
     return images, np.pi * (radii * UM_PER_PX / 1000) ** 2
 
@@ -94,10 +99,11 @@ def spread(errors):
 
 
 def growing(data, rng):
-    for name, cones_lost in (("new", (0, 60, 150, 300)), ("present from the start", (100, 200, 300, 400))):
+    for (course, cones_lost), (edge, edges_px) in product(COURSES.items(), EDGES.items()):
+        name = f"{course}, with {edge}"
         lost, explained, growth, root_growth, held = [], [], [], [], []
         for pixels in real_images(data):
-            images, areas = growing_lesion(pixels, cones_lost, rng)
+            images, areas = growing_lesion(pixels, cones_lost, rng, edges_px)
             results = compared(images)
             changes = results.changes
             errors = changes["lost_area_mm2"].astype(float) / (areas[1:] - areas[0]) - 1

@@ -4,6 +4,7 @@ python benchmarks/tuning.py DATA -o runs/tuning [--shifts rpe to-confocal to-spl
 """
 
 import argparse
+import sys
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,7 @@ from pretext_tuning import tuned_with_pretext
 from speed.timing import heading, row
 
 import aocones
+from aocones.core.errors import ModelError
 from aocones.detection.model import BUNDLED
 from aocones.evaluation.agreement import agreement
 from aocones.evaluation.comparison import compare_counts
@@ -41,9 +43,14 @@ class Shift:
 
 
 def trained(folder, start, items, changes):
+    """None if the model is refused, for filling lesions."""
     job = Job("default", folder, start)
-    if not (folder / "card.json").exists():
-        train(job, items, choose_settings(job, "cpu", changes))
+    try:
+        if not (folder / "card.json").exists():
+            train(job, items, choose_settings(job, "cpu", changes))
+    except ModelError as error:
+        print(f"{folder.name}: {error}", file=sys.stderr)
+        return None
     return folder
 
 

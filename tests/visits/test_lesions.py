@@ -72,6 +72,7 @@ def test_an_open_patch_is_spanned_by_the_interval_from_images_and_from_detection
     change = aocones.compare_visits(first, later)
     low, high = change.change_interval_percent
     assert (change.verdict, low < -100 * blurred.mean(), high > 0) == ("cannot_tell", True, True)
+    assert change.lost_area_px is None
     assert change.zones.at(np.array([[140, 110], [40, 40]])).tolist() == [Zone.UNSETTLED, Zone.COMPARED]
     assert aocones.compare_visits(aocones.detect(first), aocones.detect(later)).change_interval_percent == (low, high)
 

@@ -69,6 +69,8 @@ class Balance:
         """Why the lost area is withheld, given the status of this retina at the first visit; empty if it is not."""
         if first_status == Status.UNGRADABLE:
             return "the lost area is withheld, since the first visit is ungradable and may show only a part of it"
+        if self.has_open_patch and not self.lost_cones:
+            return "the lost area is withheld, since an unsettled patch is large enough to be a lesion"
         share = self.open_edge_px / max(self.areas_px[Zone.LOST], 1)
         if share > _MOST_OPEN_EDGE and share * self.lost_cones > _FEW_CONES:
             return f"the lost area is withheld, since doubtful retina beside it could make it {share:.0%} larger"
