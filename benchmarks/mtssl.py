@@ -222,7 +222,7 @@ def ablations(trial):
 
 
 def all_labels(trial):
-    runs = [Run("mtssl", seed=seed, length=2, has_all_labels=True) for seed in SEEDS]
+    runs = [Run("mtssl", {"rate_factor": 3}, seed, length=2, has_all_labels=True) for seed in SEEDS]
     scores_heading("With all the labels")
     for run in runs:
         trial.print_scores(f"`mtssl`, seed {run.seed}", trial.matches(run))

@@ -8,7 +8,6 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -104,7 +103,7 @@ def arms(name, shift, crops, seed, options):
     yield "None", control
     if unmarked:
         yield "Self-training", trained(both, shift.start, marked + unmarked, changes)
-    if marked and unmarked and options.pretext:
+    if marked and unmarked and control and options.pretext:
         settings = choose_settings(Job("default", pretext, control), "cpu", changes)
         yield "Pretext tasks", tuned_with_pretext(pretext, control, marked, unmarked, settings)
 
@@ -119,17 +118,25 @@ def report(name, options):
     heading(name, "Use of unmarked images", "Dice", "Rel. MAE, %", "By seed", "Subjects counted better than with none")
     before = agreement(matches(shift.start, shift))
     row("Before", "", f"{before.dice:.3f}", f"{before.relative_mae_percent:.1f}", "", "")
-    subjects = [item.subject for item in shift.tests] * len(options.seeds)
     for crops in options.crops:
-        repeats = defaultdict(list)
+        repeats = defaultdict(dict)
         for seed in options.seeds:
             for label, folder in arms(name, shift, crops, seed, options):
-                repeats[label].append(matches(folder, shift))
+                repeats[label] |= {seed: matches(folder, shift)} if folder else {}
         for label, own in repeats.items():
-            dice, errors = np.transpose([(each.dice, each.relative_mae_percent) for each in map(agreement, own)])
-            test = compare_counts(list(chain(*own)), list(chain(*repeats["None"])), subjects)
-            figures = f"{dice.mean():.3f}", f"{errors.mean():.1f}", ", ".join(f"{each:.1f}" for each in errors)
-            row(f"{crops} marked", label, *figures, "" if label == "None" else f"{test.first_better} of {test.pairs}")
+            row(f"{crops} marked", label, *cells(own, repeats["None"], shift, options.seeds))
+
+
+def cells(own, control, shift, seeds):
+    """`own` and `control` hold the matches of each seed whose model was not refused. Means are of the seeds of both."""
+    scores = {seed: agreement(each) for seed, each in own.items()}
+    by_seed = ", ".join(f"{scores[seed].relative_mae_percent:.1f}" if seed in own else "refused" for seed in seeds)
+    if not (shared := sorted(own.keys() & control.keys())):
+        return "", "", by_seed, ""
+    dice, error = np.mean([(scores[seed].dice, scores[seed].relative_mae_percent) for seed in shared], axis=0)
+    pooled = ([match for seed in shared for match in each[seed]] for each in (own, control))
+    test = compare_counts(*pooled, [item.subject for item in shift.tests] * len(shared))
+    return f"{dice:.3f}", f"{error:.1f}", by_seed, "" if own is control else f"{test.first_better} of {test.pairs}"
 
 
 def main():

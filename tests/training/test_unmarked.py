@@ -20,6 +20,7 @@ from aocones.simulation.scene import simulate
 from aocones.training.data import Item
 from aocones.training.detector import teacher, tuning
 from aocones.training.detector.filling import filled_share, lesions_in
+from aocones.training.detector.thresholds import threshold_for_counts
 from aocones.training.marks import marked_example
 
 SHORT = "--from", "default", "--preset", "smoke"
@@ -78,10 +79,18 @@ def test_the_new_threshold_gives_as_many_cones_as_were_taught():
     scene = simulate(Retina(width=150, height=120), seed=3)
     (labelled,) = labels_of(scene.image.pixels)
     timid = with_heat(lambda heat: 0.35 * heat)
-    card = timid.card.model_copy(update={"threshold": teacher.threshold_for_labels(timid, [labelled])})
+    card = timid.card.model_copy(update={"threshold": threshold_for_counts(timid, [labelled.item], [])})
     before, after = (aocones.detect(scene.image, model=each).count for each in (timid, replace(timid, card=card)))
     assert before < 0.5 * after
     assert after == pytest.approx(len(scene.points), rel=0.05)
+
+
+def test_the_more_images_are_marked_the_more_the_threshold_follows_their_marks():
+    scene, model = simulate(Retina(width=100, height=100), seed=3), with_heat(lambda heat: 0.5 * heat)
+    complete = Item(Entry(Path(), ""), scene.image, scene.points, None)
+    half = replace(complete, marks=replace(scene.points, xy=scene.points.xy[::2]))
+    none, one, five = (threshold_for_counts(model, [half], [complete] * marked) for marked in (0, 1, 5))
+    assert none > one > five >= 0.2
 
 
 def test_blurred_retina_is_taught_as_hidden_and_not_as_empty(scene):

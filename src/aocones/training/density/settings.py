@@ -102,10 +102,10 @@ _NARROW = MtsslSettings(
 _BY_METHOD: dict[str, dict[str, float]] = {
     # The stages are in the paper's proportions. The rest is the best of the search in benchmarks/mtssl.py.
     "supervised": {"rate_factor": 6},
-    "stssl-ip": {"pretext_ratio": 3},
+    "stssl-ip": {"pretext_ratio": 3, "rate_factor": 6},
     "stssl-l2r": {"pretext_ratio": 2, "rate_factor": 6},
     "mtssp": {"pretext_ratio": 3},
-    "mtssl": {"steps": 3000},
+    "mtssl": {"steps": 3000, "rate_factor": 6},
 }
 MTSSL_PRESETS = {
     method: {

@@ -19,11 +19,11 @@ from aocones.core.points import Points, values_at
 from aocones.core.types import Array, Mask, Progress
 from aocones.detection.detect import find_candidates
 from aocones.detection.model import Model
-from aocones.detection.peaks import FAINTEST, Peaks, strongest
+from aocones.detection.peaks import Peaks, strongest
 from aocones.detection.ways_up import WAYS_UP
-from aocones.training.calibrate import THRESHOLDS
 from aocones.training.data import Item
 from aocones.training.degrading import resized_mask, zoomed
+from aocones.training.detector.thresholds import score_for_count
 from aocones.training.examples import Example, pieces, window_starts
 from aocones.training.marks import marked_example
 
@@ -40,7 +40,6 @@ _FOUND_AGAIN = 2 / 3
 """The share of the other views that find a peak which is as likely a cone as not."""
 _STEADY_SCORES = np.arange(10, 51) / 100
 _TUNED_DOUBT = 0.3
-_FEWEST_TO_MATCH = 5
 _WINDOW_PX = 512
 _MOST_PIXELS = 12_000_000
 """Fine-tuning would see little more than this, however many images it was given."""
@@ -89,7 +88,7 @@ class _Window:
         """The mean score, if there is one, from which the views have as many cones as the plain reading has."""
         peaks, areas = self.plain
         count = np.count_nonzero((peaks.scores > threshold) & values_at(self.graded_share > 0.5, peaks.xy))
-        return _score_of_last(self.averaged.scores[areas.gradable_at(self.averaged.xy)], count)
+        return score_for_count(self.averaged.scores[areas.gradable_at(self.averaged.xy)], count)
 
     def labelled(self, threshold: float) -> Labelled | None:
         item, peaks = self.item, self.averaged
@@ -119,26 +118,6 @@ def label(model: Model, unmarked: Sequence[Item], progress: Progress, is_tuned: 
     threshold = _steady_score(windows) if is_tuned else model.card.threshold
     scores = [score for each in windows for score in each.scores_for_same_count(threshold)]
     return list(filter(None, (each.labelled(float(np.median(scores))) for each in windows))) if scores else []
-
-
-def threshold_for_labels(model: Model, labelled: Sequence[Labelled]) -> float:
-    """The threshold at which a model that has learnt from these windows counts as many cones as they are given."""
-    scores = []
-    for item in (each.item for each in labelled):
-        assert item.marks is not None
-        assert item.gradable is not None
-        peaks, areas = find_candidates(model, item.image)
-        count = np.count_nonzero(areas.gradable_at(item.marks.xy))
-        scores += _score_of_last(peaks.scores[values_at(item.gradable, peaks.xy)], count)
-    return round(float(np.clip(np.median(scores or [model.card.threshold]), THRESHOLDS[0], THRESHOLDS[-1])), 2)
-
-
-def _score_of_last(scores: Array, count: int | np.integer) -> list[float]:
-    """A score that leaves `count` of these above it. There is none for a window with too few cones to tell by."""
-    if count < _FEWEST_TO_MATCH:
-        return []
-    falling = np.pad(np.sort(scores)[::-1], (0, count + 1), constant_values=FAINTEST)
-    return [float(falling[count - 1 : count + 1].mean())]
 
 
 def _steady_score(windows: Sequence[_Window]) -> float:

@@ -19,7 +19,8 @@ from aocones.training.detector.filling import filled_share, lesions_in
 from aocones.training.detector.method import DetectorSettings
 from aocones.training.detector.networks import DetectorNet, export, network_for
 from aocones.training.detector.synthetic import simulated_example
-from aocones.training.detector.teacher import Labelled, label, threshold_for_labels
+from aocones.training.detector.teacher import Labelled, label
+from aocones.training.detector.thresholds import threshold_for_counts
 from aocones.training.examples import Example
 from aocones.training.export import read_weights, write_model
 from aocones.training.job import Job
@@ -64,8 +65,12 @@ class _Tuning:
     earlier: Model
     network: DetectorNet
     trainer: Trainer
-    marked: Sequence[Example]
+    learnt: Sequence[Item]
     left_out: Sequence[Item]
+
+    @cached_property
+    def marked(self) -> list[Example]:
+        return manual_examples(self.learnt)
 
     @cached_property
     def _simulated(self) -> ExamplePool:
@@ -85,7 +90,8 @@ class _Tuning:
         onnx, card = export(self.network, self.job.folder.resolve().name, _TUNED_THRESHOLD)
         model = Model(card.model_copy(update={"limits": self.earlier.card.limits}), Network(onnx))
         if labelled and not self.left_out:
-            card = model.card.model_copy(update={"threshold": threshold_for_labels(model, labelled)})
+            threshold = threshold_for_counts(model, [each.item for each in labelled], self.learnt)
+            card = model.card.model_copy(update={"threshold": threshold})
         else:
             card = calibrate(model, self.left_out)
         return onnx, Model(card, model.network)
@@ -108,7 +114,7 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
     # With no marks, the images may be of no use. That is found out before the folder is made.
     labelled, unseen = ([], []) if learnt else _split_labelled(_first_labels(earlier, unmarked, job))
     trainer = job.trainer(learnt + left_out, settings)
-    tuning = _Tuning(job, settings, earlier, network, trainer, manual_examples(learnt), left_out)
+    tuning = _Tuning(job, settings, earlier, network, trainer, learnt, left_out)
     if tuning.marked:
         tuning.learn_marks()
     if tuning.marked and unmarked:
