@@ -185,10 +185,21 @@ def test_the_paper_size_network_takes_real_steps(patches):
     assert all(not torch.equal(before[name], value) for name, value in network.named_parameters() if value.ndim == 4)
 
 
+@pytest.fixture
+def trained(run, manifest):
+    """The folder of a method's model, which the first test to ask for it trains."""
+
+    def train(method):
+        if not (model := manifest.with_name(method)).exists():
+            assert run("train", manifest, "-o", model, "--method", method, "--preset", "smoke").status == 0
+        return model
+
+    return train
+
+
 @pytest.mark.parametrize("method", mtssl.METHODS)
-def test_each_method_learns_and_its_model_counts(run, table, tmp_path, manifest, scene, method):
-    model = tmp_path / "model"
-    assert run("train", manifest, "-o", model, "--method", method, "--preset", "smoke").status == 0
+def test_each_method_learns_and_its_model_counts(run, table, tmp_path, manifest, trained, scene, method):
+    model = trained(method)
     found, scores = aocones.detect(scene.image, model=model), aocones.load_model(model).card.scores
     assert match(scene.points, found.points.xy, tolerance_px=3).dice > 0.75
     assert scores["dice"] > 0.9
@@ -233,25 +244,18 @@ def test_a_frozen_encoder_stays_frozen_with_its_statistics(run, tmp_path, manife
     assert changed == {"network/density"}
 
 
-def test_fine_tuning_carries_a_model_to_another_modality(run, table, tmp_path, manifest):
+def test_fine_tuning_carries_a_model_to_another_modality(run, table, tmp_path, trained):
     run("simulate", "-o", tmp_path / "split", "--images", 5, "--modality", "split", "--width", 130, "--height", 130)
-    run("train", manifest, "-o", tmp_path / "first", "--method", "stssl-l2r", "--preset", "smoke")
+    start = trained("stssl-l2r")
     tuning = run(
-        "train",
-        tmp_path / "split/manifest.csv",
-        "-o",
-        tmp_path / "tuned",
-        "--from",
-        tmp_path / "first",
-        "--preset",
-        "smoke",
+        "train", tmp_path / "split/manifest.csv", "-o", tmp_path / "tuned", "--from", start, "--preset", "smoke"
     )
     assert tuning.status == 0
     assert {row["stage"] for row in table(tmp_path / "tuned/curves.csv")} == {"density"}
     scene = simulate(Retina(modality="split", width=150, height=150), seed=77)
     first, tuned = (
-        match(scene.points, aocones.detect(scene.image, model=tmp_path / name).points.xy, tolerance_px=2).dice
-        for name in ("first", "tuned")
+        match(scene.points, aocones.detect(scene.image, model=model).points.xy, tolerance_px=2).dice
+        for model in (start, tmp_path / "tuned")
     )
     assert first + 0.2 < tuned
 

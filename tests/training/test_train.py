@@ -124,7 +124,7 @@ def test_an_early_epoch_is_kept_only_if_the_last_one_has_not_settled(rate, kept)
 
 
 def test_a_calibrated_interval_holds_for_new_images_from_the_same_careless_grader():
-    rng, bundled = np.random.default_rng(0), aocones.load_model()
+    rng, bundled = np.random.default_rng(0), aocones.load_model().with_limits(most_unsure=1)
 
     def marked(seed):
         scene = simulate(Retina(width=128, height=128), seed=seed)

@@ -40,7 +40,7 @@ def with_heat(change):
         heat, *others = bundled.network(channels)
         return change(heat).astype(np.float32), *others
 
-    card = bundled.card.model_copy(update={"threshold": 0.35, "limits": Limits(gap_score=0)})
+    card = bundled.card.model_copy(update={"threshold": 0.35, "limits": Limits(gap_score=0, most_unsure=1)})
     return replace(bundled, card=card, network=network)
 
 
@@ -70,7 +70,7 @@ def test_cones_that_score_low_in_every_view_are_taught():
 def test_peaks_that_differ_in_every_view_are_not_taught_however_they_score():
     scene, rng = simulate(Retina(width=200, height=160, patchy_loss=0.5), seed=3), np.random.default_rng(0)
     jumpy = with_heat(lambda heat: np.maximum(heat, 0.45 * (rng.random(heat.shape) < 0.004)))
-    plain = aocones.detect(scene.image, model=jumpy.with_limits(most_unsure=1))
+    plain = aocones.detect(scene.image, model=jumpy)
     (labelled,) = labels_of(scene.image.pixels, jumpy)
     assert match(scene.points, plain.points.xy).dice < 0.92 < 0.95 < match(scene.points, labelled.item.marks.xy).dice
 
@@ -133,9 +133,10 @@ def test_a_folder_of_images_adapts_the_model_which_still_leaves_a_lesion_empty(r
         tifffile.imwrite(folder / f"{seed}.tif", simulate(Retina(width=110, height=110), seed=seed).image.pixels)
     outcome = run("train", folder, "-o", tmp_path / "model", *SHORT)
     assert ("reading of eight views" in outcome.out, "no better" in outcome.out) == (True, True), outcome
+    assert "learnt from 3 of the 4 unmarked images" in outcome.out
     model = aocones.load_model(tmp_path / "model")
     assert [(each.labels, each.images) for each in model.card.training_data[3:]] == [
-        ("model-labelled", 4),
+        ("model-labelled", 3),
         ("simulated", 4),
     ]
     lesion = simulate(Retina(patchy_loss=0.4), seed=9)
@@ -150,6 +151,17 @@ def test_a_model_that_has_learnt_to_fill_lesions_is_not_written(run, tmp_path, s
     outcome = run("train", tmp_path / "a.tif", "-o", tmp_path / "model", *SHORT, "--steps", 2)
     assert (outcome.status, "fills 30% of a lesion" in outcome.err) == (2, True)
     assert not (tmp_path / "model/card.json").exists()
+
+
+def test_a_model_that_has_not_learnt_its_marks_is_not_recommended(run, tmp_path):
+    rng = np.random.default_rng(0)
+    for name in "ab":
+        tifffile.imwrite(tmp_path / f"{name}.tif", rng.integers(255, size=(100, 100), dtype=np.uint8))
+    np.savetxt(tmp_path / "a.csv", rng.uniform(5, 95, (60, 2)), delimiter=",", header="x,y", comments="")
+    (tmp_path / "study.csv").write_text("image,points\na.tif,a.csv\nb.tif,\n")
+    said = run("train", tmp_path / "study.csv", "-o", tmp_path / "model", *SHORT, "--steps", 2).out
+    assert ("learnt from 0 of the 1" in said, "Do not use" in said, "Use the model" in said) == (True, True, False)
+    assert tuning.is_better(aocones.load_model(tmp_path / "model").card) is False
 
 
 def test_images_that_the_model_cannot_read_ask_for_marks(run, tmp_path):

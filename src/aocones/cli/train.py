@@ -49,6 +49,14 @@ def train(
         say(f"Dice {scores.dice:.3f}, count RMSE {scores.count_rmse:.2f}. Each fold: {output / TABLE}")
     if (card := trained.card) is None:
         return
+    from aocones.training.detector.tuning import misses_its_marks
+
+    if given := card.scores.get("unmarked_images"):
+        say(f"It learnt from {card.scores['unmarked_learnt']:,.0f} of the {given:,.0f} unmarked images.")
+    if misses_its_marks(card):
+        say(f"Do not use this model: on the images that you marked, its Dice is only {card.scores['learnt_dice']:.2f}.")
+        say("Train again into another folder, with more --steps or more marked images.")
+        return
     if card.interval is None and card.density is None:
         say("Too few marked subjects or images to calibrate on, so this model gives no interval on its counts.")
     if card.left_out_subjects:
@@ -56,7 +64,8 @@ def train(
         say(f"On subjects left out ({', '.join(card.left_out_subjects)}): {figures}")
     if "views_dice" in card.scores:
         now, before = card.scores["views_dice"], card.scores["views_dice_before"]
-        say(f"Dice with {start}'s reading of eight views, on images left out: {now:.3f}; before: {before:.3f}")
+        images = f"{card.scores['views_images']:,.0f} of the images"
+        say(f"Dice with {start}'s reading of eight views, on {images}, left out: {now:.3f}; before: {before:.3f}")
         say("That shows how steady the model is. Only marked images can show how accurate it is.")
     elif trained.is_better is not None:
         dice, rmse = card.scores["dice_before"], card.scores["count_rmse_before"]
@@ -67,7 +76,7 @@ def train(
         now, before = card.scores["lesion_filled"], card.scores["lesion_filled_before"]
         say(f"It fills {now:.1%} of a test lesion with cones; before: {before:.1%}")
     if trained.is_better is False:
-        say(f"The new model is no better than {start}. Keep using that one, or correct more images.")
+        say(f"The new model is no better than {start}. Keep using that one, or train with more marked images.")
     else:
         say(f"Use the model with: aocones count IMAGES -o RESULTS --model {output}")
 

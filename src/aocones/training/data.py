@@ -104,7 +104,10 @@ def read_items(entries: Sequence[Entry], origin: int | None) -> list[Item]:
     """Read everything now, so that a bad file stops the run before it has trained for an hour."""
     items = [_read_item(entry, origin) for entry in entries]
     if not any(item.marks for item in items):
-        raise InputError("no image has any marks; training needs a manifest whose points column names their files")
+        raise InputError(
+            "no image has any marks; give a manifest whose points column names their files, "
+            "or adapt the bundled model to unmarked images with `start='default'`"
+        )
     return items
 
 

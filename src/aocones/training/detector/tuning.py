@@ -38,6 +38,7 @@ _MOST_FILLED = 0.1
 """Of the cones that would fit in a lesion. The bundled model draws up to 8% of them in simulated atrophy."""
 _FILLED_BY_CHANCE = 0.02
 """Where the earlier model filled more still, the new one may exceed it by this much."""
+_LEAST_LEARNT_DICE, _MOST_RECOUNTED = 0.7, 10
 _LEFT_OUT_EVERY = 4
 _LABELLED_SHARE = 0.75
 """Of the user's images that the second stage draws."""
@@ -125,7 +126,12 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
     onnx, model = tuning.exported(labelled)
     seen = [*tuning.marked, *(piece for each in labelled for piece in each.examples(1))]
     scores = model.card.scores | _filling(model, earlier, seen) | _gains(model, earlier, left_out, unseen)
-    sources = describe_data(learnt + (unmarked if labelled else []), "model-labelled", settings.simulated_images)
+    taught = {each.item.entry.label for each in labelled}
+    used = [item for item in unmarked if item.entry.label in taught]
+    scores |= {"unmarked_images": len(unmarked), "unmarked_learnt": len(used)} if unmarked else {}
+    if with_cones := [item for item in learnt if item.marks][:_MOST_RECOUNTED]:
+        scores["learnt_dice"] = round(agreement([match_item(item, model) for item in with_cones]).dice, 4)
+    sources = describe_data(learnt + used, "model-labelled", settings.simulated_images)
     update = {"scores": scores, "training_data": earlier.card.training_data + sources}
     card = model.card.model_copy(update=update | {"settings": job.recorded(settings)})
     if job.hardware.leads:
@@ -140,13 +146,22 @@ def _gains(model: Model, earlier: Model, left_out: Sequence[Item], unseen: Seque
     if left_out:
         before = agreement([match_item(item, earlier) for item in left_out]).headline
         scores |= {f"{name}_before": value for name, value in before.items() if name != "images"}
-    for name, each in (("views_dice", model), ("views_dice_before", earlier)) if unseen else ():
-        scores[name] = round(agreement([match_item(window, each) for window in unseen]).dice, 4)
+    if unseen:
+        scores["views_images"] = len({window.entry.label for window in unseen})
+        for name, each in (("views_dice", model), ("views_dice_before", earlier)):
+            scores[name] = round(agreement([match_item(window, each) for window in unseen]).dice, 4)
     return scores
+
+
+def misses_its_marks(card: Card) -> bool:
+    """Whether a fine-tuned model fails even on the marked images that it learnt from."""
+    return card.scores.get("learnt_dice", 1) < _LEAST_LEARNT_DICE
 
 
 def is_better(card: Card) -> bool | None:
     """Whether fine-tuning gained, by the marks that were left out or else by the many views. None if not measured."""
+    if misses_its_marks(card):
+        return False
     for name in ("dice", "views_dice"):
         if f"{name}_before" in card.scores:
             return card.scores[name] >= card.scores[f"{name}_before"] + _LEAST_GAIN
