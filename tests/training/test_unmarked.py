@@ -145,12 +145,24 @@ def test_a_folder_of_images_adapts_the_model_which_still_leaves_a_lesion_empty(r
 
 
 def test_a_model_that_has_learnt_to_fill_lesions_is_not_written(run, tmp_path, scene, monkeypatch):
-    shares = iter((0.3, 0.02))
-    monkeypatch.setattr(tuning, "filled_share", lambda model, lesions: next(shares))
+    monkeypatch.setattr(tuning, "filled_share", lambda model, lesions: 0.02 if model.card.name == "default" else 0.3)
     tifffile.imwrite(tmp_path / "a.tif", scene.image.pixels)
     outcome = run("train", tmp_path / "a.tif", "-o", tmp_path / "model", *SHORT, "--steps", 2)
     assert (outcome.status, "fills 30% of a lesion" in outcome.err) == (2, True)
     assert not (tmp_path / "model/card.json").exists()
+
+
+def test_a_low_threshold_is_raised_until_faint_peaks_no_longer_fill_lesions():
+    def with_lattice(heat):
+        rows, columns = np.indices(heat.shape)
+        return np.maximum(heat, 0.14 + 0.07 * (np.cos(rows * 0.6) + np.cos(columns * 0.6)))
+
+    examples = [example_of(simulate(Retina(width=128, height=128), seed=seed)) for seed in range(3)]
+    earlier, model = with_heat(lambda heat: heat), with_heat(with_lattice)
+    model = replace(model, card=model.card.model_copy(update={"threshold": 0.2}))
+    assert tuning._sparing_lesions(model, earlier, examples, may_raise_threshold=True).card.threshold == 0.3
+    with pytest.raises(aocones.AOConesError, match="fills"):
+        tuning._sparing_lesions(model, earlier, examples, may_raise_threshold=False)
 
 
 def test_a_model_that_has_not_learnt_its_marks_is_not_recommended(run, tmp_path):

@@ -44,6 +44,7 @@ _LABELLED_SHARE = 0.75
 """Of the user's images that the second stage draws."""
 _TUNED_THRESHOLD = 0.35
 """With no other images to set it. A network is surer of images like those it has learnt, its false peaks included."""
+_CAUTIOUS_THRESHOLDS = 0.25, 0.3, _TUNED_THRESHOLD
 
 
 def marked_pools(marked: Sequence[Example], share: float = 1) -> list[ExamplePool]:
@@ -125,7 +126,8 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
 
     onnx, model = tuning.exported(labelled)
     seen = [*tuning.marked, *(piece for each in labelled for piece in each.examples(1))]
-    scores = model.card.scores | _filling(model, earlier, seen) | _gains(model, earlier, left_out, unseen)
+    model = _sparing_lesions(model, earlier, seen, may_raise_threshold=not left_out)
+    scores = model.card.scores | _gains(model, earlier, left_out, unseen)
     taught = {each.item.entry.label for each in labelled}
     used = [item for item in unmarked if item.entry.label in taught]
     scores |= {"unmarked_images": len(unmarked), "unmarked_learnt": len(used)} if unmarked else {}
@@ -192,12 +194,18 @@ def _split_labelled(labelled: Sequence[Labelled]) -> tuple[list[Labelled], list[
     return learnt, [each.item for each, owner in zip(labelled, owners, strict=True) if owner in kept_out]
 
 
-def _filling(model: Model, earlier: Model, examples: Sequence[Example]) -> dict[str, float]:
-    lesions = lesions_in(examples)
-    now, before = (round(filled_share(each, lesions), 4) for each in (model, earlier))
-    if now > max(_MOST_FILLED, before + _FILLED_BY_CHANCE):
-        raise ModelError(
-            f"the new model fills {now:.0%} of a lesion with cones, where the earlier one filled {before:.0%}, "
-            "so it was not written; train it again with some marked images that show loss"
-        )
-    return {"lesion_filled": now, "lesion_filled_before": before}
+def _sparing_lesions(model: Model, earlier: Model, examples: Sequence[Example], may_raise_threshold: bool) -> Model:
+    """`model` with the scores of the lesion check. A low threshold that no marks have set is raised until it passes."""
+    lesions, threshold = lesions_in(examples), model.card.threshold
+    before = round(filled_share(earlier, lesions), 4)
+    higher = [each for each in _CAUTIOUS_THRESHOLDS if may_raise_threshold and each > threshold]
+    for each in (threshold, *higher):
+        card = model.card.model_copy(update={"threshold": each})
+        now = round(filled_share(Model(card, model.network), lesions), 4)
+        if now <= max(_MOST_FILLED, before + _FILLED_BY_CHANCE):
+            scores = card.scores | {"lesion_filled": now, "lesion_filled_before": before}
+            return Model(card.model_copy(update={"scores": scores}), model.network)
+    raise ModelError(
+        f"the new model fills {now:.0%} of a lesion with cones, where the earlier one filled {before:.0%}, "
+        "so it was not written; train it again with some marked images that show loss"
+    )
