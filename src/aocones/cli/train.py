@@ -49,11 +49,9 @@ def train(
         say(f"Dice {scores.dice:.3f}, count RMSE {scores.count_rmse:.2f}. Each fold: {output / TABLE}")
     if (card := trained.card) is None:
         return
-    from aocones.training.detector.tuning import misses_its_marks
-
     if given := card.scores.get("unmarked_images"):
         say(f"It learnt from {card.scores['unmarked_learnt']:,.0f} of the {given:,.0f} unmarked images.")
-    if misses_its_marks(card):
+    if trained.misses_its_marks:
         say(f"Do not use this model: on the images that you marked, its Dice is only {card.scores['learnt_dice']:.2f}.")
         say("Train again into another folder, with more --steps or more marked images.")
         return

@@ -37,11 +37,13 @@ class Training(Outputs):
         cross_validation: The scores pooled over the `folds`, if there were any.
         is_better: Whether fine-tuning beat the model that it started from. None if that was not measured. With no
             marks at all, it is measured against the earlier model's reading of many views.
+        misses_its_marks: Whether a fine-tuned model fails even on the images that it learnt from. Do not use it then.
     """
 
     card: Card | None = None
     cross_validation: Agreement | None = None
     is_better: bool | None = None
+    misses_its_marks: bool = False
 
 
 def train_model(
@@ -92,7 +94,7 @@ def train_model(
         _Choices(method=method, preset=preset, folds=folds, device=device, devices=devices, origin=origin)
     from aocones.training.checkpoint import OtherRunError
     from aocones.training.data import read_inputs
-    from aocones.training.detector.tuning import is_better
+    from aocones.training.detector.tuning import is_better, misses_its_marks
     from aocones.training.folds import cross_validate
     from aocones.training.hardware import Hardware
     from aocones.training.job import Job
@@ -109,7 +111,9 @@ def train_model(
         if folds:
             return Training(job.folder, cross_validation=cross_validate(job, items, settings, folds))
         card = train(job, items, settings)
-        return Training(job.folder, card, is_better=is_better(card)) if job.hardware.leads else Training(job.folder)
+        if not job.hardware.leads:
+            return Training(job.folder)
+        return Training(job.folder, card, is_better=is_better(card), misses_its_marks=misses_its_marks(card))
 
     try:
         return train_with(settings)

@@ -144,7 +144,7 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
 
 def _gains(model: Model, earlier: Model, left_out: Sequence[Item], unseen: Sequence[Item]) -> dict[str, float]:
     """The scores that `is_better` reads, besides the new model's own on the marks that were `left_out`."""
-    scores = {}
+    scores: dict[str, float] = {}
     if left_out:
         before = agreement([match_item(item, earlier) for item in left_out]).headline
         scores |= {f"{name}_before": value for name, value in before.items() if name != "images"}
