@@ -2,9 +2,10 @@ import csv
 import os
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
@@ -80,3 +81,15 @@ def run(monkeypatch, capsys):
 @pytest.fixture
 def table():
     return lambda path: list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+
+
+@pytest.fixture(scope="session")
+def without_marks():
+    """A detection less its marks within `radius` of `centre`."""
+
+    def call(found, centre, radius):
+        kept = np.hypot(*(found.points.xy - centre).T) > radius
+        points = replace(found.points, xy=found.points.xy[kept])
+        return replace(found, points=points, scores=found.scores[kept], sizes=found.sizes[kept])
+
+    return call

@@ -1,7 +1,6 @@
 """Points from density maps, and the Delaunay baseline."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import ot
@@ -121,15 +120,9 @@ def test_a_count_that_is_over_a_twentieth_from_the_default_is_not_ok(scene, kept
     assert recounted(default, kept).status == status
 
 
-def test_a_filled_lesion_is_disputed_though_the_totals_agree():
+def test_a_filled_lesion_is_disputed_though_the_totals_agree(without_marks):
     whole = aocones.detect(simulate(Retina(width=600, height=450), seed=0).image)
-    spared = np.hypot(*(whole.points.xy - (450, 170)).T) > 45
-    default = replace(
-        whole,
-        points=replace(whole.points, xy=whole.points.xy[spared]),
-        scores=whole.scores[spared],
-        sizes=whole.sizes[spared],
-    )
+    default = without_marks(whole, (450, 170), 45)
     found = recounted(default, whole.points.xy)
     assert (found.count < 1.04 * default.count, found.status) == (True, "disputed")
     assert np.array(re.findall(r"\d+", found.reason)[:2], float) == pytest.approx((450, 170), abs=60)

@@ -1,7 +1,5 @@
 """Patches of loss, and what only looks like them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -92,16 +90,10 @@ def test_a_lesion_that_grows_by_a_ring_is_loss_and_one_that_stays_is_not(mosaic)
     assert (change.verdict, change.lost_area_px) == ("loss", pytest.approx(np.pi * (55**2 - 40**2), rel=0.25))
 
 
-def test_cones_beside_a_lesion_are_not_lost_if_only_their_marks_are(mosaic, first):
+def test_cones_beside_a_lesion_are_not_lost_if_only_their_marks_are(mosaic, first, without_marks):
     before = aocones.detect(first)
     after = aocones.detect(np.where(disc(mosaic.shape, (140, 110), 40), np.float32(0.2), first))
-    marked = np.hypot(*(after.points.xy - (140, 110)).T) > 49
-    after = replace(
-        after,
-        points=replace(after.points, xy=after.points.xy[marked]),
-        scores=after.scores[marked],
-        sizes=after.sizes[marked],
-    )
+    after = without_marks(after, (140, 110), 49)
     assert aocones.compare_visits(before, after).lost_area_px == pytest.approx(np.pi * 40**2, rel=0.1)
 
 

@@ -116,8 +116,10 @@ def label(model: Model, unmarked: Sequence[Item], progress: Progress, is_tuned: 
         windows.append(_Window.of(model, teacher, item))
         progress("Labelling", len(windows), len(items))
     threshold = _steady_score(windows) if is_tuned else model.card.threshold
-    scores = [score for each in windows for score in each.scores_for_same_count(threshold)]
-    return list(filter(None, (each.labelled(float(np.median(scores))) for each in windows))) if scores else []
+    if not (scores := [score for each in windows for score in each.scores_for_same_count(threshold)]):
+        return []
+    least_mean_score = float(np.median(scores))
+    return list(filter(None, (each.labelled(least_mean_score) for each in windows)))
 
 
 def _steady_score(windows: Sequence[_Window]) -> float:
