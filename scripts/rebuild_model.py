@@ -1,6 +1,6 @@
-"""Make the bundled model from nothing: train it, fit its constants, check it, and only then replace the bundle.
+"""Make the bundled model: train it, fit its constants, check it, and only then replace the bundle.
 
-python scripts/rebuild_model.py DATA -o default
+python scripts/rebuild_model.py DATA -o default [--from-nothing] [--device cuda]
 
 DATA is the folder of public images. Run the command again to resume.
 """
@@ -11,13 +11,22 @@ import subprocess
 import sys
 from pathlib import Path
 
+import first_weights
+
+from aocones.cli.console import working
 from aocones.detection.card import CARD_FILE, NETWORK_FILE, WEIGHTS_FILE
-from aocones.formats.files import write_bytes
+from aocones.formats.files import write_bytes, write_text
 from aocones.formats.tables.writing import encode_table
+from aocones.training.data import read_inputs
+from aocones.training.detector import method
+from aocones.training.hardware import Hardware
+from aocones.training.job import Job
+from aocones.training.train import train
 
 ROOT = Path(__file__).parents[1]
 BUNDLED = ROOT / "src/aocones/detection/bundled"
-SCHEDULE = "--steps", "76000", "--set", "simulated_images=8000"
+FROM_FIRST_WEIGHTS = method.DetectorSettings(steps=10_000, simulated_images=5000, learning_rate=1.2e-3)
+FROM_NOTHING = method.PRESETS["paper"]
 CHEN = {
     "source": "github.com/BrainardLab/AOAutomontaging",
     "credit": "Chen et al., Biomed Opt Express, 2016",
@@ -30,8 +39,8 @@ NIH = {
 }
 SHREW = {"source": "github.com/asalmon91/cull-AOSLO-images", "credit": "asalmon91", "terms": "GPL-3.0"}
 UNMARKED = (
-    # A pattern of files, their subject, the modality that labels both of a pair, and the source. Chen tiles 0071 and
-    # 0075, the other Canon tiles, the other NIH tiles and the shrew's second place are kept for testing.
+    # A pattern of files, their subject, the modality that labels both of a pair, and the source. Chen tile 0071,
+    # the other Canon tiles, the other NIH tiles and the shrew's second place are kept for testing.
     ("chen2016/aoslo/*_0069_*.tif", "CS_13213", "confocal", CHEN),
     ("chen2016/aoslo/*_007[02]_*.tif", "CS_13213", "confocal", CHEN),
     ("chen2016/canon-outer/*-0[13]3063-*.tif", "11002", None, CHEN),
@@ -56,15 +65,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    options, for_train = parser.parse_known_args()
+    parser.add_argument("--from-nothing", action="store_true", help="Start from random weights, and train for longer.")
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    options = parser.parse_args()
 
     manifest = options.output / "unmarked.csv"
     write_bytes(manifest, encode_table(unmarked_rows(options.data)))
-    train = "-m", "aocones", "train", options.data / "cunefare2017", manifest, "-o", options.output, *SCHEDULE
+    items = read_inputs([options.data / "cunefare2017", manifest], None)
+    with working() as progress:
+        job = Job("default", options.output, hardware=Hardware(options.device), progress=progress)
+        if options.from_nothing:
+            train(job, items, FROM_NOTHING)
+        else:
+            with job.locks:
+                card = method.train(job, items, FROM_FIRST_WEIGHTS, first_weights.starting_network(items))
+            write_text(options.output / CARD_FILE, first_weights.with_origin(card).model_dump_json(indent=2) + "\n")
+
     check = ROOT / "benchmarks/acceptance.py", options.data, "--model", options.output
-    for command in ((*train, *for_train), check):
-        if status := subprocess.call([sys.executable, *command]):
-            sys.exit(status)
+    if status := subprocess.call([sys.executable, *check]):
+        sys.exit(status)
     for name in (NETWORK_FILE, WEIGHTS_FILE, CARD_FILE):
         shutil.copyfile(options.output / name, BUNDLED / name)
 

@@ -239,7 +239,7 @@ def test_enlarging_beside_padding_keeps_the_imaged_area():
 
 
 @pytest.mark.parametrize("turns", range(4))
-def test_a_symmetric_network_reads_every_flip_of_an_image_from_one_corner(turns):
+def test_every_flip_of_an_image_is_read_from_one_corner(turns):
     pixels = simulate(Retina(width=131, height=97), seed=3).image.pixels
     everywhere, flipped = np.ones(pixels.shape, bool), pixels[:: 1 - turns % 2 * 2, :: 1 - turns // 2 * 2]
     framing = Framing.of(flipped, everywhere)

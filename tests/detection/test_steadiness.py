@@ -93,7 +93,7 @@ def test_a_model_of_the_first_release_takes_no_mark_for_a_rod(tmp_path):
     """Its user may have taught it to count rods."""
     folder = shutil.copytree(BUNDLED, tmp_path / "model")
     card = json.loads((folder / "card.json").read_text(encoding="utf-8"))
-    del card["limits"], card["is_symmetric"]
+    del card["limits"]
     (folder / "card.json").write_text(json.dumps(card | {"format_version": 1}))
     limits = aocones.load_model(folder).card.limits
     assert (limits.rod_crowding, limits.unlike_score) == (0, 0)

@@ -1,4 +1,3 @@
-from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ import aocones
 from aocones.core.types import no_progress
 from aocones.detection.model import BUNDLED, Model
 from aocones.detection.prepare import prepare
-from aocones.detection.scan import Scanner
 from aocones.evaluation.matching import match
 from aocones.manifest.entry import Entry
 from aocones.simulation.retina import Retina
@@ -59,9 +57,9 @@ def test_the_command_trains_a_model_that_count_runs(run, table, tmp_path, scene)
     assert {source.labels for source in card.training_data} == {"simulated"}
     assert run("count", manifest, "-o", tmp_path / "out", "--model", model).status == 0
     assert [row["count_low"] for row in table(tmp_path / "out/summary.csv")] == [""] * 4
-    # So short a run learns where cones are, but not yet to be certain of any area.
-    peaks = Scanner(scene.image.pixels, scene.hidden == 0, aocones.load_model(model)).scan(Fraction(1))[0].peaks
-    assert match(scene.points, peaks.xy[peaks.scores > 0.3]).dice > 0.8
+    found = aocones.detect(scene.image, model=model)
+    assert found.count == pytest.approx(len(scene.points), rel=0.05)
+    assert match(scene.points, found.points.xy).dice > 0.95
 
     refused = run("train", manifest, "-o", model, "--preset", "smoke", "--seed", 1)
     assert refused.status == 2

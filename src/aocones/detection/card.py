@@ -95,8 +95,6 @@ class Card(Strict):
     """The network's input sides are multiples of this."""
     reach: int = Field(ge=0)
     """How far away, in pixels, an input can change an output. Measured at export."""
-    is_symmetric: bool = False
-    """Whether flipping or turning the network's input does just the same to its output."""
     threshold: float = Field(gt=0, lt=1)
     interval: Interval | None = None
     limits: Limits = Limits()

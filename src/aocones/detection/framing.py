@@ -1,7 +1,7 @@
 """Laying the network's grid on an image in the same way however the image is flipped, turned or padded.
 
-A symmetric network, or any that is run every way up, follows flips and turns exactly. But its grid starts at a corner,
-and a doubtful cone can come or go with that corner. So the retina chooses the corner, and the file does not.
+A network that is run every way up follows flips and turns exactly. But its grid starts at a corner, and a doubtful
+cone can come or go with that corner. So the retina chooses the corner, and the file does not.
 """
 
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Framing:
 
     @classmethod
     def as_it_is(cls, shape: tuple[int, ...]) -> Self:
-        """For a network that is not symmetric. It reads an image best the way up that instruments save it."""
+        """For a single reading. A network reads an image best the way up that instruments save it."""
         return cls(*map(range, shape))
 
     @property

@@ -24,7 +24,7 @@ _UNSURE_DOUBTS = 0.2, 0.8
 def read_steadily(model: Model, pixels: Array, imaged: Mask, progress: Progress) -> tuple[Peaks, Areas]:
     """As `read_once`, but a small field that is in doubt is read again every way up."""
     framing = Framing.round(imaged)
-    if model.card.is_symmetric or framing.area > _SMALL_FIELD_PX:
+    if framing.area > _SMALL_FIELD_PX:
         return read_once(model, pixels, imaged, progress)
     scan = scan_pyramid(Scanner(framing.cut(pixels), framing.cut(imaged), model), progress)
     if _unsure_share(scan, framing.cut(imaged), model.card.threshold) > model.card.limits.most_unsure:
@@ -35,7 +35,7 @@ def read_steadily(model: Model, pixels: Array, imaged: Mask, progress: Progress)
 
 def read_once(model: Model, pixels: Array, imaged: Mask, progress: Progress = no_progress) -> tuple[Peaks, Areas]:
     """Every peak in the gradable area, and the image's areas."""
-    framing = Framing.of(pixels, imaged) if model.card.is_symmetric else Framing.as_it_is(imaged.shape)
+    framing = Framing.as_it_is(imaged.shape)
     scan = scan_pyramid(Scanner(framing.cut(pixels), framing.cut(imaged), model), progress)
     return _candidates(scan, framing, imaged, model)
 

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from aocones.core.types import Array
 from aocones.detection.prepare import CHANNELS
-from aocones.training.detector.layers import BOUND, SharedConv
+from aocones.training.detector.layers import BOUND, RoundedConv
 from aocones.training.detector.unet import TYPICAL_SIZE, ConeNet
 from aocones.training.export import OPSET
 
@@ -46,10 +46,13 @@ def to_eight_bit_onnx(network: ConeNet) -> bytes:
     graph = _Graph()
     levels = network.lay_out(graph, graph.to_bytes("image", CHANNELS, _SIGNED))
     corners, bias = graph.read_head(network.heat_head, levels[0])
-    # The four corners of each half-resolution pixel are dealt into two rows. They share one bias.
+    # The four corners of each half-resolution pixel are dealt into two rows.
     rows = graph.node("Transpose", graph.node("Reshape", corners, np.array([1, 0, 0, 2, 2])), perm=[0, 1, 3, 2, 4])
     shape = graph.node("Concat", np.array([1, 1]), graph.node("Shape", "image", start=2), axis=0)
-    heat = graph.node("Add", graph.node("Reshape", rows, shape), bias[0])
+    # Adding the four biases as two whole rows is several times as fast as adding them pixel by pixel.
+    repeats = graph.node("Concat", np.array([1]), graph.node("Shape", corners, start=2, end=3), axis=0)
+    row_pairs = graph.node("Reshape", rows, np.array([1, 0, 2, -1]))
+    heat = graph.node("Reshape", graph.node("Add", row_pairs, graph.node("Tile", bias.reshape(2, 2), repeats)), shape)
     cells, bias = graph.read_head(network.cell_head, levels[1])
     cells = graph.node("Transpose", cells, perm=[0, 3, 1, 2])
     log_size, ungradable = (
@@ -97,7 +100,7 @@ class _Graph:
             return x.name
         return self.node("DequantizeLinear", x.name, np.float32(x.grid.step), np.uint8(x.grid.zero))
 
-    def convolve(self, layer: SharedConv, x: _Values, grid: _Grid = _SIGNED) -> _Values:
+    def convolve(self, layer: RoundedConv, x: _Values, grid: _Grid = _SIGNED) -> _Values:
         (kernel, steps, bias), strides = _arrays(layer), [layer.stride] * 2
         if x.channels == CHANNELS:
             x, kernel, strides = self._in_pairs(x), _for_pairs(kernel), [layer.stride, 1]
@@ -108,7 +111,7 @@ class _Graph:
         result = self.node("Conv", self.to_floats(x), *weights, strides=strides, pads=[layer.padding] * 4)
         return self.to_bytes(result, len(bias), grid)
 
-    def activate(self, layer: SharedConv, x: _Values) -> _Values:
+    def activate(self, layer: RoundedConv, x: _Values) -> _Values:
         return self.convolve(layer, x, _POSITIVE)
 
     def add(self, x: _Values, change: _Values) -> _Values:
@@ -129,7 +132,7 @@ class _Graph:
         pooled = self.node("AveragePool", self.to_floats(x), kernel_shape=[side] * 2, pads=[side // 2] * 4)
         return _Values(pooled, x.channels, None)
 
-    def read_head(self, head: SharedConv, x: _Values) -> tuple[str, Array]:
+    def read_head(self, head: RoundedConv, x: _Values) -> tuple[str, Array]:
         """A head's sums, channels last, and its bias. They are floats: 256 levels would give each peak a flat top."""
         kernel, steps, bias = _arrays(head)
         matrix = self._whole_steps(kernel[:, :, 0, 0].T, steps, np.int8, axis=1)
@@ -155,5 +158,5 @@ def _for_pairs(kernel: Array) -> Array:
     return pairs.transpose(0, 4, 1, 2, 3).reshape(outputs, 2 * channels, rows, 3)
 
 
-def _arrays(layer: SharedConv) -> tuple[Array, ...]:
-    return tuple(each.detach().float().cpu().numpy() for each in layer.rounded())
+def _arrays(layer: RoundedConv) -> tuple[Array, ...]:
+    return tuple(each.detach().float().cpu().numpy() for each in (layer.as_kernel(), layer.steps(), layer.bias))

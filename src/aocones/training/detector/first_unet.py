@@ -7,24 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from aocones.detection.prepare import CHANNELS
-from aocones.training.detector.unet import TYPICAL_SIZE
-
-WIDTHS = (16, 32, 64, 96)
-
-
-class MatrixConv(nn.Module):
-    """A convolution that holds its kernel as a matrix, the form that the Muon optimiser takes."""
-
-    def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 1) -> None:
-        super().__init__()
-        self.kernel, self.stride = kernel, stride
-        fan_in = kernel * kernel * inputs
-        self.weight = nn.Parameter(torch.randn(outputs, fan_in) * gain * (2 / fan_in) ** 0.5)
-        self.bias = nn.Parameter(torch.zeros(outputs))
-
-    def forward(self, x: Tensor) -> Tensor:
-        kernel = self.weight.view(len(self.weight), self.kernel, self.kernel, -1).permute(0, 3, 1, 2)
-        return functional.conv2d(x, kernel, self.bias, self.stride, (self.kernel - 1) // 2)
+from aocones.training.detector.layers import MatrixConv
+from aocones.training.detector.unet import TYPICAL_SIZE, WIDTHS
 
 
 class Residual(nn.Module):

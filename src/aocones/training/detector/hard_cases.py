@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from aocones.simulation.retina import Modality, Retina
@@ -52,3 +53,20 @@ def _with_smeared_band(rng: np.random.Generator, example: Example) -> Example:
     pixels = example.pixels + ramp(band, 0.05, 0.45) * (soft - example.pixels) + ramp(band, 0.4, 0.85) * (smooth - soft)
     pixels += white_noise(rng, example.shape) * rng.uniform(0, 0.05)
     return replace(example, pixels=pixels, hidden=ramp(band, 0.35, 0.6), intact=False)
+
+
+def streaked_example(rng: np.random.Generator, number: int, intact: Sequence[Example]) -> Example:
+    """One of the `intact` mosaics, with a band whose strips were registered at random heights or places along the row.
+
+    Averaging them draws the cones out into streaks, and leaves a faint texture that must not pass for a lesion's.
+    """
+    example = intact[int(rng.integers(len(intact)))]
+    band, size = vessel(rng, example.shape, example.size * rng.uniform(3, 7)), example.size
+    widths = size * np.array([rng.uniform(0.05, 0.3), rng.uniform(1, 3)])[:: 1 if number % 2 else -1]
+    pixels = example.pixels
+    for share, weight in ((0.3, ramp(band, 0.02, 0.3)), (1, ramp(band, 0.25, 0.7))):
+        across, down = (share * widths).tolist()
+        pixels = pixels + weight * (cv2.GaussianBlur(example.pixels, (0, 0), sigmaX=across, sigmaY=down) - pixels)
+    pixels += ramp(band, 0.25, 0.7) * (blur(pixels, 2 * size) - pixels) * rng.uniform(0, 0.8)
+    pixels += white_noise(rng, example.shape) * rng.uniform(0, 0.06)
+    return replace(example, pixels=pixels, hidden=ramp(band, 0.2, 0.45), intact=False)

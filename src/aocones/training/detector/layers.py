@@ -6,56 +6,56 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from aocones.training.detector.symmetry import Channels, set_means, shared_sets, taps, width
-
 BOUND = 6.0
 """No value between layers is larger, so 256 levels serve a lesion as well as a mosaic."""
 _WEIGHT_LEVELS = 63
 """With all 8 bits, sums overflow on processors that have AVX2 but not VNNI."""
 
 
-class SharedConv(nn.Module):
-    """A convolution that follows flips and turns. It holds its kernel as a matrix, the form that Muon optimises."""
-
-    weight_sets: Tensor
-    weight_set_sizes: Tensor
-    bias_sets: Tensor
-    bias_set_sizes: Tensor
+class MatrixConv(nn.Module):
+    """A convolution that holds its kernel as a matrix, the form that the Muon optimiser takes."""
 
     def __init__(
-        self, inputs: Channels, outputs: Channels, kernel: int = 3, stride: int = 1, gain: float = 1, bias: float = 0
+        self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1, gain: float = 1, bias: float = 0
     ) -> None:
         super().__init__()
         self.kernel, self.stride, self.padding = kernel, stride, (kernel - 1) // 2
-        for name, sets in (("weight", shared_sets(outputs, taps(kernel), inputs)), ("bias", shared_sets(outputs))):
-            self.register_buffer(f"{name}_sets", sets, persistent=False)
-            self.register_buffer(f"{name}_set_sizes", sets.bincount().float(), persistent=False)
-        fan_in = kernel * kernel * width(inputs)
-        drawn = torch.randn(len(self.weight_set_sizes)) * gain * (2 / fan_in) ** 0.5
-        self.weight = nn.Parameter(drawn[self.weight_sets].view(width(outputs), fan_in))
-        self.bias = nn.Parameter(torch.full((width(outputs),), float(bias)))
+        fan_in = kernel * kernel * inputs
+        self.weight = nn.Parameter(torch.randn(outputs, fan_in) * gain * (2 / fan_in) ** 0.5)
+        self.bias = nn.Parameter(torch.full((outputs,), float(bias)))
 
-    def rounded(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The kernel, rounded to whole steps; the size of a step, for each output; and the bias."""
-        matrix = set_means(self.weight, self.weight_sets, self.weight_set_sizes)
-        steps = matrix.detach().abs().amax(1, keepdim=True) / _WEIGHT_LEVELS + 1e-12
-        # The gradient passes as if nothing had been rounded.
-        matrix = matrix + ((matrix.detach() / steps).round_().mul_(steps) - matrix.detach())
-        kernel = matrix.view(len(matrix), self.kernel, self.kernel, -1).permute(0, 3, 1, 2)
-        return kernel, steps[:, 0], set_means(self.bias, self.bias_sets, self.bias_set_sizes)
+    def matrix(self) -> Tensor:
+        """The weights that it convolves with, a row for each output."""
+        return self.weight
+
+    def as_kernel(self) -> Tensor:
+        """The same weights by output, input, row and column."""
+        return self.matrix().view(len(self.weight), self.kernel, self.kernel, -1).permute(0, 3, 1, 2)
 
     def forward(self, x: Tensor) -> Tensor:
-        kernel, _, bias = self.rounded()
-        return functional.conv2d(x, kernel, bias, self.stride, self.padding)
+        return functional.conv2d(x, self.as_kernel(), self.bias, self.stride, self.padding)
+
+
+class RoundedConv(MatrixConv):
+    """A convolution whose weights are whole steps."""
+
+    def steps(self) -> Tensor:
+        """The size of a step, for each output."""
+        return self.weight.detach().abs().amax(1) / _WEIGHT_LEVELS + 1e-12
+
+    def matrix(self) -> Tensor:
+        """The gradient passes as if nothing had been rounded."""
+        exact, steps = self.weight.detach(), self.steps()[:, None]
+        return self.weight + ((exact / steps).round_().mul_(steps) - exact)
 
 
 class Operations[Values](Protocol):
     """What the network is built from. It is laid out once, and then run in torch or written out for onnxruntime."""
 
-    def convolve(self, layer: SharedConv, x: Values) -> Values:
+    def convolve(self, layer: RoundedConv, x: Values) -> Values:
         """A layer's result, which may be negative."""
 
-    def activate(self, layer: SharedConv, x: Values) -> Values:
+    def activate(self, layer: RoundedConv, x: Values) -> Values:
         """A layer's result, cut to between 0 and `BOUND`."""
 
     def add(self, x: Values, change: Values) -> Values:
@@ -74,11 +74,11 @@ class Operations[Values](Protocol):
 class InTorch:
     """The `Operations` that the network learns with."""
 
-    def convolve(self, layer: SharedConv, x: Tensor) -> Tensor:
+    def convolve(self, layer: RoundedConv, x: Tensor) -> Tensor:
         result: Tensor = layer(x)
         return result
 
-    def activate(self, layer: SharedConv, x: Tensor) -> Tensor:
+    def activate(self, layer: RoundedConv, x: Tensor) -> Tensor:
         return functional.hardtanh_(layer(x), 0, BOUND)
 
     def add(self, x: Tensor, change: Tensor) -> Tensor:

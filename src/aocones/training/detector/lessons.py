@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from aocones.training.detector.batches import ExamplePool
-from aocones.training.detector.hard_cases import hard_example
+from aocones.training.detector.hard_cases import hard_example, streaked_example
 from aocones.training.detector.lookalikes import rod_example, unresolved_example, with_rods
 from aocones.training.detector.synthetic import bare_example, simulated_example
 from aocones.training.examples import Example
@@ -18,8 +18,10 @@ _ROOM_FOR_RODS = 9
 """In pixels. Between finer cones, a rod would be under 2 px wide."""
 _HARD_SHARE = 0.3
 """The hard cases of stage two, as a share of the simulated images. They come on top of them."""
+_STREAKED_SHARE = 0.1
+"""The streaked bands of the finish, likewise."""
 _FINISH_GAP_SHARE = 0.6
-"""Whole split mosaics, seen as they are, soon teach the network to fill gaps again."""
+"""Whole mosaics, seen as they are, soon teach the network to fill gaps again."""
 _IMAGES_WORTH_WORKERS = 200
 type _Simulate = Callable[[np.random.Generator, int], Example]
 
@@ -36,7 +38,7 @@ class Lessons:
     @property
     def simulated_count(self) -> int:
         """How many simulated images all the stages see."""
-        return self.simulated_images + round(_HARD_SHARE * self.simulated_images)
+        return self._streaked_numbers.stop
 
     @cached_property
     def first(self) -> list[ExamplePool]:
@@ -55,17 +57,21 @@ class Lessons:
 
     def second(self, labelled: Sequence[Example]) -> list[ExamplePool]:
         """With the hard cases, and the images that the first stage's network `labelled`."""
-        return _with_plain(self._harder(labelled, 0.25), 0.08, 0.1)
+        return _with_plain(self._harder(labelled), 0.08, 0.1)
 
     def finish(self, labelled: Sequence[Example]) -> list[ExamplePool]:
-        """As the second stage, with more of the marked images as they are."""
-        return _with_plain(self._harder(labelled, _FINISH_GAP_SHARE), 0.3, 0.4)
+        """As the second stage, with streaked bands, and with far more of the marked images as they are."""
+        split, bright, *others = self._harder(labelled)
+        marked = [replace(pool, gap_share=_FINISH_GAP_SHARE) for pool in (split, bright)]
+        numbers = self._streaked_numbers if self._intact else range(0)
+        streaked = self._simulated(partial(streaked_example, intact=self._intact), numbers)
+        return _with_plain([*marked, *others, ExamplePool(streaked, 0.2)], 0.6, 1.4)
 
-    def _harder(self, labelled: Sequence[Example], split_gap_share: float) -> list[ExamplePool]:
+    def _harder(self, labelled: Sequence[Example]) -> list[ExamplePool]:
         """Gaps and speckle are learnt by now, and more of them would cost real cones that are dim or fine."""
         split, bright, scenes, rods, unresolved = self.first
         return [
-            replace(split, gap_share=split_gap_share),
+            replace(split, gap_share=0.25),
             bright,
             replace(scenes, share=0.3),
             replace(rods, share=0.04),
@@ -76,8 +82,17 @@ class Lessons:
 
     @cached_property
     def _hard_cases(self) -> list[Example]:
-        simulate = partial(hard_example, intact=[example for example in self.manual if example.intact])
-        return self._simulated(simulate, range(self.simulated_images, self.simulated_count))
+        numbers = range(self.simulated_images, self._streaked_numbers.start)
+        return self._simulated(partial(hard_example, intact=self._intact), numbers)
+
+    @property
+    def _streaked_numbers(self) -> range:
+        first = self.simulated_images + round(_HARD_SHARE * self.simulated_images)
+        return range(first, first + round(_STREAKED_SHARE * self.simulated_images))
+
+    @cached_property
+    def _intact(self) -> list[Example]:
+        return [example for example in self.manual if example.intact]
 
     def _simulated(self, simulate: _Simulate, numbers: range) -> list[Example]:
         hardware, examples = self.job.hardware, []

@@ -22,7 +22,7 @@ from aocones.training.detector import objective
 from aocones.training.detector.batches import Batches, ExamplePool
 from aocones.training.detector.lessons import Lessons
 from aocones.training.detector.limits import fit_limits
-from aocones.training.detector.networks import export, network_for
+from aocones.training.detector.networks import DetectorNet, export, network_for
 from aocones.training.export import write_model
 from aocones.training.job import Job
 from aocones.training.loop import Stage, warm_then_decay
@@ -31,8 +31,10 @@ from aocones.training.provenance import describe_data
 _UNCALIBRATED_THRESHOLD = 0.28
 _STEPS_WORTH_ALL_TRIALS = 10_000
 _FIRST_STAGE_SHARE = 0.5
-_FINISH_SHARE = 0.05
-"""The length of the finish, as a share of the steps. It comes on top of them."""
+_MENDING_STEPS = 600
+"""The most that the first stage takes for a network that has learnt already."""
+_FINISH_SHARE, _LONGEST_FINISH = 0.25, 5000
+"""The length of the finish, as a share of the steps and in steps. It comes on top of them."""
 
 
 class DetectorSettings(Strict):
@@ -52,10 +54,10 @@ PRESETS = {
 }
 
 
-def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
-    """Train a detector from random weights, or resume, and write the model folder."""
+def train(job: Job, items: Sequence[Item], settings: DetectorSettings, start: DetectorNet | None = None) -> Card:
+    """Train a detector from random weights or those of `start`, or resume, and write the model folder."""
     trainer, folder = job.trainer(items, settings), job.folder
-    network = network_for(checkpoint_path(folder, "stage-1"))
+    network = start or network_for(checkpoint_path(folder, "stage-1"))
     learnt, left_out = split_marked(items)
     lessons = Lessons(manual_examples(learnt), settings.simulated_images, settings.seed, job)
 
@@ -65,12 +67,16 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings) -> Card:
         trainer.fit(Stage(name, network, optimizers, batches, objective.loss, steps, warm_then_decay, workers="always"))
 
     first_steps = max(1, round(_FIRST_STAGE_SHARE * settings.steps))
+    first_steps = min(first_steps, _MENDING_STEPS) if start else first_steps
     fit("stage-1", lessons.first, first_steps, settings.learning_rate, 2 * settings.seed)
 
     onnx, card = export(network, folder.resolve().name, _UNCALIBRATED_THRESHOLD)
     unmarked = [item for item in items if item.subject not in {each.subject for each in left_out}]
     labelled = model_labelled_examples(unmarked, Model(card, Network(onnx)))
-    second_steps, finish_steps = settings.steps - first_steps, math.ceil(_FINISH_SHARE * settings.steps)
+    second_steps, finish_steps = (
+        settings.steps - first_steps,
+        min(math.ceil(_FINISH_SHARE * settings.steps), _LONGEST_FINISH),
+    )
     fit("stage-2", lessons.second(labelled), second_steps, 0.6 * settings.learning_rate, 2 * settings.seed + 1)
     fit("finish", lessons.finish(labelled), finish_steps, 0.2 * settings.learning_rate, 2 * settings.seed)
 

@@ -27,5 +27,4 @@ def network_for(weights: Path) -> DetectorNet:
 def export(network: DetectorNet, name: str, threshold: float) -> tuple[bytes, Card]:
     """The network as ONNX, and a card with enough to run it."""
     onnx = to_eight_bit_onnx(network) if isinstance(network, ConeNet) else to_onnx(Predictor(network), STRIDE)
-    card = draft_card(name, "default", onnx, STRIDE, measure_reach(network, STRIDE), threshold)
-    return onnx, card.model_copy(update={"is_symmetric": isinstance(network, ConeNet)})
+    return onnx, draft_card(name, "default", onnx, STRIDE, measure_reach(network, STRIDE), threshold)

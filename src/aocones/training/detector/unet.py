@@ -8,15 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from aocones.detection.prepare import CHANNELS
-from aocones.training.detector.layers import BOUND, InTorch, Operations, SharedConv
-from aocones.training.detector.symmetry import CORNERS, OBLIQUES, SIDES, SINGLE, Channels
+from aocones.training.detector.layers import BOUND, InTorch, Operations, RoundedConv
 
-_SIXTEEN: Channels = (SIDES, CORNERS, CORNERS) + (SINGLE,) * 4
-_THIRTY_TWO: Channels = (OBLIQUES, OBLIQUES, *_SIXTEEN)
-"""This mixture learns faster than any one kind of group."""
-LEVELS = _SIXTEEN, _THIRTY_TWO, _THIRTY_TWO * 2, _THIRTY_TWO * 3
+WIDTHS = 16, 32, 64, 96
 """The channels at a half of the image's resolution, a quarter, and so on."""
-STRIDE = 2 ** len(LEVELS)
+STRIDE = 2 ** len(WIDTHS)
 TYPICAL_SIZE = 10.0
 _SURVEY_SIDE = 7
 """In pixels of the coarsest level."""
@@ -30,9 +26,9 @@ def _listed[Module: nn.Module](modules: Iterable[Module]) -> Sequence[Module]:
 class Residual(nn.Module):
     """`depth` convolutions whose result is added to their input."""
 
-    def __init__(self, channels: Channels, depth: int) -> None:
+    def __init__(self, channels: int, depth: int) -> None:
         super().__init__()
-        self.convs = _listed(SharedConv(channels, channels, gain=0.5) for _ in range(depth))
+        self.convs = _listed(RoundedConv(channels, channels, gain=0.5) for _ in range(depth))
 
     def lay_out[Values](self, operations: Operations[Values], x: Values) -> Values:
         """Its result for `x`."""
@@ -45,26 +41,25 @@ class Residual(nn.Module):
 class ConeNet(nn.Module):
     """A U-Net that works from half resolution down, where convolutions are cheap.
 
-    It has no normalisation layers, so a pixel's result depends on neither the batch nor the tile. It halves the
-    resolution with kernels of even width, since those lie on the pixels alike whichever way an image is flipped.
+    It has no normalisation layers, so a pixel's result depends on neither the batch nor the tile.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        coarsest = LEVELS[-1]
+        coarsest = WIDTHS[-1]
         self.down = _listed(
-            [SharedConv((SINGLE,) * CHANNELS, LEVELS[0], 4, 2, gain=0.7)]
-            + [SharedConv(finer, coarser, 4, 2) for finer, coarser in pairwise(LEVELS)]
+            [RoundedConv(CHANNELS, WIDTHS[0], 4, 2, gain=0.7)]
+            + [RoundedConv(finer, coarser, 3, 2) for finer, coarser in pairwise(WIDTHS)]
         )
-        self.encode = _listed(map(Residual, LEVELS, (1, 2, 2, 2), strict=True))
-        self.judge = SharedConv(coarsest, coarsest, 1)
-        self.shift = SharedConv(coarsest, coarsest, 1, gain=0.3)
-        self.gates = _listed(SharedConv(coarsest, gated, 1, gain=0.3, bias=1) for gated in LEVELS[1:-1])
-        self.narrow = _listed(SharedConv(coarser, finer, 1, gain=0.5) for finer, coarser in pairwise(LEVELS))
-        self.decode = _listed(map(Residual, LEVELS[:-1], (2, 2, 1), strict=True))
-        self.heat_head = SharedConv(LEVELS[0], (CORNERS,), 1, gain=0.4, bias=-2)
-        self.cell_head = SharedConv(LEVELS[1], (SINGLE, SINGLE), 1, gain=0.3)
-        self.direction_head = SharedConv(coarsest, (SIDES,), 1, gain=0.2)
+        self.encode = _listed(map(Residual, WIDTHS, (1, 2, 2, 2), strict=True))
+        self.judge = RoundedConv(coarsest, coarsest, 1)
+        self.shift = RoundedConv(coarsest, coarsest, 1, gain=0.3)
+        self.gates = _listed(RoundedConv(coarsest, gated, 1, gain=0.3, bias=1) for gated in WIDTHS[1:-1])
+        self.narrow = _listed(RoundedConv(coarser, finer, 1, gain=0.5) for finer, coarser in pairwise(WIDTHS))
+        self.decode = _listed(map(Residual, WIDTHS[:-1], (2, 2, 1), strict=True))
+        self.heat_head = RoundedConv(WIDTHS[0], 4, 1, gain=0.4, bias=-2)
+        self.cell_head = RoundedConv(WIDTHS[1], 2, 1, gain=0.3)
+        self.direction_head = RoundedConv(coarsest, 2, 1, gain=0.2)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The logit of a cone centre; per 4 px, log size and the logit of ungradable; per 16, split direction.
@@ -73,8 +68,8 @@ class ConeNet(nn.Module):
         """
         levels = self.lay_out(InTorch(), x.clamp(-BOUND, BOUND))
         heat = functional.pixel_shuffle(self.heat_head(levels[0]), 2)
-        cells, sides = self.cell_head(levels[1]), self.direction_head(levels[-1])
-        return heat, cells[:, :1], cells[:, 1:], sides[:, ::2] - sides[:, 1::2]
+        cells = self.cell_head(levels[1])
+        return heat, cells[:, :1], cells[:, 1:], self.direction_head(levels[-1])
 
     def lay_out[Values](self, operations: Operations[Values], x: Values) -> list[Values]:
         """The finished levels, which the heads read."""
