@@ -9,8 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aocones
+from aocones.core.detection import Areas
+from aocones.core.points import values_at
 from aocones.detection.artefacts.screening import screen
+from aocones.detection.artefacts.smears import without_smears
 from aocones.detection.imaged import find_imaged
+from aocones.detection.peaks import Peaks
 from aocones.manifest import cunefare
 from aocones.simulation.retina import Retina
 from aocones.simulation.scene import simulate
@@ -100,3 +104,28 @@ def test_saturated_cones_beside_a_long_scale_bar_are_still_counted():
     barred = bright.copy()
     barred[380:384, 100:400] = 255
     assert aocones.detect(barred).count == pytest.approx(aocones.detect(bright).count, rel=0.02)
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_a_real_tile_with_a_smeared_band_is_not_ok_and_gives_both_densities(data, turn):
+    """The band lies between rows 200 and 320, with whole mosaic above and below."""
+    pixels = aocones.read_image(next(data.glob("nih2021/*_0105_*.tif"))).pixels
+    found = aocones.detect(turn(pixels), um_per_px=0.35)
+    gradable = turn(found.areas.gradable)
+    assert (found.status, gradable[230:290].any()) == ("loss_or_blur", False)
+    assert gradable[:150].mean() > 0.9 < gradable[370:].mean()
+    assert found.density_interval_per_mm2[0] < 0.85 * found.density_per_mm2
+
+
+@pytest.mark.parametrize(
+    ("empty", "gradable_share"),
+    [(np.s_[120:180], 0.8), (np.s_[:, 100:190], 0.7), (np.s_[:100], 1), (np.s_[100:200, :200], 1)],
+    ids=["rows", "columns", "at the edge", "part of the way"],
+)
+def test_only_an_empty_band_right_across_a_mosaic_is_taken_for_a_smear(empty, gradable_share):
+    has_cones, everywhere = np.ones((300, 300), bool), np.ones((300, 300), bool)
+    has_cones[empty] = False
+    xy = simulate(Retina(width=300, height=300, spacing_growth=1)).points.xy
+    xy = xy[values_at(has_cones, xy)]
+    areas = without_smears(Peaks(xy, np.ones(len(xy)), np.full(len(xy), 10.0)), Areas(everywhere, everywhere))[1]
+    assert areas.gradable_fraction == pytest.approx(gradable_share, abs=0.05)

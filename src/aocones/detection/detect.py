@@ -13,6 +13,7 @@ from aocones.core.points import Points
 from aocones.core.scale import agreed_scale
 from aocones.core.types import AnyPath, Array, Mask, Progress, Spread, no_progress, one_by_one
 from aocones.detection.artefacts.screening import screen
+from aocones.detection.artefacts.smears import without_smears
 from aocones.detection.baselines.recount import checked_against, recount
 from aocones.detection.imaged import find_imaged
 from aocones.detection.interval import count_interval
@@ -107,7 +108,7 @@ def find_candidates(model: Model, image: Image, progress: Progress = no_progress
     screened = screen(image.pixels, find_imaged(image), partial(_clarity, model))
     if not screened.is_countable:
         return Peaks.join([]), Areas(screened.imaged, np.zeros_like(screened.imaged), fault=screened.fault)
-    peaks, areas = read_steadily(model, screened.pixels, screened.imaged, progress)
+    peaks, areas = without_smears(*read_steadily(model, screened.pixels, screened.imaged, progress))
     return peaks, replace(areas, fault=screened.fault)
 
 
