@@ -26,7 +26,8 @@ def merge_layers(readings: Iterable[tuple[Peaks, Areas]]) -> tuple[Peaks, Areas,
         depth = cv2.distanceTransform(np.pad(areas.gradable[box], 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
         merit = areas.imaged[box] + depth * (1 - areas.doubt) ** 4
         owners[box][merit > best[box]] = number
-        np.maximum(best[box], merit, out=best[box])
+        best_here = best[box]
+        np.maximum(best_here, merit, out=best_here)
         layers.append(peaks)
         doubts.append(areas.doubt)
         fault = fault or areas.fault

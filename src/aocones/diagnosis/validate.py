@@ -80,7 +80,9 @@ def summarise(
 def pool(logits: Array, groups: Array) -> Array:
     """The mean logits of each group. They are not summed, since one eye's crops are not independent evidence."""
     sums = np.column_stack([np.bincount(groups, column) for column in logits.T])
-    return np.asarray(sums / np.bincount(groups)[:, None])
+    sizes = np.bincount(groups)[:, None]
+    means: Array = sums / sizes
+    return means
 
 
 def _folds(subjects: Array, labels: Array, folds: int, rng: np.random.Generator) -> Array:

@@ -71,8 +71,9 @@ def profiles(found: Detection, frame: Frame) -> list[Band]:
     for meridian in MERIDIANS:
         turned = offsets * np.exp(-1j * frame.bearing(meridian))
         in_wedge = np.flatnonzero(np.abs(turned.imag) < np.tan(HALF_WEDGE) * turned.real)
-        outwards = in_wedge[np.argsort(np.abs(turned[in_wedge]))]
-        distances = np.abs(turned[outwards])
+        distances = np.abs(turned[in_wedge])
+        order = np.argsort(distances)
+        outwards, distances = in_wedge[order], distances[order]
         rings = np.split(outwards, np.searchsorted(distances, _EDGES_UM[1:]))
         counts = np.diff(np.searchsorted(distances, edges).mean(axis=1))
         for inner, outer, count, cones in zip(edges, edges[1:], counts.tolist(), rings, strict=False):

@@ -13,5 +13,7 @@ def sizes_from_spacing(xy: Array) -> Array:
     if len(xy) < 2:
         return np.full(len(xy), LONE_CONE_SIZE)
     distances, neighbours = KDTree(xy).query(xy, k=list(range(1, min(len(xy), 16) + 1)))
-    sizes: Array = np.maximum(1.1 * np.median(np.asarray(distances)[:, 1][neighbours], axis=1), 1)
+    nearest = np.asarray(distances)[:, 1]
+    usual = np.median(nearest[neighbours], axis=1)
+    sizes: Array = np.maximum(1.1 * usual, 1)
     return sizes

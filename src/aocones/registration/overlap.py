@@ -177,7 +177,8 @@ def _best_places(correlations: Array) -> tuple[Array, Array]:
     patches, last = np.arange(len(correlations)), 2 * _REACH
     rows, columns = np.divmod(correlations.reshape(len(patches), -1).argmax(axis=1), last + 1)
     best, steps = correlations[patches, rows, columns], np.arange(last + 1)
-    is_rival = np.hypot(steps - columns[:, None, None], steps[:, None] - rows[:, None, None]) > _OWN_PEAK
+    across, down = steps - columns[:, None, None], steps[:, None] - rows[:, None, None]
+    is_rival = np.hypot(across, down) > _OWN_PEAK
     leads = best - np.where(is_rival, correlations, 0).max(axis=(1, 2))
     leads[(np.minimum(rows, columns) == 0) | (np.maximum(rows, columns) == last)] = 0
     leads *= _USUAL_SPREAD / max(_USUAL_SPREAD, np.median(correlations.std(axis=(1, 2))))

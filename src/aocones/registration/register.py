@@ -155,7 +155,9 @@ class _Aligner:
         for some in np.array_split(np.argsort(expected[:, 1]), 1 + len(expected) // 500):
             cones, which = np.unique(near[some], return_inverse=True)
             offered = self._patterns[1].around(self._after.xy[cones])[which.reshape(len(some), -1)]
-            matches[some] = self._after.xy[near[some, (offered @ wanted[some, :, None])[..., 0].argmax(axis=1)]]
+            likeness = (offered @ wanted[some, :, None])[..., 0]
+            best = near[some, likeness.argmax(axis=1)]
+            matches[some] = self._after.xy[best]
         return matches
 
     def refine(self, warp: Warp, among: Array | None = None) -> Warp:

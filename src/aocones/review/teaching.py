@@ -30,7 +30,8 @@ def in_teaching_order(records: Sequence[Record]) -> list[Record]:
     novelty, order = np.full(len(records), 2.0), list[int]()
     for _ in records[:_MOST_CHOSEN]:
         order.append(at := int(np.argmax(worth * novelty)))
-        unlike = np.minimum(abs(spacings - spacings[at]) / _OTHER_SIZE + (modalities != modalities[at]), 1)
+        unlike = abs(spacings - spacings[at]) / _OTHER_SIZE + (modalities != modalities[at])
+        unlike = np.minimum(unlike, 1)
         novelty = np.minimum(novelty, _LEAST_NOVELTY + unlike + _OTHER_SUBJECT * (subjects != subjects[at]))
         novelty[at] = 0
     return [records[at] for at in (*order, *np.flatnonzero(novelty))]

@@ -148,7 +148,9 @@ def _fine_fit(tiles: Sequence[Tile], joins: Sequence[Join], matrices: Array) -> 
 
 
 def _applied(matrices: Array, xy: Array) -> Array:
-    return np.asarray(np.einsum("nij,nj->ni", matrices[:, :, :2], xy) + matrices[:, :, 2])
+    linear, shifts = matrices[:, :, :2], matrices[:, :, 2]
+    moved: Array = np.einsum("nij,nj->ni", linear, xy) + shifts
+    return moved
 
 
 def _slopes(offsets: Array, tile: Array, tiles: int) -> sparse.csr_array:

@@ -107,7 +107,8 @@ def _merit(count: TileCount, zoom: float) -> Array:
     clarity = near[0] / (near[1] + 0.01) + _DEPTH_WORTH / zoom
     merit = np.where(areas.gradable, 4 + clarity, 2) + _DEPTH_WORTH * np.tanh(depth / _DEEP_CELLS)
     at_rim = areas.imaged * (1 + 0.3 * depth + 0.2 * areas.gradable)
-    return np.asarray(np.where(depth > _RIM_CELLS, merit, at_rim), np.float32)
+    merits: Array = np.where(depth > _RIM_CELLS, merit, at_rim)
+    return merits.astype(np.float32, copy=False)
 
 
 def _each_cone_once(piece: Piece, counts: Mapping[int, TileCount], owners: Array) -> Peaks:

@@ -66,7 +66,8 @@ def pieces(example: Example) -> Iterator[Example]:
     """Overlapping parts of a large example, so that drawing a crop costs the same whatever the image's size."""
     for top, left in product(*(window_starts(length, _PIECE_SIDE, _PIECE_SIDE * 3 // 4) for length in example.shape)):
         window = slice(top, top + _PIECE_SIDE), slice(left, left + _PIECE_SIDE)
-        if np.maximum(example.known[window], example.hidden[window]).mean() < 0.25:
+        known, hidden = example.known[window], example.hidden[window]
+        if np.maximum(known, hidden).mean() < 0.25:
             continue
         xy = example.xy - np.array([left, top])
         shown = inside(xy, example.pixels[window].shape[:2])

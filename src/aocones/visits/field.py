@@ -53,7 +53,10 @@ def net_change(missing: Array | float, new: Array | float, gone: Array | float) 
     Each image misses some of the other's cones; if they are equally good, those shares cancel. A cone that comes back
     was only dim, so the loss is never more than the share that is `gone` for good.
     """
-    return np.asarray(np.maximum((1 - missing) / np.maximum(1 - new, 1e-6) - 1, -gone))
+    kept_before: Array = np.maximum(1 - new, 1e-6)
+    change: Array = (1 - missing) / kept_before - 1
+    bounded: Array = np.maximum(change, -gone)
+    return bounded
 
 
 def field_change(forward: Tally, backward: Tally) -> FieldChange:

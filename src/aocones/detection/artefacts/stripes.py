@@ -34,7 +34,8 @@ def levelled(values: Array, imaged: Mask, by_gain: bool) -> Array:
     counts = imaged.sum(axis=1).astype(np.float64)
     sums = values.sum(axis=1, where=imaged, dtype=np.float64)
     own = sums / np.maximum(counts, 1)
-    usual = gaussian_filter1d(sums, _SHADING_LINES) / np.maximum(gaussian_filter1d(counts, _SHADING_LINES), 1e-9)
+    sums_near, counts_near = gaussian_filter1d(sums, _SHADING_LINES), gaussian_filter1d(counts, _SHADING_LINES)
+    usual = sums_near / np.maximum(counts_near, 1e-9)
     if by_gain:
         return np.asarray(values * np.divide(usual, own, out=np.ones_like(own), where=own > 0)[:, None], np.float32)
     return np.asarray(values + (usual - own)[:, None], np.float32)

@@ -45,7 +45,9 @@ def pooled(density: Array) -> tuple[Array, Array]:
     padded = np.pad(density.clip(0), [(0, -length % _POOL) for length in density.shape])
     squares = padded.reshape(len(padded) // _POOL, _POOL, -1, _POOL)
     masses = squares.sum(axis=(1, 3))
-    rows, columns = np.nonzero(masses > _NEGLIGIBLE * np.quantile(masses[masses > 0], 0.99))
+    positive = masses[masses > 0]
+    is_worth_moving = masses > _NEGLIGIBLE * np.quantile(positive, 0.99)
+    rows, columns = np.nonzero(is_worth_moving)
     squares, masses = squares[rows, :, columns].astype(np.float64), masses[rows, columns].astype(np.float64)
     within = np.column_stack([squares.sum(axis=1) @ np.arange(_POOL), squares.sum(axis=2) @ np.arange(_POOL)])
     return _POOL * np.column_stack([columns, rows]) + within / masses[:, None], masses

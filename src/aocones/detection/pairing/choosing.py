@@ -75,7 +75,8 @@ def with_doubtful_dark_cones(trust: Trust, scores: Array) -> Array:
     company = trust.at_candidates(trust.nearby(compared & is_firm))[doubtful]
     ranked = doubtful[np.argsort(-(own.split_scores + own.confocal_scores)[doubtful] * np.sqrt(company), kind="stable")]
     scores = scores.copy()
-    scores[ranked[:wanted]] = np.maximum(scores[ranked[:wanted]], own.threshold + 0.01)
+    kept = ranked[:wanted]
+    scores[kept] = scores[kept].clip(min=own.threshold + 0.01)
     # In a mosaic that the split image shows poorly, or where dark cones are common, a low score says little.
     cover = trust.at_candidates(trust.cover(seen | (unseen & is_firm)))
     # In a poor part of the split image, only the reflective share of the cones is undoubted.
@@ -83,7 +84,7 @@ def with_doubtful_dark_cones(trust: Trust, scores: Array) -> Array:
     is_credible = (cover > _MOSAIC_COVER) & ~trust.at_candidates(trust.split_is_clear)
     is_credible |= (cover > _DARK_MOSAIC_COVER) & (firm_unseen > firm_seen / 2)
     refused = ranked[wanted:][~is_credible[ranked[wanted:]]]
-    scores[refused] = np.minimum(scores[refused], own.threshold)
+    scores[refused] = scores[refused].clip(max=own.threshold)
     return scores
 
 

@@ -163,7 +163,9 @@ class Light:
         counts = is_reflective[self._near].sum(axis=1)
         usual = self._ranked(np.where(is_reflective, self.middle, np.inf), counts // 2) - self._ground
         is_known = (counts >= _FEWEST_CLASSED) & (usual > 0)
-        return np.asarray((self.middle - self._ground).clip(0) / np.where(is_known, usual, np.nan), np.float64)
+        above_ground, usual = (self.middle - self._ground).clip(0), np.where(is_known, usual, np.nan)
+        shares: Array = above_ground / usual
+        return shares.astype(np.float64, copy=False)
 
 
 def _chances_of_dark(evidence: Array) -> Array:

@@ -123,5 +123,7 @@ def stretch(pixels: Array, imaged: Mask, limits: tuple[float, float] | None = No
     grey = np.empty(pixels.shape, np.uint8)
     for top in range(0, len(grey), 512):
         levels = (pixels[top : top + 512] - black) * (255 / (white - black or 1))
-        grey[top : top + 512] = np.where(imaged[top : top + 512], np.fmin(np.fmax(levels, 0), 255), 0)
+        levels = np.fmax(levels, 0)
+        levels = np.fmin(levels, 255)
+        grey[top : top + 512] = np.where(imaged[top : top + 512], levels, 0)
     return grey

@@ -57,7 +57,8 @@ class SeriesCanvas:
         table = np.column_stack(
             [np.interp(levels, list(RATE_COLOURS), each) for each in zip(*RATE_COLOURS.values(), strict=True)]
         )
-        steps = np.nan_to_num((rates - levels[0]) / (levels[1] - levels[0])).clip(0, 255).astype(np.uint8)
+        scaled = (rates - levels[0]) / (levels[1] - levels[0])
+        steps = np.nan_to_num(scaled).clip(0, 255).astype(np.uint8)
         picture = (_OPACITY * table.astype(np.float32)[steps] + (1 - _OPACITY) * grey).astype(np.uint8)
         unsettled = self._enlarged(self._series.ledgers[-1].zones.grid) == Zone.UNSETTLED
         picture[np.isnan(rates)] = self._grey[np.isnan(rates), None] // 3 + np.array(OUTSIDE, np.uint8) // 2

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from aocones.core.types import Array
 from aocones.formats.pictures import encode_jpeg, read_picture
@@ -69,7 +68,7 @@ class Album:
         if pixels is None:
             return picture
         zoom = min(1, min(self._side, longest_side) / max(pixels.shape))
-        width, height = np.maximum(np.rint(np.array(pixels.shape[1::-1]) * zoom), 1).astype(int).tolist()
+        width, height = (max(round(side * zoom), 1) for side in pixels.shape[1::-1])
         jpeg = encode_jpeg(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA), 75)
         self._room -= len(jpeg)
         return replace(picture, jpeg=jpeg, width=width, height=height)

@@ -116,7 +116,8 @@ class _SharedCones:
         first, second = (side.cones.traits.classes for side in self._sides)
         if ours is None or first is None or second is None:
             return []
-        first, second = first[self._own_numbers[0]], second[self._own_numbers[1]]
+        in_first, in_second = self._own_numbers
+        first, second = first[in_first], second[in_second]
         has_first, has_second = self._own_numbers >= 0
         classes = np.where(has_first, first, np.where(has_second, second, ours))
         classes[disputed := has_first & has_second & (first != second)] = ConeClass.UNKNOWN
