@@ -14,7 +14,7 @@ _UNSEEN_SPLIT = "nih2021/2050R*.tif", "chen2016/aoslo/*split*_0075_*.tif", "shre
 
 
 def noisy_crops(data):
-    """Of any size, from split images with large cones that the bundled model was not trained on."""
+    """Of any size, from split images with large cones. The bundled model was trained on only the Chen tile."""
     rng = np.random.default_rng(0)
     for pattern in _UNSEEN_SPLIT:
         whole = aocones.read_image(next(data.glob(pattern))).pixels.astype(float)

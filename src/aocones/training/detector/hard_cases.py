@@ -56,9 +56,9 @@ def _with_smeared_band(rng: np.random.Generator, example: Example) -> Example:
 
 
 def streaked_example(rng: np.random.Generator, number: int, intact: Sequence[Example]) -> Example:
-    """One of the `intact` mosaics, with a band whose strips were registered at random heights or places along the row.
+    """One of the `intact` mosaics, with a band in which the frames were out of register along the rows or the columns.
 
-    Averaging them draws the cones out into streaks, and leaves a faint texture that must not pass for a lesion's.
+    Averaging draws the cones out into streaks, and leaves a faint texture that must not pass for a lesion's.
     """
     example = intact[int(rng.integers(len(intact)))]
     band, size = vessel(rng, example.shape, example.size * rng.uniform(3, 7)), example.size

@@ -73,10 +73,8 @@ def train(job: Job, items: Sequence[Item], settings: DetectorSettings, start: De
     onnx, card = export(network, folder.resolve().name, _UNCALIBRATED_THRESHOLD)
     unmarked = [item for item in items if item.subject not in {each.subject for each in left_out}]
     labelled = model_labelled_examples(unmarked, Model(card, Network(onnx)))
-    second_steps, finish_steps = (
-        settings.steps - first_steps,
-        min(math.ceil(_FINISH_SHARE * settings.steps), _LONGEST_FINISH),
-    )
+    second_steps = settings.steps - first_steps
+    finish_steps = min(math.ceil(_FINISH_SHARE * settings.steps), _LONGEST_FINISH)
     fit("stage-2", lessons.second(labelled), second_steps, 0.6 * settings.learning_rate, 2 * settings.seed + 1)
     fit("finish", lessons.finish(labelled), finish_steps, 0.2 * settings.learning_rate, 2 * settings.seed)
 
