@@ -4,4 +4,4 @@
 faults comes back as it is, and the tests for them take a small part of the time that the network does.
 """
 
-__all__ = ["screening"]
+__all__ = ["screening", "smears"]
