@@ -2,6 +2,7 @@
 
 `screening.screen` is the way in. It repairs what can be repaired and names what cannot. An image with none of these
 faults comes back as it is, and the tests for them take a small part of the time that the network does.
+`smears` comes after the network, since it looks at where the cones are.
 """
 
 __all__ = ["screening", "smears"]
