@@ -135,6 +135,8 @@ def _changes_when_sharpened(pixels: Array, imaged: Mask, top: Array, summit: Sum
 def _mean_reading(pixels: Array, places: Array, model: Model) -> Array:
     """Over four ways of turning the image, since one reading of the finest cones varies by as much as is tested."""
     upside_down = pixels[::-1, ::-1], np.array(pixels.shape[::-1]) - 1 - places
+    # The limits were set on these four readings. `detect` would make eight more of each.
+    model = model.with_limits(most_unsure=1)
     ways = [way for plane, xy in ((pixels, places), upside_down) for way in ((plane, xy), (plane.T, xy[:, ::-1]))]
     return np.asarray(np.mean([_reading(*way, model) for way in ways], axis=0))
 
