@@ -49,13 +49,13 @@ def scene():
 
 @pytest.fixture(scope="module")
 def browser():
-    path = os.environ.get("AOCONES_CHROMIUM") or next(
-        filter(None, map(shutil.which, ("chromium", "google-chrome"))), None
-    )
+    # The shell opens a page in half the time that the whole browser takes.
+    names = "chromium-headless-shell", "chromium", "google-chrome"
+    path = os.environ.get("AOCONES_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
     if path is None:
         pytest.skip("needs Chromium on the PATH, or its path in AOCONES_CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @dataclass

@@ -36,7 +36,7 @@ def python(tmp_path_factory):
     python = folder / ("Scripts" if os.name == "nt" else "bin") / "python"
     call(python, "-m", "pip", "install", "uv")
     install = (python, "-m", "uv", "pip", "install", "--python", folder)
-    lowest = ("--resolution", "lowest-direct", "--only-binary", ":all:", "--compile-bytecode")
+    lowest = ("--resolution", "lowest-direct", "--only-binary", ":all:")
     call(*install, *lowest, "-r", ROOT / "pyproject.toml", *(f"--extra={extra}" for extra in EXTRAS))
     call(*install, "--no-deps", "--reinstall", ROOT)
     return python
