@@ -1,6 +1,8 @@
 """The diagnosis tables of docs/reproductions.md.
 
-python benchmarks/diagnosis.py DATA/cunefare2017 -o runs/diagnosis [--density-model CODE] [--backbone NAME ...]
+python benchmarks/diagnosis.py DATA/cunefare2017 -o runs/diagnosis [--tasks simulated real] [OPTIONS]
+
+Other options, such as --density-model, --backbone and --preset, go to `aocones diagnose evaluate`.
 """
 
 import argparse
@@ -21,6 +23,7 @@ from aocones.simulation.scene import simulate
 
 UM_PER_PX, SUBJECTS_A_CLASS = 0.5, 15
 BAND_EDGES_UM = (1000, 1900)
+TASKS = "simulated", "real"
 
 
 def simulated_cohort(folder):
@@ -78,10 +81,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clone", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--tasks", nargs="+", default=TASKS, choices=TASKS)
     options, passed_on = parser.parse_known_args()
     options.output.mkdir(parents=True, exist_ok=True)
-    for manifest in (simulated_cohort(options.output), eccentricity_bands(options.clone, options.output)):
-        print(manifest.stem, flush=True)
+    for task in options.tasks:
+        print(task, flush=True)
+        manifest = (
+            eccentricity_bands(options.clone, options.output) if task == "real" else simulated_cohort(options.output)
+        )
         kinds = [f"--classifier={kind}" for kind in ("features", "coded", "raw")]
         command = ["diagnose", "evaluate", manifest, "-o", manifest.with_suffix(""), *kinds, *passed_on]
         subprocess.run([sys.executable, "-m", "aocones", *command], check=True)
