@@ -102,13 +102,19 @@ def simulated_foveas():
     report("Simulated foveas, their centres blurred", centres)
 
 
-def noisy_foveas():
-    """An instrument adds its noise after the blur, where it can pass for the detail that was lost."""
-    rng, sharp, whole, centres = np.random.default_rng(2), [], [], []
+def foveas_and_noise():
+    """The pixels of each simulated fovea, noise to add to them, and three widths of blur."""
+    rng = np.random.default_rng(2)
     for seed in range(20, 40):
         retina = Retina(fovea=True, spacing_px=rng.uniform(4.5, 7), spacing_growth=rng.uniform(1.4, 1.9))
         pixels = simulate(retina, seed=seed).image.pixels
-        noise, sigmas = rng.normal(0, rng.uniform(0.05, 0.2) * pixels.std(), pixels.shape), rng.uniform(1, 3, 3)
+        yield pixels, rng.normal(0, rng.uniform(0.05, 0.2) * pixels.std(), pixels.shape), rng.uniform(1, 3, 3)
+
+
+def noisy_foveas():
+    """An instrument adds its noise after the blur, where it can pass for the detail that was lost."""
+    sharp, whole, centres = [], [], []
+    for pixels, noise, sigmas in foveas_and_noise():
         sharp.append(peak := peak_of(pixels + noise))
         if peak:
             whole += [(each := peak_of(blurred(pixels, sigma) + noise)) and each / peak for sigma in (0.8, 1.2, 1.6)]

@@ -1,11 +1,13 @@
 """The peak density is right, or is withheld with the reason."""
 
 import re
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 import tifffile
-from peaks import squeezed_into_fovea
+from peaks import foveas_and_noise, squeezed_into_fovea
 from scipy import ndimage
 
 import aocones
@@ -95,6 +97,18 @@ def test_a_real_mosaic_that_blur_thins_without_lowering_its_scores_has_no_wrong_
     pixels = aocones.read_image(sorted(data.glob("schmidt2018/*.tif"))[18]).pixels
     squeezed = squeezed_into_fovea(pixels, np.median(aocones.detect(pixels).sizes))
     assert_right_or_withheld(surveyed(blurred(squeezed, 1)), surveyed(squeezed).peak.density)
+
+
+def test_noise_that_is_added_after_blur_leaves_no_wrong_peak():
+    for pixels, noise, _ in islice(foveas_and_noise(), 2, 13, 10):
+        assert_right_or_withheld(surveyed(blurred(pixels, 1.6) + noise), surveyed(pixels + noise).peak.density)
+
+
+def test_a_peak_that_other_readings_do_not_find_is_withheld(fovea):
+    found = aocones.detect(fovea[0])
+    squeezed = replace(found, points=replace(found.points, xy=160 + 0.97 * (found.points.xy - 160)))
+    cells = find_cells(squeezed.points.xy, aocones.Window.of(found.points.shape), found.areas)
+    assert "another peak" in survey(squeezed, cells, aocones.Image(fovea[0])).why_no_peak
 
 
 def test_a_fovea_under_padding_has_no_peak(fovea):

@@ -48,6 +48,10 @@ _SMOOTH = 1800
 """The `smoothness` that 98% of sharp images stay under. Sharpening a smoother one raises no noise to mislead it."""
 _MOST_SMOOTH_SHIFT = 0.03
 """Either way, whatever the scores. Smooth images that are 4% off shift by 2.8% or more; the real fovea often by 2%."""
+_MOST_NOISY_SHIFT = 0.2
+"""Either way, whatever the scores. Right peaks of Schmidt eyes and of noisy simulated foveas shift by up to 14%."""
+_MOST_DISAGREEMENT = 0.03
+"""Between the peak and that of four other readings. In those same images, most right peaks are within 1%."""
 
 
 def doubt_about_peak(summit: Summit, found: Detection, image: PixelSource | None, device: Device) -> str:
@@ -108,28 +112,38 @@ def _doubt_about_blur(summit: Summit, found: Detection, image: PixelSource, devi
     core = summit.core[found.areas.imaged_at(summit.core)] - origin
     if np.any(detail_shortfall(pixels, imaged, core, summit.spacing) > _MOST_SHORTFALL):
         return "the foveal centre is blurred: part of it has much less fine detail than the retina round it"
-    if _changes_when_sharpened(pixels, imaged, summit.top - origin, summit, load_model(device=device)):
+    return _doubt_on_reading_again(pixels, imaged, summit.top - origin, summit, load_model(device=device))
+
+
+def _doubt_on_reading_again(pixels: Array, imaged: Mask, top: Array, summit: Summit, bundled: Model) -> str:
+    """The bundled model must find the peak again, both in the pixels as they are and once they are sharpened."""
+    plain = _mean_reading(np.where(imaged, pixels, np.nan), top, bundled)
+    if abs(plain[0].max() / summit.peak.density - 1) > _MOST_DISAGREEMENT:
+        return "the cones at the foveal centre are too unclear to read: other readings of them give another peak"
+    sharpened = _sharpen(np.where(imaged, pixels, pixels[imaged].mean()), _SHARPENING * summit.spacing)
+    is_smooth = smoothness(pixels, imaged, summit.spacing) > _SMOOTH
+    if _shows_blur(plain, _mean_reading(np.where(imaged, sharpened, np.nan), top, bundled), is_smooth):
         return "the foveal centre is blurred: its cones read differently once it is sharpened"
     return ""
 
 
-def _changes_when_sharpened(pixels: Array, imaged: Mask, top: Array, summit: Summit, bundled: Model) -> bool:
-    """Whether sharpening moves the peak, and not just by raising noise. The bundled model makes both readings.
+def _shows_blur(plain: Array, sharpened: Array, is_smooth: bool) -> bool:
+    """Whether sharpening moved the peak, and not just by raising noise.
 
-    Raised noise lowers the scores, so a shift counts where they rise, or if the image is too smooth to hold noise.
+    Raised noise lowers the scores. So a shift counts where they rise, if the image is too smooth to hold noise, or if
+    it is more than noise explains.
     """
-    sharpened = _sharpen(np.where(imaged, pixels, pixels[imaged].mean()), _SHARPENING * summit.spacing)
-    (density, score), (new_density, new_score) = (
-        _mean_reading(np.where(imaged, each, np.nan), top, bundled) for each in (pixels, sharpened)
-    )
+    (density, score), (new_density, new_score) = plain, sharpened
     any_shift, clearer_shift = (
-        abs(each.max() - density.max()) / summit.peak.density
-        for each in (new_density, np.where(new_score > score, new_density, density))
+        abs(each.max() / density.max() - 1) for each in (new_density, np.where(new_score > score, new_density, density))
     )
-    if any_shift > _MOST_SMOOTH_SHIFT and smoothness(pixels, imaged, summit.spacing) > _SMOOTH:
-        return True
     gain = np.max(new_score - score)
-    return bool(gain > _MUCH_CLEARER_BY or clearer_shift > (_MOST_SHIFT if gain > _CLEARER_BY else _LARGE_SHIFT))
+    return bool(
+        any_shift > (_MOST_SMOOTH_SHIFT if is_smooth else _MOST_NOISY_SHIFT)
+        or gain > _MUCH_CLEARER_BY
+        or (gain > _CLEARER_BY and clearer_shift > _MOST_SHIFT)
+        or (gain > 0 and max(any_shift, clearer_shift) > _LARGE_SHIFT)
+    )
 
 
 def _mean_reading(pixels: Array, places: Array, model: Model) -> Array:
