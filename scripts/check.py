@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv-dev"
 TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 MYPY = "import gc, mypy.main; gc.disable(); gc.enable = gc.disable; mypy.main.main()"
-"""mypy with Python's garbage collector kept off, which saves a third of its time for a little memory."""
+"""mypy with Python's garbage collector kept off, which saves a fifth to a half of its time but takes 2.5 GB."""
 
 if not ENVIRONMENT.exists():
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
